@@ -1,0 +1,53 @@
+# PG_CONFIG chooses the PostgreSQL to build for; the default is the system's.
+export PG_CONFIG DESTDIR
+
+VENV := target/venv
+PYTHON := $(VENV)/bin/python
+HARNESS := python3 -m harness
+
+.PHONY: help demo psql install test lint test-core test-postgres test-pgrx test-sql bench python
+.NOTPARALLEL:
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 20
+
+demo: python ## Run radius queries on real places, on a throwaway server
+	@python3 -m demo
+
+psql: python ## Open a prompt on the demo's data
+	@python3 -m demo --psql
+
+install: python ## Install a release build into PG_CONFIG's PostgreSQL
+	@$(HARNESS) install
+
+test: lint test-core test-postgres ## Run the linters and every test
+
+lint: $(VENV)/ready ## Check formatting, lints and types
+	@$(HARNESS) linters
+	cargo fmt --all --check
+	$(HARNESS) clippy
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	shellcheck .ci/run harness/*.sh
+
+test-core: ## Test the core crate, with no server
+	cargo test --locked -p geoprefix-core
+
+test-postgres: test-pgrx test-sql ## Run the tests that depend on PG_CONFIG
+
+test-pgrx: python
+	$(HARNESS) pgrx-test
+
+test-sql: $(VENV)/ready ## Run tests/ alone; takes PYTEST_ARGS
+	$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+bench: $(VENV)/ready ## Compare with PostGIS; takes BENCH_ARGS
+	$(PYTHON) -m bench $(BENCH_ARGS)
+
+$(VENV)/ready: requirements.txt | python
+	@$(HARNESS) venv
+	@touch $@
+
+python:
+	@harness/ensure-python.sh

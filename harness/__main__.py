@@ -1,0 +1,54 @@
+"""The steps behind the Makefile's targets."""
+
+import argparse
+import importlib.util
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import ROOT, HarnessError, build, pgrx, postgres, system
+
+VENV = ROOT / "target" / "venv"
+
+
+def venv() -> None:
+    if not importlib.util.find_spec("ensurepip"):
+        system.ensure_packages("python3-venv")
+    system.say(f"Installing the Python packages of requirements.txt in {VENV}")
+    system.run(sys.executable, "-m", "venv", VENV)
+    pip = (VENV / "bin" / "python", "-m", "pip", "--disable-pip-version-check")
+    system.run(*pip, "install", "--quiet", "--requirement", "requirements.txt")
+
+
+def linters() -> None:
+    if not shutil.which("shellcheck"):
+        system.ensure_packages("shellcheck")
+    for subcommand, component in (("fmt", "rustfmt"), ("clippy", "clippy")):
+        if not system.output("cargo", subcommand, "--version"):
+            system.say(f"Installing {component} with rustup")
+            system.run("rustup", "component", "add", component)
+
+
+def install() -> None:
+    installation = postgres.find()
+    build.install_extension(installation, Path(os.environ.get("DESTDIR") or "/"))
+    system.say(f"Installed for PostgreSQL {installation.version}. Run: CREATE EXTENSION geoprefix;")
+
+
+STEPS: dict[str, Callable[[], None]] = {
+    "venv": venv,
+    "linters": linters,
+    "install": install,
+    "clippy": lambda: pgrx.clippy(pgrx.stage()),
+    "pgrx-test": lambda: pgrx.test(pgrx.stage()),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python3 -m harness", description=__doc__)
+    parser.add_argument("step", choices=STEPS)
+    try:
+        STEPS[parser.parse_args().step]()
+    except HarnessError as error:
+        sys.exit(f"error: {error}")

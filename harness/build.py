@@ -1,0 +1,72 @@
+"""Builds the release library and installs the extension's files."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import ROOT, TARGET, HarnessError, files, system
+from harness.postgres import Installation
+
+LIBRARY = TARGET / "release" / "libgeoprefix.so"
+
+
+def ensure_toolchain() -> None:
+    if not shutil.which("cargo"):
+        raise HarnessError("cargo is not on PATH: install Rust with rustup")
+    system.ensure_packages("gcc", "libc6-dev", "libclang-dev")
+
+
+def cargo_features(installation: Installation) -> list[str]:
+    return ["--no-default-features", "--features", f"pg{installation.version}"]
+
+
+def cargo_env(installation: Installation) -> dict[str, str]:
+    env = {"PGRX_PG_CONFIG_PATH": str(installation.origin)}
+    config = (installation.directory("includedir-server") / "pg_config.h").read_text()
+    if sys.platform == "linux" and "#define HAVE_XLOCALE_H" in config:
+        paths = (str(ROOT / "harness" / "include"), os.environ.get("CPATH"))
+        env["CPATH"] = os.pathsep.join(filter(None, paths))
+    return env
+
+
+def install_extension(installation: Installation, destdir: Path = Path("/")) -> None:
+    """Build for `installation` and install there. GEOPREFIX_NO_BUILD=1 reuses the last build."""
+    # Builds for every PostgreSQL version write the same library file.
+    with files.locked(TARGET / "geoprefix.lock"):
+        if os.environ.get("GEOPREFIX_NO_BUILD") != "1":
+            ensure_toolchain()
+            system.say(f"Building geoprefix for PostgreSQL {installation.version}")
+            build = ("cargo", "build", "--release", "--locked", *cargo_features(installation))
+            system.run(*build, env=cargo_env(installation))
+        if not LIBRARY.exists():
+            raise HarnessError(f"{LIBRARY} has not been built")
+        library_dir = destdir / installation.directory("pkglibdir").relative_to("/")
+        _install(library_dir / "geoprefix.so", LIBRARY.read_bytes(), 0o755)
+        extension_dir = destdir / installation.extension_dir.relative_to("/")
+        for name, content in _extension_files().items():
+            _install(extension_dir / name, content, 0o644)
+
+
+def _extension_files() -> dict[str, bytes]:
+    control = (ROOT / "geoprefix.control").read_bytes()
+    version = re.search(r"^default_version\s*=\s*'(.+)'", control.decode(), re.MULTILINE)
+    if not version:
+        raise HarnessError("geoprefix.control has no default_version")
+    script = b"\n".join(part.read_bytes() for part in sorted(ROOT.glob("sql/[0-9]*.sql")))
+    upgrades = {path.name: path.read_bytes() for path in ROOT.glob("sql/geoprefix--*--*.sql")}
+    return {f"geoprefix--{version[1]}.sql": script, **upgrades, "geoprefix.control": control}
+
+
+def _install(path: Path, content: bytes, mode: int) -> None:
+    try:
+        files.replace(path, content, mode)
+    except PermissionError:
+        system.say(f"Installing {path} with sudo")
+        with tempfile.NamedTemporaryFile() as source:
+            source.write(content)
+            source.flush()
+            system.run_as_root("install", "-D", "-m", f"{mode:o}", source.name, f"{path}.new")
+        system.run_as_root("mv", "-f", f"{path}.new", path)

@@ -1,0 +1,2 @@
+/* glibc dropped this header, but some PostgreSQL builds were configured with it. */
+#include <locale.h>
