@@ -1,0 +1,1 @@
+"""Radius queries on real places, on a throwaway server."""

@@ -1,0 +1,141 @@
+"""Awkward points, and the oracle that an indexed query is held to."""
+
+import csv
+import random
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import pytest
+
+from harness.client import Connection
+
+Point = tuple[float, float]
+Params = Sequence[Any] | Mapping[str, Any] | None
+Node = dict[str, Any]
+Connect = Callable[[], Connection]
+
+CLUSTERS = ((13.405, 52.52), (-122.42, 37.77), (151.21, -33.87), (179.999, -16.5), (0.0, 0.0))
+# The penalty on a disabled plan would otherwise set off JIT compilation.
+FORCED = {"enable_seqscan": "off", "jit": "off"}
+UNINDEXED = {
+    "geoprefix.enable_scan": "off",
+    "enable_indexscan": "off",
+    "enable_indexonlyscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_seqscan": "on",
+}
+
+
+def cases(name: str) -> list[dict[str, str]]:
+    with (Path(__file__).parent / "cases" / f"{name}.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def points(count: int, seed: int = 0) -> list[Point]:
+    """Points crowded at the poles, the antimeridian, both axes, cell edges and a few cities."""
+    rng = random.Random(seed)
+
+    def near(value: float) -> float:
+        return value if rng.random() < 0.15 else value + rng.gauss(0, 10 ** rng.uniform(-8, 0.5))
+
+    def cell_edge(span: float) -> float:
+        cells = 1 << rng.randint(1, 24)
+        return span * (rng.randint(0, cells) / cells - 0.5) + rng.choice((-1e-7, 0, 1e-7))
+
+    def point() -> Point:
+        lon, lat = rng.uniform(-180, 180), rng.uniform(-90, 90)
+        city_lon, city_lat = rng.choice(CLUSTERS)
+        lon, lat = rng.choice(
+            (
+                (lon, lat),
+                (lon, near(rng.choice((-90.0, 90.0)))),
+                (near(rng.choice((-180.0, 180.0))), lat),
+                (near(0.0), lat),
+                (lon, near(0.0)),
+                (cell_edge(360), cell_edge(180)),
+                (near(city_lon), near(city_lat)),
+            )
+        )
+        return lon if abs(lon) <= 180 else (lon + 180) % 360 - 180, max(-90.0, min(90.0, lat))
+
+    return [point() for _ in range(count)]
+
+
+def load(
+    conn: Connection, data: Iterable[Point], table: str = "t", index: str | None = "(at)"
+) -> None:
+    """Create `table (id, lon, lat, at)` with ids from 1, and index, vacuum and analyze it."""
+    conn.execute(f"CREATE TABLE {table} (id int, lon float8, lat float8, at zkey)")
+    with conn.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+        for number, (lon, lat) in enumerate(data, 1):
+            copy.write_row((number, lon, lat, f"({lon!r},{lat!r})"))
+    if index:
+        conn.execute(f"CREATE INDEX {table}_index ON {table} {index}")
+    conn.execute(f"VACUUM ANALYZE {table}")
+
+
+def rows(conn: Connection, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
+    return conn.execute(sql, params).fetchall()
+
+
+def value(conn: Connection, sql: str, params: Params = None) -> Any:
+    [(result,)] = rows(conn, sql, params)
+    return result
+
+
+def error(conn: Connection, sql: str, params: Params = None) -> psycopg.errors.Diagnostic:
+    """The error that a statement must raise."""
+    with pytest.raises(psycopg.DatabaseError) as raised:
+        conn.execute(sql, params)
+    return raised.value.diag
+
+
+@contextmanager
+def settings(conn: Connection, values: Mapping[str, str]) -> Iterator[None]:
+    """Change settings for a block, in a transaction that is then rolled back."""
+    with conn.transaction(force_rollback=True):
+        for name, setting in values.items():
+            conn.execute("SELECT set_config(%s, %s, true)", (name, setting))
+        yield
+
+
+def plan(conn: Connection, sql: str, params: Params = None) -> list[Node]:
+    """Every node of a statement's plan, after running it."""
+
+    def walk(node: Node) -> Iterator[Node]:
+        yield node
+        for child in node.get("Plans", ()):
+            yield from walk(child)
+
+    return list(walk(value(conn, f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}", params)[0]["Plan"]))
+
+
+def scans(conn: Connection, sql: str, params: Params = None) -> list[Node]:
+    return [n for n in plan(conn, sql, params) if n.get("Custom Plan Provider") == "GeoprefixScan"]
+
+
+def assert_indexed(
+    conn: Connection, sql: str, params: Params = None, ordered: bool = False, *, force: bool = True
+) -> list[tuple[Any, ...]]:
+    """Check that our scan runs and gives a full scan's rows, and return them.
+
+    With `force` off, the planner must also prefer it to a sequential scan. Every run is
+    rolled back, so the statement may write.
+    """
+    with settings(conn, UNINDEXED):
+        expected = rows(conn, sql, params)
+    chosen = FORCED if force else {}
+    with settings(conn, chosen):
+        ran = any(scan["Actual Loops"] for scan in scans(conn, sql, params))
+        assert ran, f"not indexed: {sql} {params}"
+    with settings(conn, chosen):
+        actual = rows(conn, sql, params)
+    if ordered:
+        assert actual == expected, f"{sql} {params}"
+    else:
+        assert Counter(map(repr, actual)) == Counter(map(repr, expected)), f"{sql} {params}"
+    return actual
