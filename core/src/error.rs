@@ -1,0 +1,57 @@
+//! Why an input was refused, in words that a database can pass on.
+
+/// The class of a fault, which decides its SQLSTATE.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    Syntax,
+    OutOfRange,
+    InvalidArgument,
+    DamagedBinary,
+    LimitExceeded,
+}
+
+/// `message` is lower case and holds the offending value; `detail` and `hint` are sentences.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+    pub detail: Option<String>,
+    pub hint: String,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), detail: None, hint: hint.into() }
+    }
+
+    pub(crate) fn syntax(type_name: &str, input: &str, hint: impl Into<String>) -> Self {
+        let message = format!("invalid input syntax for type {type_name}: \"{}\"", excerpt(input));
+        Self::new(ErrorKind::Syntax, message, hint)
+    }
+
+    pub(crate) fn because(mut self, cause: impl std::fmt::Display) -> Self {
+        self.detail = Some(format!("The cause: {}.", excerpt(&cause.to_string())));
+        self
+    }
+}
+
+/// The start of a text that may be megabytes long.
+pub(crate) fn excerpt(text: &str) -> String {
+    let text = text.trim();
+    let shown: String = text.chars().take(120).map(|c| if c == '\0' { ' ' } else { c }).collect();
+    if shown.len() < text.len() { shown + "..." } else { shown }
+}
+
+/// Checks an integer argument against its allowed values.
+pub fn in_range(name: &str, value: i32, allowed: std::ops::RangeInclusive<u32>) -> Result<u32> {
+    u32::try_from(value).ok().filter(|value| allowed.contains(value)).ok_or_else(|| {
+        Error::new(
+            ErrorKind::InvalidArgument,
+            format!("{name} {value} is out of range"),
+            format!("Use a value from {} to {}.", allowed.start(), allowed.end()),
+        )
+    })
+}

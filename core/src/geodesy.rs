@@ -1,0 +1,188 @@
+//! Distance on WGS84, and cheap bounds on it that are never wrong.
+
+use std::sync::LazyLock;
+
+use geographiclib_rs::{Geodesic, InverseGeodesic};
+
+use crate::axis::{LAT, LON};
+use crate::{Key, Rect};
+
+const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
+const FLATTENING: f64 = 1.0 / 298.257_223_563;
+const POLAR_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - FLATTENING);
+const ECCENTRICITY_SQUARED: f64 = FLATTENING * (2.0 - FLATTENING);
+/// The tightest curve on the ellipsoid is the meridian's at the equator.
+pub(crate) const LEAST_CURVATURE_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - ECCENTRICITY_SQUARED);
+
+/// Metres added to every bound. Coordinates near 6e6 m round by 1e-9 m, and GeographicLib is good
+/// to 1.5e-8 m, so this is sixty times the sum of both.
+const ROUNDING: f64 = 1e-6;
+
+static WGS84: LazyLock<Geodesic> = LazyLock::new(Geodesic::wgs84);
+
+/// Metres along the geodesic.
+pub fn distance(a: Key, b: Key) -> f64 {
+    // A fixed order makes the result symmetric to the last bit.
+    let (a, b) = (a.min(b).position(), a.max(b).position());
+    WGS84.inverse(a.y, a.x, b.y, b.x)
+}
+
+/// Exactly `distance(a, b) <= meters`, without the geodesic unless it is a close call.
+pub fn within(a: Key, b: Key, meters: f64) -> bool {
+    // No path gains latitude faster than on the tightest meridian; two steps allow for positions.
+    let lat_steps = f64::from(a.steps().1.abs_diff(b.steps().1)) - 2.0;
+    lat_steps * (LAT.step_degrees().to_radians() * LEAST_CURVATURE_RADIUS) <= meters
+        && Origin::new(a).within(b, meters)
+}
+
+/// A circle of latitude.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Parallel {
+    /// Distance from the axis: metres per radian of longitude.
+    pub radius: f64,
+    /// Distance from the equator's plane.
+    height: f64,
+    /// Metres per radian of latitude.
+    pub meridian_radius: f64,
+}
+
+impl Parallel {
+    pub fn at(lat: f64) -> Self {
+        let (sin, cos) = lat.to_radians().sin_cos();
+        let stretch = 1.0 / (1.0 - ECCENTRICITY_SQUARED * sin * sin).sqrt();
+        Self {
+            radius: EQUATORIAL_RADIUS * stretch * cos,
+            height: LEAST_CURVATURE_RADIUS * stretch * sin,
+            meridian_radius: LEAST_CURVATURE_RADIUS * stretch * stretch * stretch,
+        }
+    }
+}
+
+/// A straight line through the earth, as squared lengths across and along the axis.
+#[derive(Clone, Copy)]
+struct Chord {
+    across: f64,
+    along: f64,
+}
+
+impl Chord {
+    /// Under this length the chord itself gives the tighter bound.
+    const SHORT: f64 = 1.5e6;
+
+    /// `lon_radius` stands for `to.radius` in the longitude term, to bound a band of parallels.
+    fn new(from: Parallel, to: Parallel, lon_radius: f64, lon_degrees: f64) -> Self {
+        let half_sine = (0.5 * lon_degrees).to_radians().sin();
+        Self {
+            across: (to.radius - from.radius).powi(2)
+                + 4.0 * from.radius * lon_radius * half_sine * half_sine,
+            along: (to.height - from.height).powi(2),
+        }
+    }
+
+    fn length(self) -> f64 {
+        (self.across + self.along).sqrt()
+    }
+
+    /// The angle between the ends once the ellipsoid is squeezed into the unit sphere. That map
+    /// shrinks every length by a factor between the two radii. Near the antipode the arcsine turns
+    /// a rounding of 1e-15 into 1e-7 radians, which is under a metre.
+    fn unit_angle(self) -> f64 {
+        let unit = self.across / EQUATORIAL_RADIUS.powi(2) + self.along / POLAR_RADIUS.powi(2);
+        2.0 * (0.5 * unit.sqrt()).min(1.0).asin()
+    }
+
+    fn least_distance(self) -> f64 {
+        let length = self.length();
+        if length < Self::SHORT {
+            (length - ROUNDING).max(0.0)
+        } else {
+            length.max(POLAR_RADIUS * self.unit_angle() - 2.0)
+        }
+    }
+
+    fn greatest_distance(self) -> f64 {
+        let length = self.length();
+        if length < Self::SHORT {
+            // A geodesic bends no more than the tightest meridian, so by Schur's theorem it is no
+            // longer than that circle's arc, 2R asin(h). For h < 0.12, asin(h) < h (1 + h² / 5.9).
+            let half = length / (2.0 * LEAST_CURVATURE_RADIUS);
+            length * (1.0 + half * half / 5.9) + ROUNDING
+        } else {
+            EQUATORIAL_RADIUS * self.unit_angle() + 2.0
+        }
+    }
+}
+
+/// A place to measure many distances from.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    key: Key,
+    lon: f64,
+    lat: f64,
+    parallel: Parallel,
+}
+
+impl Origin {
+    pub fn new(key: Key) -> Self {
+        let position = key.position();
+        Self { key, lon: position.x, lat: position.y, parallel: Parallel::at(position.y) }
+    }
+
+    pub fn key(&self) -> Key {
+        self.key
+    }
+
+    /// The least and the greatest that the distance to `key` can be.
+    pub fn bounds(&self, key: Key) -> (f64, f64) {
+        let position = key.position();
+        let parallel = Parallel::at(position.y);
+        let chord = Chord::new(self.parallel, parallel, parallel.radius, position.x - self.lon);
+        (chord.least_distance(), chord.greatest_distance())
+    }
+
+    pub fn within(&self, key: Key, meters: f64) -> bool {
+        let (least, greatest) = self.bounds(key);
+        greatest <= meters || (least <= meters && distance(self.key, key) <= meters)
+    }
+
+    /// No key of `rect` is nearer. Each term of the chord takes its least value in the rectangle.
+    pub fn least_distance(&self, rect: Rect) -> f64 {
+        let (south, north) = (LAT.position(rect.south), LAT.position(rect.north));
+        let (south_edge, north_edge) = (Parallel::at(south), Parallel::at(north));
+        let nearest = if self.lat < south {
+            south_edge
+        } else if self.lat > north {
+            north_edge
+        } else {
+            self.parallel
+        };
+        let narrowest = south_edge.radius.min(north_edge.radius);
+        Chord::new(self.parallel, nearest, narrowest, lon_gap(self.lon, rect)).least_distance()
+    }
+
+    /// No key of `rect` is farther. Each term of the chord takes its greatest value.
+    pub fn greatest_distance(&self, rect: Rect) -> f64 {
+        let (south, north) = (LAT.position(rect.south), LAT.position(rect.north));
+        let edges = [Parallel::at(south), Parallel::at(north)];
+        let widest = if south <= 0.0 && 0.0 <= north {
+            EQUATORIAL_RADIUS
+        } else {
+            edges[0].radius.max(edges[1].radius)
+        };
+        let lon_degrees = 180.0 - lon_gap(self.lon - 180f64.copysign(self.lon), rect);
+        let to = |edge| Chord::new(self.parallel, edge, widest, lon_degrees).greatest_distance();
+        to(edges[0]).max(to(edges[1]))
+    }
+}
+
+/// Degrees from a meridian to the nearest meridian of `rect`, the short way round.
+fn lon_gap(lon: f64, rect: Rect) -> f64 {
+    let (west, east) = (LON.position(rect.west), LON.position(rect.east));
+    if lon < west {
+        (west - lon).min(lon + 360.0 - east)
+    } else if lon > east {
+        (lon - east).min(west + 360.0 - lon)
+    } else {
+        0.0
+    }
+}

@@ -1,0 +1,82 @@
+//! Reads GeoJSON and WKT as they are really exported.
+
+mod json;
+mod well_known;
+
+use geo_types::{Geometry, GeometryCollection};
+
+pub use json::to_geojson;
+
+use crate::error::excerpt;
+use crate::{Error, ErrorKind, Result, text};
+
+pub const MAX_VERTICES: usize = 4_000_000;
+/// Collections within collections.
+pub const MAX_NESTING: usize = 32;
+
+/// Why a text is no geometry.
+enum Fault {
+    Syntax(String),
+    Refused(Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl Fault {
+    fn syntax(cause: impl ToString) -> Self {
+        Self::Syntax(cause.to_string())
+    }
+}
+
+/// A geometry with valid coordinates. `type_name` and `hint` go into a syntax error.
+pub(crate) fn parse(input: &str, type_name: &str, hint: &str) -> Result<Geometry> {
+    let text = text::trim(input);
+    // Parsed text takes many times its own size, so a hopeless one is refused unread. A position
+    // has at most four numbers.
+    if text.bytes().filter(|&byte| byte == b',').count() > 4 * MAX_VERTICES {
+        return Err(too_many_vertices());
+    }
+    let parsed = if text.starts_with('{') { json::parse(text) } else { well_known::parse(text) };
+    parsed.map_err(|fault| match fault {
+        Fault::Syntax(cause) => Error::syntax(type_name, input, hint).because(cause),
+        Fault::Refused(error) => error,
+    })
+}
+
+pub(crate) fn empty() -> Geometry {
+    Geometry::GeometryCollection(GeometryCollection(Vec::new()))
+}
+
+pub(crate) fn too_many_vertices() -> Error {
+    Error::new(
+        ErrorKind::LimitExceeded,
+        format!("geometry has more than {MAX_VERTICES} vertices"),
+        "Simplify it, or store its parts in separate rows.",
+    )
+}
+
+pub(crate) fn too_deep() -> Error {
+    Error::new(
+        ErrorKind::LimitExceeded,
+        format!("geometry is nested more than {MAX_NESTING} levels deep"),
+        "Put all the parts in one collection.",
+    )
+}
+
+/// Accepts the names of WGS84 longitude and latitude, such as `EPSG:4326` or `…/OGC/1.3/CRS84`.
+fn check_crs(name: &str) -> Result<()> {
+    let code = name.trim().rsplit([':', '/', '#', '=']).next().unwrap_or_default();
+    let known = ["4326", "4979", "CRS84", "CRS84h", "84", "WGS84", "WGS 84"];
+    if known.iter().any(|known| known.eq_ignore_ascii_case(code)) {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::InvalidArgument,
+        format!("coordinate reference system \"{}\" is not supported", excerpt(name)),
+        "Convert the data to longitude and latitude on WGS84 (EPSG:4326) first.",
+    ))
+}

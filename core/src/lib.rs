@@ -1,0 +1,22 @@
+//! The geometry of geoprefix, with no knowledge of PostgreSQL.
+//!
+//! A [`Key`] is a place on a Z-order curve. A [`Region`] is a set of keys, which [`cover`] turns
+//! into ranges of the curve and [`sweep`] matches against keys read in order.
+
+mod axis;
+pub mod cover;
+mod error;
+pub mod geodesy;
+pub mod geohash;
+pub mod geometry;
+pub mod interrupt;
+mod key;
+mod rect;
+pub mod region;
+pub mod sweep;
+mod text;
+
+pub use error::{Error, ErrorKind, Result, in_range};
+pub use key::{Key, KeyRange};
+pub use rect::Rect;
+pub use region::{Region, Relation};

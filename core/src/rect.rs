@@ -1,0 +1,70 @@
+//! Rectangles of steps: the pieces that covers and searches cut the world into.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Key, KeyRange};
+
+/// The keys whose steps lie within these inclusive bounds. Never empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rect {
+    pub west: u32,
+    pub south: u32,
+    pub east: u32,
+    pub north: u32,
+}
+
+impl Rect {
+    pub const WORLD: Self = Self { west: 0, south: 0, east: u32::MAX, north: u32::MAX };
+
+    /// The rectangle from a range's first key, in the south-west, to its last.
+    pub fn from_corners(corners: KeyRange) -> Self {
+        let ((west, south), (east, north)) = (corners.lo.steps(), corners.hi.steps());
+        Self { west, south, east, north }
+    }
+
+    /// The shortest range that holds the rectangle: a key grows with each of its steps.
+    pub fn range(self) -> KeyRange {
+        KeyRange {
+            lo: Key::from_steps(self.west, self.south),
+            hi: Key::from_steps(self.east, self.north),
+        }
+    }
+
+    /// The number of keys.
+    pub fn area(self) -> f64 {
+        (f64::from(self.east - self.west) + 1.0) * (f64::from(self.north - self.south) + 1.0)
+    }
+
+    pub fn intersection(self, other: Self) -> Option<Self> {
+        let common = Self {
+            west: self.west.max(other.west),
+            south: self.south.max(other.south),
+            east: self.east.min(other.east),
+            north: self.north.min(other.north),
+        };
+        (common.west <= common.east && common.south <= common.north).then_some(common)
+    }
+
+    pub fn hull(self, other: Self) -> Self {
+        Self {
+            west: self.west.min(other.west),
+            south: self.south.min(other.south),
+            east: self.east.max(other.east),
+            north: self.north.max(other.north),
+        }
+    }
+
+    /// Cuts along the coarsest cell edge that crosses the rectangle, so that all keys of the first
+    /// half come before all of the second. A single key has no halves.
+    pub fn halves(self) -> Option<[Self; 2]> {
+        let x_bit = (self.west ^ self.east).checked_ilog2();
+        let y_bit = (self.south ^ self.north).checked_ilog2();
+        Some(if x_bit >= y_bit {
+            let cut = self.east >> x_bit? << x_bit?;
+            [Self { east: cut - 1, ..self }, Self { west: cut, ..self }]
+        } else {
+            let cut = self.north >> y_bit? << y_bit?;
+            [Self { north: cut - 1, ..self }, Self { south: cut, ..self }]
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! Sets of keys. One trait serves the coverer, the scans and the row estimates.
+
+mod bbox;
+mod circle;
+
+pub use bbox::BBox;
+pub use circle::Circle;
+
+use crate::{Key, Rect};
+
+/// Where a rectangle lies. `Border` is always a safe answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    Outside,
+    Border,
+    Inside,
+}
+
+pub trait Region {
+    /// The exact test.
+    fn contains(&self, key: Key) -> bool;
+
+    /// `Inside` only if it contains every key of `rect`, and `Outside` only if none.
+    fn relate(&self, rect: Rect) -> Relation;
+
+    /// A part of `rect` that has all the region's keys in `rect`, or nothing if there are none.
+    fn trim(&self, rect: Rect) -> Option<Rect> {
+        Some(rect)
+    }
+}

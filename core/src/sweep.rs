@@ -1,0 +1,101 @@
+//! Matches a region against keys read in order, refining the cover where the data is dense.
+//!
+//! The first cover is coarse, which is right for sparse data. A piece that keeps asking for the
+//! exact test is split on the spot, and a gap that keeps yielding keys is jumped. So the effort
+//! follows the keys actually met, with no statistics and no setting.
+
+use crate::cover::Piece;
+use crate::{Key, KeyRange, Region};
+
+/// A piece is split after this many exact tests, which cost about as much as the split.
+const TESTS_PER_SPLIT: u32 = 16;
+/// A gap is jumped after this many keys in it, which cost about as much as a B-tree descent.
+const MISSES_PER_SEEK: u32 = 32;
+/// A gap is read through at first if it is under this fraction of all the pieces.
+const SMALL_GAP: u64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Match,
+    Miss,
+    /// A miss, and the rest of this range is not worth reading: ask for the next.
+    Seek,
+}
+
+#[derive(Debug, Default)]
+pub struct Sweep {
+    /// The pieces not yet passed, the next one last.
+    ahead: Vec<Piece>,
+    descending: bool,
+    small_gap: u64,
+    open: Option<KeyRange>,
+    tests: u32,
+    misses: u32,
+}
+
+impl Sweep {
+    /// `pieces` are in curve order; `descending` is the order in which keys will come.
+    pub fn new(mut pieces: Vec<Piece>, descending: bool) -> Self {
+        let small_gap = pieces.iter().map(|piece| piece.range.span() / SMALL_GAP).sum();
+        if !descending {
+            pieces.reverse();
+        }
+        Self { ahead: pieces, descending, small_gap, ..Self::default() }
+    }
+
+    /// The range to read, at the start, after the last one ran out, or after a `Seek`.
+    pub fn next_range(&mut self) -> Option<KeyRange> {
+        if let Some(read) = self.open.take() {
+            while self.ahead.pop_if(|piece| read.contains(piece.range.lo)).is_some() {}
+        }
+        let mut ranges = self.ahead.iter().rev().map(|piece| piece.range);
+        let mut run = ranges.next()?;
+        for next in ranges {
+            if run.lo.max(next.lo).0 - run.hi.min(next.hi).0 - 1 > self.small_gap {
+                break;
+            }
+            run = KeyRange { lo: run.lo.min(next.lo), hi: run.hi.max(next.hi) };
+        }
+        (self.open, self.tests, self.misses) = (Some(run), 0, 0);
+        self.open
+    }
+
+    /// Judges the next key of the range being read.
+    #[inline]
+    pub fn judge(&mut self, region: &dyn Region, key: Key) -> Verdict {
+        while let Some(piece) = self.ahead.last() {
+            if piece.range.contains(key) {
+                if piece.solid {
+                    return Verdict::Match;
+                }
+                self.tests += 1;
+                if self.tests <= TESTS_PER_SPLIT {
+                    return if region.contains(key) { Verdict::Match } else { Verdict::Miss };
+                }
+                self.split_next(region);
+            } else if (key > piece.range.hi) != self.descending {
+                self.ahead.pop();
+                (self.tests, self.misses) = (0, 0);
+            } else {
+                self.misses += 1;
+                if self.misses <= MISSES_PER_SEEK {
+                    return Verdict::Miss;
+                }
+                break;
+            }
+        }
+        self.open = None;
+        Verdict::Seek
+    }
+
+    #[cold]
+    fn split_next(&mut self, region: &dyn Region) {
+        let Some(piece) = self.ahead.pop() else { return };
+        let mut halves = piece.split(region);
+        if !self.descending {
+            halves.reverse();
+        }
+        self.ahead.extend(halves.into_iter().flatten());
+        self.tests = 0;
+    }
+}

@@ -1,0 +1,106 @@
+//! Generators that aim at the poles, the antimeridian, longitude 0, the equator and cell edges.
+#![allow(dead_code)] // Each test file uses its own share.
+
+use geographiclib_rs::{DirectGeodesic, Geodesic};
+use geoprefix_core::sweep::{Sweep, Verdict};
+use geoprefix_core::{Key, Region, Relation, cover};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+/// `PROPTEST_CASES` asks for a longer run.
+pub fn config() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
+fn step() -> impl Strategy<Value = u32> {
+    let offset = (any::<i32>(), 4..32u32).prop_map(|(offset, shift)| (offset >> shift) as u32);
+    let edge = prop_oneof![
+        Just(0),
+        Just(1 << 31),
+        (any::<u32>(), 0..32u32).prop_map(|(step, shift)| step >> shift << shift),
+    ];
+    (edge, offset).prop_map(|(edge, offset)| edge.wrapping_add(offset))
+}
+
+pub fn key() -> impl Strategy<Value = Key> {
+    (step(), step()).prop_map(|(x, y)| Key::from_steps(x, y))
+}
+
+pub fn radius() -> impl Strategy<Value = f64> {
+    prop_oneof![
+        1 => Just(0.0),
+        1 => Just(f64::INFINITY),
+        12 => (-3.0..7.5f64).prop_map(|exponent| 10f64.powf(exponent)),
+        4 => 1e6..2.01e7,
+    ]
+}
+
+pub fn travel(from: Key, bearing: f64, meters: f64) -> Key {
+    let from = from.position();
+    let (lat, lon): (f64, f64) =
+        Geodesic::wgs84().direct(from.y, from.x, bearing, meters.min(2.0e7));
+    Key::new(lon, lat).unwrap()
+}
+
+/// Bearings and multiples of a radius, many of them at the rim.
+pub fn offsets() -> impl Strategy<Value = Vec<(f64, f64)>> {
+    let factor = prop_oneof![0.0..2.5, Just(1.0), 0.999..1.001];
+    let bearing = prop_oneof![0.0..360.0, (0..4).prop_map(|quarter| f64::from(quarter) * 90.0)];
+    prop::collection::vec((bearing, factor), 300)
+}
+
+pub fn scatter(center: Key, meters: f64, offsets: &[(f64, f64)]) -> Vec<Key> {
+    let meters = meters.clamp(0.01, 2.0e7);
+    let keys = offsets.iter().map(|&(bearing, factor)| travel(center, bearing, meters * factor));
+    keys.chain([center; 40]).collect()
+}
+
+fn swept(region: &dyn Region, keys: &[Key], descending: bool) -> Vec<Key> {
+    let mut sweep = Sweep::new(cover::pieces(region, 6), descending);
+    let mut found = Vec::new();
+    while let Some(range) = sweep.next_range() {
+        for &key in keys.iter().filter(|&&key| range.contains(key)) {
+            match sweep.judge(region, key) {
+                Verdict::Match => found.push(key),
+                Verdict::Miss => {}
+                Verdict::Seek => break,
+            }
+        }
+    }
+    found
+}
+
+/// Checks all that a region promises against an independent `expected`.
+pub fn check_region(region: &dyn Region, keys: &[Key], expected: impl Fn(Key) -> bool) {
+    let mut keys = keys.to_vec();
+    keys.sort();
+    let mut matches = Vec::new();
+    for &key in &keys {
+        let is_match = expected(key);
+        assert_eq!(region.contains(key), is_match, "{key}");
+        matches.extend(is_match.then_some(key));
+        for free_bits in (0..64).step_by(5) {
+            let mask = (1 << free_bits) - 1;
+            let cell = geoprefix_core::KeyRange { lo: Key(key.0 & !mask), hi: Key(key.0 | mask) };
+            let wrong = if is_match { Relation::Outside } else { Relation::Inside };
+            assert_ne!(region.relate(geoprefix_core::Rect::from_corners(cell)), wrong, "{key}");
+        }
+    }
+    for budget in [1, 8, 50] {
+        let ranges = cover::ranges(region, budget);
+        assert!(ranges.len() <= budget);
+        assert!(ranges.iter().all(|range| range.lo <= range.hi));
+        assert!(ranges.windows(2).all(|pair| pair[0].hi < pair[1].lo));
+        for &key in &matches {
+            assert!(ranges.iter().any(|range| range.contains(key)), "{key} is not covered");
+        }
+    }
+    assert_eq!(swept(region, &keys, false), matches);
+    keys.reverse();
+    matches.reverse();
+    assert_eq!(swept(region, &keys, true), matches);
+}
+
+pub fn csv_rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
+    text.lines().skip(1).map(|line| line.split(',').collect())
+}
