@@ -1,0 +1,1 @@
+"""geoprefix beside its peers, measured in turn on one server."""

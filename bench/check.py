@@ -1,0 +1,39 @@
+"""A time means nothing until the rows are right and the plan is the intended one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
+
+from bench.database import Connection
+from bench.statement import MODES, for_workload
+from bench.systems import GEOPREFIX, System
+from bench.workloads import Arguments, Workload
+
+SCAN = "Custom Scan (GeoprefixScan)"
+
+
+class CheckError(Exception):
+    pass
+
+
+def verify(
+    conn: Connection, systems: Sequence[System], workload: Workload, queries: Sequence[Arguments]
+) -> None:
+    """Check the ids, and the timed query too, since it may take another path to its answer."""
+    peers = [system for system in systems if system.exact and system is not GEOPREFIX]
+    for mode, select in product(MODES, (workload.identity, workload.select)):
+        case = f"{workload.name}, {mode}, SELECT {select}"
+        ours = for_workload(conn, GEOPREFIX, workload, mode, select)
+        theirs = {peer.name: for_workload(conn, peer, workload, mode, select) for peer in peers}
+        for arguments in queries:
+            # Every time, since a prepared statement may change plans after five runs.
+            if SCAN not in (plan := ours.plan(arguments)):
+                raise CheckError(f"{case}: no {SCAN} for {arguments}\n{plan}")
+            rows = Counter(ours.rows(arguments))
+            for name, statement in theirs.items():
+                if (other := Counter(statement.rows(arguments))) != rows:
+                    raise CheckError(
+                        f"{case}: rows differ for {arguments}\n"
+                        f"only from geoprefix: {list(rows - other)[:10]}\n"
+                        f"only from {name}: {list(other - rows)[:10]}"
+                    )

@@ -1,0 +1,101 @@
+"""The benchmark's own database: a schema per size, a table per system, loaded on first use."""
+
+import hashlib
+import json
+import time
+from dataclasses import dataclass
+
+import psycopg
+from psycopg import sql
+from psycopg.rows import TupleRow
+
+from bench.places import Floats
+from bench.systems import System
+from harness.system import say
+
+Connection = psycopg.Connection[TupleRow]
+
+DATABASE = "geoprefix_bench"
+SESSION_SETTINGS = {
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+    "max_parallel_maintenance_workers": "0",
+    "random_page_cost": "1.1",
+    "plan_cache_mode": "auto",
+    "maintenance_work_mem": "256MB",
+}
+
+
+@dataclass(frozen=True)
+class Index:
+    build_seconds: float
+    bytes_per_row: float
+    reused: bool  # built, and timed, by an earlier run
+
+
+def connect(dsn: str, points: int) -> Connection:
+    with psycopg.connect(dsn, autocommit=True) as admin:
+        if not admin.execute("SELECT 1 FROM pg_database WHERE datname = %s", [DATABASE]).rowcount:
+            admin.execute(f"CREATE DATABASE {DATABASE}")
+    # Left to prepare statements itself, psycopg would also deallocate ours.
+    conn = psycopg.connect(dsn, dbname=DATABASE, autocommit=True, prepare_threshold=None)
+    conn.execute(f"CREATE SCHEMA IF NOT EXISTS points_{points}")
+    for name, value in {**SESSION_SETTINGS, "search_path": f"points_{points}, public"}.items():
+        conn.execute("SELECT set_config(%s, %s, false)", [name, value])
+    return conn
+
+
+def describe(conn: Connection) -> dict[str, str]:
+    """The versions and settings behind the figures."""
+    names = ["server_version", "shared_buffers", "work_mem", *SESSION_SETTINGS]
+    query = """SELECT name, current_setting(name) FROM unnest(%s::text[]) name
+               UNION ALL SELECT extname, extversion FROM pg_extension WHERE extname <> 'plpgsql'"""
+    return dict(conn.execute(query, [names]).fetchall())
+
+
+def ensure_table(conn: Connection, system: System, points: Floats) -> Index:
+    """Load and index a system's table, unless it was made from these points in the same way."""
+    table, index = system.table, f"{system.table}_index"
+    recipe = hashlib.sha256(points.tobytes() + (system.columns + system.index).encode()).hexdigest()
+    comment = _value(conn, f"obj_description(to_regclass('{index}'), 'pg_class')")
+    note = json.loads(comment or "{}")
+    reused = note.get("recipe") == recipe
+    if not reused:
+        say(f"Loading {table}")
+        _load(conn, system, points)
+        say(f"Indexing {table}")
+        start = time.perf_counter()
+        conn.execute(f"CREATE INDEX {index} ON {table} USING {system.index}")
+        note = {"recipe": recipe, "seconds": time.perf_counter() - start}
+        # Written last, so that an interrupted load is done again.
+        conn.execute(sql.SQL(f"COMMENT ON INDEX {index} IS {{}}").format(json.dumps(note)))
+    size = int(_value(conn, f"pg_relation_size('{index}')"))
+    return Index(note["seconds"], size / len(points), reused)
+
+
+def warm(conn: Connection, system: System) -> None:
+    """Fill shared buffers, which a few random queries would take long to do."""
+    conn.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm SCHEMA public")
+    conn.execute(f"SELECT pg_prewarm('{system.table}'), pg_prewarm('{system.table}_index')")
+
+
+def _load(conn: Connection, system: System, points: Floats) -> None:
+    for extension in system.extensions:
+        conn.execute(f"CREATE EXTENSION IF NOT EXISTS {extension} SCHEMA public")
+    if not _value(conn, "to_regclass('pg_temp.source')"):
+        conn.execute("CREATE TEMP TABLE source (id int, lon float8, lat float8)")
+        with conn.cursor().copy("COPY source FROM STDIN (FORMAT binary)") as copy:
+            copy.set_types(["int4", "float8", "float8"])
+            for number, (lon, lat) in enumerate(points):
+                copy.write_row((number, float(lon), float(lat)))
+    conn.execute(f"DROP TABLE IF EXISTS {system.table}")
+    conn.execute(f"CREATE TABLE {system.table} AS SELECT id, {system.columns} FROM source")
+    conn.execute(f"VACUUM (FREEZE, ANALYZE) {system.table}")
+    # Or the index build would share the disk with the load's writes.
+    conn.execute("CHECKPOINT")
+
+
+def _value(conn: Connection, expression: str) -> str:
+    """An expression as text, empty if null."""
+    [(value,)] = conn.execute(f"SELECT coalesce(({expression})::text, '')")
+    return str(value)

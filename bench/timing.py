@@ -1,0 +1,56 @@
+"""Systems take turns in rounds, so that a machine's slow spells fall on all of them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from statistics import fmean, median
+
+from bench.statement import Statement
+from bench.workloads import Arguments
+
+Rounds = list[list[float]]  # microseconds, by round and then by query
+
+MAX_QUERIES = 2_000  # in a turn
+
+
+@dataclass(frozen=True)
+class Effort:
+    checks: int
+    rounds: int
+    turn_seconds: float
+    min_queries: int  # in a turn, however slow the system; also the warm-up's length
+
+
+FULL = Effort(checks=40, rounds=7, turn_seconds=0.5, min_queries=40)
+QUICK = Effort(checks=10, rounds=3, turn_seconds=0.1, min_queries=15)
+
+
+def measure(
+    statements: Mapping[str, Statement],
+    draw: Callable[[str, int], list[Arguments]],
+    effort: Effort,
+) -> dict[str, Rounds]:
+    """Each round draws new queries, and each system runs as many of the first as fit its turn."""
+    warm_up = draw("warm-up", effort.min_queries)
+    counts = {}
+    for name, statement in statements.items():
+        # The first run is left out: it may load a library.
+        fitting = int(effort.turn_seconds * 1e6 / fmean(_turn(statement, warm_up)[1:]))
+        counts[name] = min(max(fitting, effort.min_queries), MAX_QUERIES)
+
+    names = list(statements)
+    times: dict[str, Rounds] = {name: [] for name in names}
+    for number in range(effort.rounds):
+        queries = draw(f"round {number}", MAX_QUERIES)
+        for name in names:
+            times[name].append(_turn(statements[name], queries[: counts[name]]))
+        names.append(names.pop(0))
+    return times
+
+
+def speedups(ours: Rounds, theirs: Rounds) -> list[float]:
+    """Each round's ratio of medians, over the queries that both systems ran."""
+    return [median(b[: len(a)]) / median(a[: len(b)]) for a, b in zip(ours, theirs, strict=True)]
+
+
+def _turn(statement: Statement, queries: list[Arguments]) -> list[float]:
+    return [statement.run(arguments)[0] / 1e3 for arguments in queries]
