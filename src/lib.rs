@@ -1,1 +1,38 @@
-pgrx::pg_module_magic!();
+//! The PostgreSQL side of geoprefix: types, planner hooks and the custom scan.
+//!
+//! Every SQL object is declared by hand under `sql/`, so each `#[pg_extern]` has `sql = false`.
+
+mod catalog;
+mod compat;
+mod condition;
+mod error;
+mod nodes;
+mod planner;
+mod scan;
+#[cfg(any(test, feature = "pg_test"))]
+mod tests;
+mod types;
+
+use pgrx::prelude::*;
+
+pgrx::pg_module_magic!(name, version);
+
+extension_sql_file!("../sql/10-zkey.sql", name = "zkey", bootstrap);
+extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["zkey"]);
+
+#[pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    geoprefix_core::interrupt::set_check(error::check_for_interrupts);
+    scan::register();
+    planner::register();
+}
+
+/// `cargo pgrx test` looks for this module.
+#[cfg(test)]
+pub mod pg_test {
+    pub fn setup(_options: Vec<&str>) {}
+
+    pub fn postgresql_conf_options() -> Vec<&'static str> {
+        Vec::new()
+    }
+}

@@ -20,8 +20,8 @@ impl Piece {
         let solid = if range.span() == 0 {
             region.contains(range.lo).then_some(true)?
         } else {
-            let keys = (u128::from(rect.east - rect.west) + 1)
-                * (u128::from(rect.north - rect.south) + 1);
+            let keys =
+                (u128::from(rect.east - rect.west) + 1) * (u128::from(rect.north - rect.south) + 1);
             match region.relate(rect) {
                 Relation::Outside => return None,
                 Relation::Border => false,
@@ -81,9 +81,7 @@ pub fn ranges(region: &dyn Region, max_ranges: usize) -> Vec<KeyRange> {
     starts.extend([0, pieces.len()]);
     starts.sort_unstable();
     starts.dedup();
-    let join = |run: &[usize]| KeyRange {
-        lo: pieces[run[0]].range.lo,
-        hi: pieces[run[1] - 1].range.hi,
-    };
+    let join =
+        |run: &[usize]| KeyRange { lo: pieces[run[0]].range.lo, hi: pieces[run[1] - 1].range.hi };
     starts.windows(2).map(join).collect()
 }

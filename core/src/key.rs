@@ -1,6 +1,6 @@
 //! A place as 64 interleaved bits.
 
-use geo_types::Coord;
+use geo_types::{Coord, Geometry};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -52,6 +52,12 @@ impl TryFrom<Coord> for Key {
 
     fn try_from(coord: Coord) -> Result<Self> {
         Self::new(coord.x, coord.y)
+    }
+}
+
+impl From<Key> for Geometry {
+    fn from(key: Key) -> Self {
+        Self::Point(key.position().into())
     }
 }
 

@@ -5,12 +5,14 @@
 
 mod axis;
 pub mod cover;
+pub mod density;
 mod error;
 pub mod geodesy;
 pub mod geohash;
 pub mod geometry;
 pub mod interrupt;
 mod key;
+pub mod nearest;
 mod rect;
 pub mod region;
 pub mod sweep;

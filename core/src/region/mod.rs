@@ -2,9 +2,11 @@
 
 mod bbox;
 mod circle;
+mod combine;
 
 pub use bbox::BBox;
 pub use circle::Circle;
+pub use combine::{Complement, Intersection, Union};
 
 use crate::{Key, Rect};
 

@@ -1,0 +1,104 @@
+//! Estimates the share of a table's keys that a region holds, from a sample.
+
+use crate::cover::{self, Piece};
+use crate::{Key, KeyRange, Region};
+
+/// Levels of cells, two bits apart: level 0 is the world and level 32 a single key.
+pub const LEVELS: usize = 33;
+/// Enough for a region with 0.1% of the table to hold ten.
+const KEPT_KEYS: usize = 10_000;
+/// A count below this says too little.
+const RELIABLE_COUNT: usize = 4;
+const TESTS_PER_PIECE: usize = 100;
+const WORLD_AREA: f64 = u64::MAX as f64;
+
+#[derive(Clone, Debug)]
+pub struct Density {
+    /// Evenly spaced in rank, sorted.
+    pub keys: Vec<Key>,
+    /// For each level, the chance that two rows share a cell. It tells how the data clusters at
+    /// scales too fine for `keys`.
+    pub together: [f32; LEVELS],
+}
+
+impl Default for Density {
+    /// For a table with no statistics: clustered about as much as people are.
+    fn default() -> Self {
+        Self { keys: Vec::new(), together: std::array::from_fn(|level| 0.4f32.powi(level as i32)) }
+    }
+}
+
+impl Density {
+    pub fn from_sample(mut sample: Vec<Key>) -> Self {
+        sample.sort_unstable();
+        let ordered_pairs = |keys: &[Key]| (keys.len() * keys.len().saturating_sub(1)) as f32;
+        let mut together = [1.0; LEVELS];
+        for level in 1..LEVELS {
+            let cells = sample.chunk_by(|a, b| (a.0 ^ b.0) >> (64 - 2 * level) == 0);
+            let pairs: f32 = cells.map(ordered_pairs).sum();
+            together[level] = if pairs >= 2.0 * RELIABLE_COUNT as f32 {
+                pairs / ordered_pairs(&sample)
+            } else {
+                together[level - 1] / 4.0
+            };
+        }
+        let stride = sample.len().div_ceil(KEPT_KEYS).max(1);
+        Self { keys: sample.into_iter().skip(stride / 2).step_by(stride).collect(), together }
+    }
+
+    /// The share of the keys in `region`.
+    pub fn share(&self, region: &dyn Region) -> f64 {
+        let pieces = cover::pieces(region, 4);
+        let Some(first) = pieces.first() else { return 0.0 };
+        let area = area(&pieces);
+        if self.keys.is_empty() {
+            return self.chance_together(area);
+        }
+        let total = self.keys.len() as f64;
+        let hits: usize = pieces.iter().map(|piece| self.hits(region, piece)).sum();
+        if hits >= RELIABLE_COUNT {
+            return (hits as f64 / total).min(1.0);
+        }
+        // Count in a larger cell, and scale down as the data does on average.
+        let mut free_bits = area.log2().ceil().clamp(1.0, 64.0) as u32;
+        let nearby = loop {
+            let mask = u64::MAX >> (64 - free_bits);
+            let key = first.range.lo.0;
+            let nearby = self.within(KeyRange { lo: Key(key & !mask), hi: Key(key | mask) }).len();
+            if nearby >= RELIABLE_COUNT || free_bits == 64 {
+                break nearby as f64;
+            }
+            free_bits += 1;
+        };
+        let shrink = self.chance_together(area) / self.chance_together(f64::from(free_bits).exp2());
+        (nearby * shrink).clamp(hits as f64 / 2.0, hits as f64 + 1.0) / total
+    }
+
+    /// The share in a region of this size when it lies beside a typical row.
+    pub fn share_beside_a_row(&self, region: &dyn Region) -> f64 {
+        self.chance_together(area(&cover::pieces(region, 4)))
+    }
+
+    fn chance_together(&self, area: f64) -> f64 {
+        let level = ((WORLD_AREA / area).log2() / 2.0).clamp(0.0, 31.999);
+        let [coarse, fine] = [0, 1].map(|i| f64::from(self.together[level as usize + i]));
+        coarse * (fine / coarse).powf(level.fract())
+    }
+
+    fn within(&self, range: KeyRange) -> &[Key] {
+        let from = &self.keys[self.keys.partition_point(|&key| key < range.lo)..];
+        &from[..from.partition_point(|&key| key <= range.hi)]
+    }
+
+    fn hits(&self, region: &dyn Region, piece: &Piece) -> usize {
+        let keys = self.within(piece.range);
+        let stride = keys.len() / TESTS_PER_PIECE + 1;
+        let tested = keys.iter().step_by(stride);
+        let hits = tested.clone().filter(|&&key| piece.solid || region.contains(key)).count();
+        hits * keys.len() / tested.count().max(1)
+    }
+}
+
+fn area(pieces: &[Piece]) -> f64 {
+    pieces.iter().map(|piece| piece.rect.area() * if piece.solid { 1.0 } else { 0.8 }).sum()
+}

@@ -1,0 +1,269 @@
+//! Streams rows in order of geodesic distance from anything that can read a range of keys.
+//!
+//! A queue holds unread rectangles and rows, each under the least distance it can have. The first
+//! rectangle is read if it has few rows and split if not. A row is given out once nothing in the
+//! queue can be nearer.
+//!
+//! When the queue is full, all beyond its median row is dropped, and that row becomes the horizon.
+//! On reaching the horizon the search starts over, skipping what it has given out.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+
+use crate::geodesy::{Origin, distance};
+use crate::{Key, KeyRange, Rect, Region, Relation, interrupt};
+
+/// A rectangle with more rows than this is split.
+const ROWS_PER_READ: usize = 64;
+/// Rows read beside the centre to guess the density.
+const PROBE_ROWS: usize = 8;
+/// Splits made without reading. At a pole countless rectangles are near, so this has a limit.
+const BLIND_SPLITS: u32 = 128;
+const METERS_PER_LAT_STEP: f64 = 0.00466;
+
+/// An ordered store. Reading a range twice must give the same rows, but for ones the caller
+/// ignores; the order within a range is free.
+pub trait KeySource {
+    type Row: Copy;
+    fn open(&mut self, range: KeyRange);
+    fn next(&mut self) -> Option<(Key, Self::Row)>;
+}
+
+enum Item<Row> {
+    Unread(Rect),
+    /// `greatest` is dropped once the distance is exact.
+    Row {
+        key: Key,
+        row: Row,
+        greatest: Option<f64>,
+    },
+    /// A key with too many rows to queue.
+    Crowd(Key),
+}
+
+struct Queued<Row> {
+    meters: f64,
+    item: Item<Row>,
+}
+
+/// Distance, then key: the order in which rows come out. The bits of a distance sort as it does.
+type Rank = (u64, Option<Key>);
+
+impl<Row> Queued<Row> {
+    /// A mere bound sorts before the exact distances that equal it.
+    fn rank(&self) -> Rank {
+        let exact_key = match self.item {
+            Item::Row { key, greatest: None, .. } | Item::Crowd(key) => Some(key),
+            _ => None,
+        };
+        (self.meters.abs().to_bits(), exact_key)
+    }
+
+    fn make_exact(&mut self, center: Key) {
+        if let Item::Row { key, greatest, .. } = &mut self.item
+            && greatest.take().is_some()
+        {
+            self.meters = distance(center, *key);
+        }
+    }
+}
+
+impl<Row> Ord for Queued<Row> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.rank().cmp(&other.rank())
+    }
+}
+
+impl<Row> PartialOrd for Queued<Row> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<Row> PartialEq for Queued<Row> {
+    fn eq(&self, other: &Self) -> bool {
+        self.rank() == other.rank()
+    }
+}
+
+impl<Row> Eq for Queued<Row> {}
+
+pub struct Nearest<Row> {
+    origin: Origin,
+    queue: BinaryHeap<Reverse<Queued<Row>>>,
+    /// The queue is thinned when it grows past this length.
+    limit: usize,
+    capacity: usize,
+    /// This pass gives out the rows after `floor`, up to and including `horizon`.
+    floor: Option<Rank>,
+    horizon: Option<Rank>,
+    /// The area likely to hold one read's worth of rows near the centre.
+    grain: f64,
+    blind_splits: u32,
+    in_crowd: bool,
+    batch: Vec<(Key, Row)>,
+}
+
+impl<Row: Copy> Nearest<Row> {
+    /// The queue keeps to about `memory` bytes. Later calls must pass the same region and source.
+    pub fn new(
+        center: Key,
+        memory: usize,
+        region: &dyn Region,
+        source: &mut impl KeySource<Row = Row>,
+    ) -> Self {
+        source.open(KeyRange { lo: center, hi: Key::MAX });
+        let probe = std::iter::from_fn(|| source.next()).nth(PROBE_ROWS - 1);
+        // A growing vector may take twice its length.
+        let capacity = (memory / 2 / size_of::<Queued<Row>>()).max(2 * ROWS_PER_READ);
+        let mut search = Self {
+            origin: Origin::new(center),
+            queue: BinaryHeap::with_capacity(2 * ROWS_PER_READ),
+            limit: capacity,
+            capacity,
+            floor: None,
+            horizon: None,
+            grain: probe.map_or(f64::INFINITY, |(key, _)| 4.0 * key.0.abs_diff(center.0) as f64),
+            blind_splits: BLIND_SPLITS,
+            in_crowd: false,
+            batch: Vec::with_capacity(ROWS_PER_READ + 1),
+        };
+        search.push_rect(region, Rect::WORLD);
+        search
+    }
+
+    /// The nearest row in `region` not yet given out.
+    pub fn next(
+        &mut self,
+        region: &dyn Region,
+        source: &mut impl KeySource<Row = Row>,
+    ) -> Option<Row> {
+        loop {
+            interrupt::check();
+            if self.in_crowd {
+                match source.next() {
+                    Some((_, row)) => return Some(row),
+                    None => self.in_crowd = false,
+                }
+            }
+            let Some(Reverse(mut first)) = self.queue.pop() else {
+                self.floor = Some(self.horizon.take()?);
+                self.push_rect(region, Rect::WORLD);
+                continue;
+            };
+            match first.item {
+                Item::Unread(rect) => self.read_or_split(rect, first.meters, region, source),
+                Item::Row { row, greatest: None, .. } => return Some(row),
+                Item::Row { row, greatest: Some(greatest), .. } => {
+                    if self.is_surely_next(first.meters, greatest) {
+                        return Some(row);
+                    }
+                    first.make_exact(self.origin.key());
+                    self.push(first);
+                }
+                Item::Crowd(key) => {
+                    source.open(KeyRange { lo: key, hi: key });
+                    self.in_crowd = true;
+                }
+            }
+        }
+    }
+
+    fn is_surely_next(&self, least: f64, greatest: f64) -> bool {
+        self.floor.is_none_or(|floor| least > f64::from_bits(floor.0))
+            && self.horizon.is_none_or(|horizon| greatest < f64::from_bits(horizon.0))
+            && self.queue.peek().is_none_or(|Reverse(next)| greatest < next.meters)
+    }
+
+    fn read_or_split(
+        &mut self,
+        rect: Rect,
+        least: f64,
+        region: &dyn Region,
+        source: &mut impl KeySource<Row = Row>,
+    ) {
+        let height = f64::from(rect.north - rect.south) * METERS_PER_LAT_STEP;
+        if self.blind_splits > 0 && rect.area() > self.grain && height > 2.0 * least {
+            self.blind_splits -= 1;
+            return self.split(region, rect);
+        }
+        source.open(rect.range());
+        self.batch.clear();
+        self.batch.extend(std::iter::from_fn(|| source.next()).take(ROWS_PER_READ + 1));
+        if self.batch.len() > ROWS_PER_READ {
+            return match rect.halves() {
+                Some(halves) => halves.into_iter().for_each(|half| self.split(region, half)),
+                None => self.push_crowd(region, rect.range().lo),
+            };
+        }
+        for i in 0..self.batch.len() {
+            let (key, row) = self.batch[i];
+            if region.contains(key) {
+                let (meters, greatest) = self.origin.bounds(key);
+                if self.floor.is_none_or(|floor| greatest >= f64::from_bits(floor.0)) {
+                    let item = Item::Row { key, row, greatest: Some(greatest) };
+                    self.push(Queued { meters, item });
+                }
+            }
+        }
+        if self.queue.len() > self.limit {
+            self.thin();
+        }
+    }
+
+    fn split(&mut self, region: &dyn Region, rect: Rect) {
+        match rect.halves() {
+            Some(halves) => halves.into_iter().for_each(|half| self.push_rect(region, half)),
+            None => self.push_rect(region, rect),
+        }
+    }
+
+    fn push_rect(&mut self, region: &dyn Region, rect: Rect) {
+        let Some(rect) = region.trim(rect) else { return };
+        let done = |floor: Rank| self.origin.greatest_distance(rect) < f64::from_bits(floor.0);
+        if region.relate(rect) != Relation::Outside && !self.floor.is_some_and(done) {
+            self.push(Queued {
+                meters: self.origin.least_distance(rect),
+                item: Item::Unread(rect),
+            });
+        }
+    }
+
+    fn push_crowd(&mut self, region: &dyn Region, key: Key) {
+        if region.contains(key) {
+            self.push(Queued { meters: distance(self.origin.key(), key), item: Item::Crowd(key) });
+        }
+    }
+
+    fn push(&mut self, queued: Queued<Row>) {
+        let rank = queued.rank();
+        let given_out = rank.1.is_some() && Some(rank) <= self.floor;
+        if !given_out && self.horizon.is_none_or(|horizon| rank <= horizon) {
+            self.queue.push(Reverse(queued));
+        }
+    }
+
+    fn thin(&mut self) {
+        let center = self.origin.key();
+        for Reverse(mut queued) in std::mem::take(&mut self.queue) {
+            interrupt::check();
+            queued.make_exact(center);
+            self.push(queued);
+        }
+        let ranks = self.queue.iter().map(|queued| queued.0.rank());
+        let mut ranks: Vec<Rank> = ranks.filter(|rank| rank.1.is_some()).collect();
+        if ranks.len() > ROWS_PER_READ {
+            let middle = ranks.len() / 2;
+            let horizon = *ranks.select_nth_unstable(middle).1;
+            self.queue.retain(|queued| queued.0.rank() <= horizon);
+            self.horizon = Some(horizon);
+        }
+        // Rectangles nearer than every row can't be dropped; don't try again at once.
+        self.limit = self.capacity.max(self.queue.len() + self.capacity / 4);
+    }
+
+    /// Bytes that the queue holds now.
+    pub fn memory(&self) -> usize {
+        self.queue.capacity() * size_of::<Queued<Row>>()
+    }
+}

@@ -1,0 +1,55 @@
+//! Regions made of other regions.
+
+use super::{Region, Relation};
+use crate::{Key, Rect};
+
+/// The keys in any member. With no members it is empty.
+pub struct Union(pub Vec<Box<dyn Region>>);
+
+/// The keys in every member. With no members it is the whole world.
+pub struct Intersection(pub Vec<Box<dyn Region>>);
+
+impl Region for Union {
+    fn contains(&self, key: Key) -> bool {
+        self.0.iter().any(|member| member.contains(key))
+    }
+
+    fn relate(&self, rect: Rect) -> Relation {
+        self.0.iter().map(|member| member.relate(rect)).fold(Relation::Outside, Relation::max)
+    }
+
+    fn trim(&self, rect: Rect) -> Option<Rect> {
+        self.0.iter().filter_map(|member| member.trim(rect)).reduce(Rect::hull)
+    }
+}
+
+impl Region for Intersection {
+    fn contains(&self, key: Key) -> bool {
+        self.0.iter().all(|member| member.contains(key))
+    }
+
+    fn relate(&self, rect: Rect) -> Relation {
+        self.0.iter().map(|member| member.relate(rect)).fold(Relation::Inside, Relation::min)
+    }
+
+    fn trim(&self, rect: Rect) -> Option<Rect> {
+        self.0.iter().try_fold(rect, |rect, member| member.trim(rect))
+    }
+}
+
+/// The keys not in a region.
+pub struct Complement<R>(pub R);
+
+impl<R: Region> Region for Complement<R> {
+    fn contains(&self, key: Key) -> bool {
+        !self.0.contains(key)
+    }
+
+    fn relate(&self, rect: Rect) -> Relation {
+        match self.0.relate(rect) {
+            Relation::Outside => Relation::Inside,
+            Relation::Border => Relation::Border,
+            Relation::Inside => Relation::Outside,
+        }
+    }
+}

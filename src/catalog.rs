@@ -1,0 +1,57 @@
+//! Recognises this extension's objects by the C symbols behind them.
+//!
+//! That holds in any schema and under any `search_path`, and leaves no OIDs to go stale when the
+//! extension is dropped and created again. Only a superuser can declare a C function.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::{self, Oid};
+
+use crate::condition::Form;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Function {
+    KeyInput,
+    Distance,
+    /// A predicate whose first argument is the key.
+    Within(Form),
+}
+
+impl Function {
+    pub fn identify(function: Oid) -> Option<Self> {
+        if is_built_in(function) {
+            return None;
+        }
+        Some(match symbol(function)?.to_bytes().strip_suffix(b"_wrapper")? {
+            b"zkey_in" => Self::KeyInput,
+            b"zkey_distance" => Self::Distance,
+            b"zkey_dwithin" => Self::Within(Form::Circle),
+            _ => return None,
+        })
+    }
+}
+
+pub fn is_zkey(type_oid: Oid) -> bool {
+    if is_built_in(type_oid) {
+        return false;
+    }
+    let (mut input, mut parameter) = (Oid::INVALID, Oid::INVALID);
+    // SAFETY: both pointers are to locals; an unknown type raises an error.
+    unsafe { pg_sys::getTypeInputInfo(type_oid, &mut input, &mut parameter) };
+    Function::identify(input) == Some(Function::KeyInput)
+}
+
+fn is_built_in(object: Oid) -> bool {
+    object.to_u32() < pg_sys::FirstNormalObjectId
+}
+
+/// The symbol of a C function in this library, in the current memory context.
+fn symbol<'a>(function: Oid) -> Option<&'a CStr> {
+    let (mut library, mut symbol) = (std::ptr::null_mut(), std::ptr::null_mut());
+    // SAFETY: `fmgr_symbol` gives C strings, and a library only together with a symbol.
+    unsafe {
+        pg_sys::fmgr_symbol(function, &mut library, &mut symbol);
+        let ours = !library.is_null() && CStr::from_ptr(library).to_bytes().ends_with(b"geoprefix");
+        ours.then(|| CStr::from_ptr(symbol))
+    }
+}

@@ -1,0 +1,74 @@
+//! Everything that differs between PostgreSQL 14 and 18.
+
+use pgrx::pg_sys;
+
+use crate::nodes::items;
+
+/// Before 15 every custom scan is taken to project.
+#[cfg(feature = "pg14")]
+pub const SUPPORT_PROJECTION: u32 = 0;
+#[cfg(not(feature = "pg14"))]
+pub const SUPPORT_PROJECTION: u32 = pg_sys::CUSTOMPATH_SUPPORT_PROJECTION;
+
+/// # Safety
+/// As for `index_beginscan`.
+pub unsafe fn begin_index_scan(
+    table: pg_sys::Relation,
+    index: pg_sys::Relation,
+    snapshot: pg_sys::Snapshot,
+    keys: i32,
+) -> pg_sys::IndexScanDesc {
+    // SAFETY: the caller's promise; instrumentation is optional.
+    unsafe {
+        #[cfg(feature = "pg18")]
+        return pg_sys::index_beginscan(table, index, snapshot, std::ptr::null_mut(), keys, 0);
+        #[cfg(not(feature = "pg18"))]
+        return pg_sys::index_beginscan(table, index, snapshot, keys, 0);
+    }
+}
+
+pub fn is_ascending(key: &pg_sys::PathKey) -> bool {
+    #[cfg(feature = "pg18")]
+    return key.pk_cmptype == pg_sys::CompareType::COMPARE_LT;
+    #[cfg(not(feature = "pg18"))]
+    return key.pk_strategy == pg_sys::BTLessStrategyNumber as i32;
+}
+
+/// The members of an equivalence class, with those of a partition or other child `rel`.
+///
+/// # Safety
+/// Both belong to the query being planned.
+pub unsafe fn class_members(
+    class: *mut pg_sys::EquivalenceClass,
+    rel: &pg_sys::RelOptInfo,
+) -> Vec<*mut pg_sys::EquivalenceMember> {
+    // SAFETY: the caller's promise. From 18 on, children are kept apart from `ec_members`.
+    unsafe {
+        if rel.top_parent_relids.is_null() || cfg!(not(feature = "pg18")) {
+            return items((*class).ec_members).collect();
+        }
+        #[cfg(not(feature = "pg18"))]
+        unreachable!();
+        #[cfg(feature = "pg18")]
+        {
+            let mut members = pg_sys::EquivalenceMemberIterator::default();
+            pg_sys::setup_eclass_member_iterator(&mut members, class, rel.relids);
+            std::iter::repeat_with(|| pg_sys::eclass_member_iterator_next(&mut members))
+                .take_while(|member| !member.is_null())
+                .collect()
+        }
+    }
+}
+
+/// # Safety
+/// `array` is an expression of the query that `root` plans.
+#[allow(unused_variables)]
+pub unsafe fn array_length(root: *mut pg_sys::PlannerInfo, array: *mut pg_sys::Node) -> f64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(any(feature = "pg17", feature = "pg18"))]
+        return pg_sys::estimate_array_length(root, array);
+        #[cfg(not(any(feature = "pg17", feature = "pg18")))]
+        return pg_sys::estimate_array_length(array).into();
+    }
+}

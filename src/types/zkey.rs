@@ -1,0 +1,70 @@
+//! `zkey` and its distances.
+
+use std::ffi::{CStr, CString};
+
+use geoprefix_core::{Key, geodesy, geohash, geometry, in_range};
+use pgrx::prelude::*;
+
+use super::datum::{Jsonb, Sql, c_string, from_server_encoding};
+use crate::error::OrRaise;
+
+#[pg_extern(sql = false)]
+fn zkey_in(text: &CStr) -> Sql<Key> {
+    Sql(from_server_encoding(text).parse().or_raise())
+}
+
+#[pg_extern(sql = false)]
+fn zkey_out(key: Sql<Key>) -> CString {
+    c_string(key.0)
+}
+
+#[pg_extern(sql = false)]
+fn zkey_new(lon: f64, lat: f64) -> Sql<Key> {
+    Sql(Key::new(lon, lat).or_raise())
+}
+
+#[pg_extern(sql = false)]
+fn zkey_lon(key: Sql<Key>) -> f64 {
+    key.0.position().x
+}
+
+#[pg_extern(sql = false)]
+fn zkey_lat(key: Sql<Key>) -> f64 {
+    key.0.position().y
+}
+
+#[pg_extern(sql = false)]
+fn zkey_from_point(point: pg_sys::Point) -> Sql<Key> {
+    zkey_new(point.x, point.y)
+}
+
+#[pg_extern(sql = false)]
+fn zkey_to_point(key: Sql<Key>) -> pg_sys::Point {
+    let (x, y) = key.0.position().x_y();
+    pg_sys::Point { x, y }
+}
+
+#[pg_extern(sql = false)]
+fn zkey_geohash(key: Sql<Key>, chars: i32) -> String {
+    geohash::encode(key.0, in_range("geohash length", chars, 1..=12).or_raise())
+}
+
+#[pg_extern(sql = false)]
+fn zkey_from_geohash(text: Sql<String>) -> Sql<Key> {
+    Sql(geohash::decode(&text.0).or_raise())
+}
+
+#[pg_extern(sql = false)]
+fn zkey_geojson(key: Sql<Key>) -> Sql<Jsonb> {
+    Sql(Jsonb(geometry::to_geojson(&key.0.into())))
+}
+
+#[pg_extern(sql = false)]
+fn zkey_distance(a: Sql<Key>, b: Sql<Key>) -> f64 {
+    geodesy::distance(a.0, b.0)
+}
+
+#[pg_extern(sql = false)]
+fn zkey_dwithin(a: Sql<Key>, b: Sql<Key>, meters: f64) -> bool {
+    geodesy::within(a.0, b.0, meters)
+}
