@@ -162,7 +162,7 @@ def test_binary_form_is_the_bigint(db: Connection) -> None:
     fields = [struct.pack(">q", number) for number in EDGE_BIGINTS]
     for field in fields:
         copy_field(db, field)
-    sent = db.execute("SELECT at::bigint, at FROM wire ORDER BY at", binary=True).fetchall()
+    sent = db.execute("SELECT at::bigint, at FROM wire ORDER BY 2", binary=True).fetchall()
     assert sent == list(zip(EDGE_BIGINTS, fields, strict=True))
 
 
