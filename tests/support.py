@@ -100,6 +100,8 @@ def settings(conn: Connection, values: Mapping[str, str]) -> Iterator[None]:
     with conn.transaction(force_rollback=True):
         for name, setting in values.items():
             conn.execute("SELECT set_config(%s, %s, true)", (name, setting))
+        # A cached plan would ignore the settings.
+        conn.execute("DISCARD PLANS")
         yield
 
 
@@ -139,3 +141,45 @@ def assert_indexed(
     else:
         assert Counter(map(repr, actual)) == Counter(map(repr, expected)), f"{sql} {params}"
     return actual
+
+
+def crowd(conn: Connection, count: int = 30_000) -> None:
+    """Create `t (id, tenant, kind, seen, at)`, clustered about Berlin, and `q`, a few circles."""
+    conn.execute(
+        f"""
+        SELECT setseed(0.5);
+        CREATE TABLE t (id int PRIMARY KEY, tenant int, kind text, seen date, at zkey);
+        INSERT INTO t
+        SELECT i, i % 5, (ARRAY['cafe', 'shop', 'park', NULL])[1 + i % 4],
+               date '2024-01-01' + i % 365,
+               CASE WHEN i % 1000 > 0
+               THEN zkey(13.4 + 8 * (random() - 0.5) ^ 3, 52.5 + 8 * (random() - 0.5) ^ 3) END
+        FROM generate_series(1, {count}) i;
+        CREATE TABLE q AS
+        SELECT id, tenant, zkey(13 + id / 25.0, 52.3 + id / 70.0) AS at, 100.0::float8 * id AS r
+        FROM t WHERE id <= 30
+        UNION ALL VALUES (31, 1, NULL::zkey, 500), (32, 1, zkey(0, 0), 500),
+                         (33, 1, zkey(13.4, 52.5), NULL), (34, NULL, zkey(13.4, 52.5), 20);
+        """
+    )
+    conn.execute("VACUUM ANALYZE t, q")
+
+
+def need(conn: Connection, extension: str) -> None:
+    """Create a peer's extension. Only Debian's PostgreSQL is expected to have it."""
+    if not rows(conn, "SELECT FROM pg_available_extensions WHERE name = %s", [extension]):
+        assert not value(conn, "SELECT version() ~ 'Debian|Ubuntu'"), f"{extension} is missing"
+        pytest.skip(f"{extension} is not installed for this PostgreSQL")
+    conn.execute(f"CREATE EXTENSION {extension}")
+
+
+def scan(conn: Connection, sql: str, params: Params = None) -> Node:
+    """The one scan of ours in a plan."""
+    [only] = scans(conn, sql, params)
+    return only
+
+
+def backend_memory(conn: Connection) -> int:
+    """The backend's peak resident size in kB, which counts Rust's allocations too."""
+    status = value(conn, "SELECT pg_read_file('/proc/self/status', 0, 4096)")
+    return int(status.split("VmHWM:")[1].split()[0])
