@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 from bench.database import Connection
@@ -20,11 +21,12 @@ def verify(
     conn: Connection, systems: Sequence[System], workload: Workload, queries: Sequence[Arguments]
 ) -> None:
     """Check the ids, and the timed query too, since it may take another path to its answer."""
-    peers = [system for system in systems if system.exact and system is not GEOPREFIX]
+    exact = replace(workload, query=workload.oracle or workload.query)
+    peers = [s for s in systems if s.exact and s is not GEOPREFIX and exact.query in s.queries]
     for mode, select in product(MODES, (workload.identity, workload.select)):
         case = f"{workload.name}, {mode}, SELECT {select}"
         ours = for_workload(conn, GEOPREFIX, workload, mode, select)
-        theirs = {peer.name: for_workload(conn, peer, workload, mode, select) for peer in peers}
+        theirs = {peer.name: for_workload(conn, peer, exact, mode, select) for peer in peers}
         for arguments in queries:
             # Every time, since a prepared statement may change plans after five runs.
             if SCAN not in (plan := ours.plan(arguments)):

@@ -11,6 +11,7 @@ from psycopg.rows import TupleRow
 
 from bench.places import Floats
 from bench.systems import System
+from bench.workloads import BATCH_ROWS, BATCHES
 from harness.system import say
 
 Connection = psycopg.Connection[TupleRow]
@@ -88,9 +89,14 @@ def _load(conn: Connection, system: System, points: Floats) -> None:
             copy.set_types(["int4", "float8", "float8"])
             for number, (lon, lat) in enumerate(points):
                 copy.write_row((number, float(lon), float(lat)))
-    conn.execute(f"DROP TABLE IF EXISTS {system.table}")
+    probes = f"{system.table}_probes"
+    conn.execute(f"DROP TABLE IF EXISTS {system.table}, {probes}")
+    conn.execute(
+        f"""CREATE TABLE {probes} AS SELECT id, id / {BATCH_ROWS} AS batch, {system.columns}
+            FROM source WHERE id < {BATCHES * BATCH_ROWS}; CREATE INDEX ON {probes} (batch)"""
+    )
     conn.execute(f"CREATE TABLE {system.table} AS SELECT id, {system.columns} FROM source")
-    conn.execute(f"VACUUM (FREEZE, ANALYZE) {system.table}")
+    conn.execute(f"VACUUM (FREEZE, ANALYZE) {system.table}, {probes}")
     # Or the index build would share the disk with the load's writes.
     conn.execute("CHECKPOINT")
 

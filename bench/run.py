@@ -34,7 +34,8 @@ def run(
     entrants = [(w, [system for system in systems if w.query in system.queries]) for w in workloads]
     for workload, able in entrants:
         say(f"Checking {workload.name}")
-        check.verify(conn, able, workload, _queries(workload, points, "check", effort.checks))
+        checks = _effort(workload, effort).checks
+        check.verify(conn, able, workload, _queries(workload, points, "check", checks))
 
     return Results(
         points=len(points),
@@ -47,6 +48,10 @@ def run(
             _case(conn, points, able, w, mode, effort) for w, able in entrants for mode in MODES
         ],
     )
+
+
+def _effort(workload: Workload, effort: Effort) -> Effort:
+    return effort.for_slow_queries() if workload.slow else effort
 
 
 def _queries(workload: Workload, points: Floats, stream: str, count: int) -> list[Arguments]:
@@ -73,8 +78,8 @@ def _case(
 
     say(f"Timing {workload.name}, {mode}")
     statements = {system.name: for_workload(conn, system, workload, mode) for system in systems}
-    times = timing.measure(statements, draw, effort)
-    sample = _queries(workload, points, "sample", ROW_SAMPLE)
+    times = timing.measure(statements, draw, _effort(workload, effort))
+    sample = _queries(workload, points, "sample", 5 if workload.slow else ROW_SAMPLE)
     listing = for_workload(conn, GEOPREFIX, workload, mode, workload.identity)
     rows = [listing.run(arguments)[1].ntuples for arguments in sample]
     return Case(

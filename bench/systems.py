@@ -24,13 +24,22 @@ class System:
 
 POSTGIS = ("postgresql-{version}-postgis-3",)
 FROM = "SELECT {select} FROM {table} WHERE "
+NEAREST = "SELECT {{select}} FROM {{table}} ORDER BY at <-> {} LIMIT 10"
+JOIN = "SELECT {select} FROM {table}_probes p JOIN {table} t ON p.batch = {batch}::int AND "
+# A box that holds a 1 km circle, in degrees.
+RISE, RUN = "0.00905", "0.00905 / cosd(least(abs({0}) + 0.01, 89.999))"
 
 GEOPREFIX = System(
     "geoprefix",
     "zkey, B-tree",
     columns="zkey(lon, lat) AS at",
     index="btree (at)",
-    queries={"radius": FROM + "zkey_dwithin(at, zkey({lon}, {lat}), {meters})"},
+    queries={
+        "radius": FROM + "zkey_dwithin(at, zkey({lon}, {lat}), {meters})",
+        "nearest": NEAREST.format("zkey({lon}, {lat})"),
+        "viewport": FROM + "at <@ zbox({west}, {south}, {east}, {north})",
+        "join": JOIN + "zkey_dwithin(t.at, p.at, 1000)",
+    },
     exact=True,
     extensions=("geoprefix",),
 )
@@ -40,7 +49,15 @@ GEOGRAPHY = System(
     "PostGIS geography, GiST",
     columns="ST_Point(lon, lat)::geography(Point, 4326) AS at",
     index="gist (at)",
-    queries={"radius": FROM + "ST_DWithin(at, ST_Point({lon}, {lat})::geography, {meters})"},
+    queries={
+        "radius": FROM + "ST_DWithin(at, ST_Point({lon}, {lat})::geography, {meters})",
+        "nearest": NEAREST.format("ST_Point({lon}, {lat})::geography"),
+        # Its <-> measures on a sphere, so the exact answer takes a second sort.
+        "exact nearest": "SELECT {select} FROM (SELECT * FROM {table}"
+        " ORDER BY at <-> ST_Point({lon}, {lat})::geography LIMIT 50) near"
+        " ORDER BY ST_Distance(at, ST_Point({lon}, {lat})::geography) LIMIT 10",
+        "join": JOIN + "ST_DWithin(t.at, p.at, 1000)",
+    },
     exact=True,
     extensions=("postgis",),
     packages=POSTGIS,
@@ -53,7 +70,14 @@ GEOMETRY = System(
     index="gist (at)",
     queries={
         "radius": FROM + "at && ST_MakeEnvelope({west}, {south}, {east}, {north}, 4326)"
-        " AND ST_DWithin(at::geography, ST_Point({lon}, {lat})::geography, {meters})"
+        " AND ST_DWithin(at::geography, ST_Point({lon}, {lat})::geography, {meters})",
+        # && alone compares boxes rounded to floats.
+        "viewport": FROM + "at && ST_MakeEnvelope({west}, {south}, {east}, {north}, 4326)",
+        "exact viewport": FROM
+        + "ST_Intersects(at, ST_MakeEnvelope({west}, {south}, {east}, {north}, 4326))",
+        "nearest": NEAREST.format("ST_Point({lon}, {lat}, 4326)"),
+        "join": JOIN + f"t.at && ST_Expand(p.at, {RUN.format('ST_Y(p.at)')}, {RISE})"
+        " AND ST_DWithin(t.at::geography, p.at::geography, 1000)",
     },
     exact=True,
     hand_tuned=True,
@@ -68,7 +92,12 @@ POINT = System(
     index="spgist (at)",
     queries={
         "radius": FROM + "at <@ box(point({west}, {south}), point({east}, {north}))"
-        " AND point((at[0] - {lon}) * {cos_lat}, at[1]) <-> point(0, {lat}) <= {degrees}"
+        " AND point((at[0] - {lon}) * {cos_lat}, at[1]) <-> point(0, {lat}) <= {degrees}",
+        "viewport": FROM + "at <@ box(point({west}, {south}), point({east}, {north}))",
+        "nearest": NEAREST.format("point({lon}, {lat})"),
+        "join": JOIN + f"t.at <@ box(p.at - point({RUN.format('p.at[1]')}, {RISE}),"
+        f" p.at + point({RUN.format('p.at[1]')}, {RISE}))"
+        " AND point((t.at[0] - p.at[0]) * cosd(p.at[1]), t.at[1]) <-> point(0, p.at[1]) <= 0.008993",
     },
     exact=False,
     hand_tuned=True,
@@ -81,7 +110,11 @@ LATLON = System(
     index="btree (lat, lon)",
     queries={
         "radius": FROM + "lat BETWEEN {south} AND {north} AND lon BETWEEN {west} AND {east}"
-        " AND point((lon - {lon}) * {cos_lat}, lat) <-> point(0, {lat}) <= {degrees}"
+        " AND point((lon - {lon}) * {cos_lat}, lat) <-> point(0, {lat}) <= {degrees}",
+        "viewport": FROM + "lat BETWEEN {south} AND {north} AND lon BETWEEN {west} AND {east}",
+        "join": JOIN + f"t.lat BETWEEN p.lat - {RISE} AND p.lat + {RISE}"
+        f" AND t.lon BETWEEN p.lon - {RUN.format('p.lat')} AND p.lon + {RUN.format('p.lat')}"
+        " AND point((t.lon - p.lon) * cosd(p.lat), t.lat) <-> point(0, p.lat) <= 0.008993",
     },
     exact=False,
     hand_tuned=True,

@@ -1,7 +1,7 @@
 """Systems take turns in rounds, so that a machine's slow spells fall on all of them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 from bench.statement import Statement
@@ -18,6 +18,9 @@ class Effort:
     rounds: int
     turn_seconds: float
     min_queries: int  # in a turn, however slow the system; also the warm-up's length
+
+    def for_slow_queries(self) -> "Effort":
+        return replace(self, checks=1, min_queries=2)
 
 
 FULL = Effort(checks=40, rounds=7, turn_seconds=0.5, min_queries=40)

@@ -6,7 +6,9 @@ DECLARE
     op record;
 BEGIN
     FOR t IN SELECT * FROM (VALUES
-        ('zkey', 'int8', 'btint8cmp', 'btint8sortsupport', 'hashint8', 'hashint8extended')
+        ('zkey', 'int8', 'btint8cmp', 'btint8sortsupport', 'hashint8', 'hashint8extended'),
+        ('zcell', 'int8', 'btint8cmp', 'btint8sortsupport', 'hashint8', 'hashint8extended'),
+        ('zbox', 'uuid_', 'uuid_cmp', 'uuid_sortsupport', 'uuid_hash', 'uuid_hash_extended')
     ) AS types (name, prefix, cmp, sortsupport, hash, hash_extended) LOOP
         FOR op IN SELECT * FROM (VALUES
             ('eq', '=', '=', '<>', 'eq', ', HASHES, MERGES', 'equal'),

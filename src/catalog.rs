@@ -15,6 +15,8 @@ pub enum Function {
     Distance,
     /// A predicate whose first argument is the key.
     Within(Form),
+    /// A predicate whose second argument is the key.
+    Holds(Form),
 }
 
 impl Function {
@@ -26,6 +28,11 @@ impl Function {
             b"zkey_in" => Self::KeyInput,
             b"zkey_distance" => Self::Distance,
             b"zkey_dwithin" => Self::Within(Form::Circle),
+            b"zkey_in_box" => Self::Within(Form::Box),
+            b"zbox_holds_key" => Self::Holds(Form::Box),
+            b"zkey_in_cell" => Self::Within(Form::Cell),
+            b"zcell_holds_key" => Self::Holds(Form::Cell),
+            b"zkey_planar_dwithin" => Self::Within(Form::Disc),
             _ => return None,
         })
     }
@@ -39,6 +46,22 @@ pub fn is_zkey(type_oid: Oid) -> bool {
     // SAFETY: both pointers are to locals; an unknown type raises an error.
     unsafe { pg_sys::getTypeInputInfo(type_oid, &mut input, &mut parameter) };
     Function::identify(input) == Some(Function::KeyInput)
+}
+
+/// Another function of this extension, found in the schema of one that is known.
+pub fn sibling(known: Oid, name: &CStr, arg_types: &[Oid]) -> Option<Oid> {
+    // SAFETY: the cache's keys are a name, a vector of types and a schema.
+    let found = unsafe {
+        pg_sys::GetSysCacheOid(
+            pg_sys::SysCacheIdentifier::PROCNAMEARGSNSP as i32,
+            pg_sys::Anum_pg_proc_oid as i16,
+            name.as_ptr().into(),
+            pg_sys::buildoidvector(arg_types.as_ptr(), arg_types.len() as i32).into(),
+            pg_sys::get_func_namespace(known).into(),
+            pg_sys::Datum::null(),
+        )
+    };
+    (found != Oid::INVALID && symbol(found).is_some()).then_some(found)
 }
 
 fn is_built_in(object: Oid) -> bool {

@@ -1,12 +1,12 @@
 //! A region as a query states it, before its arguments have values.
 
-use geoprefix_core::region::{Circle, Complement, Intersection, Union};
-use geoprefix_core::{Key, Region};
+use geoprefix_core::region::{BBox, Circle, Complement, Disc, Intersection, Union};
+use geoprefix_core::{Cell, Key, Region};
 use pgrx::pg_sys::{self, Datum};
 use serde::{Deserialize, Serialize};
 
 use crate::nodes::Expr;
-use crate::types::Stored;
+use crate::types::{Stored, coord_at, extent_at};
 
 /// A way to state a region, which fixes the types of its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,12 @@ pub enum Form {
     AtMost,
     /// `key <-> center >= meters`
     AtLeast,
+    /// `key <@ box`
+    Box,
+    /// `key <@ cell`
+    Cell,
+    /// `zkey_planar_dwithin(p, center, radius, extent)`, whose key is `zkey_planar(p, extent)`
+    Disc,
 }
 
 /// `Arg` is an expression while planning, and a position in `custom_exprs` in the plan.
@@ -51,6 +57,10 @@ impl Form {
             let meters = || f64::from_bits(args[1].value() as u64);
             match self {
                 Self::Circle => circle(center(), meters()),
+                Self::Box => Box::new(BBox::from_datum(args[0])),
+                Self::Cell => Box::new(BBox::from(Cell::from_datum(args[0]).rect())),
+                Self::Disc => Disc::new(extent_at(args[2]), coord_at(args[0]), meters())
+                    .map_or_else(everywhere, |disc| Box::new(disc)),
                 Self::AtMost if meters().is_nan() => everywhere(),
                 Self::AtMost => circle(center(), meters()),
                 Self::AtLeast if meters().is_nan() => nowhere(),

@@ -18,7 +18,11 @@ use pgrx::prelude::*;
 pgrx::pg_module_magic!(name, version);
 
 extension_sql_file!("../sql/10-zkey.sql", name = "zkey", bootstrap);
-extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["zkey"]);
+extension_sql_file!("../sql/20-zbox.sql", name = "zbox", requires = ["zkey"]);
+extension_sql_file!("../sql/30-zcell.sql", name = "zcell", requires = ["zbox"]);
+extension_sql_file!("../sql/40-planar.sql", name = "planar", requires = ["zcell"]);
+extension_sql_file!("../sql/70-operators.sql", name = "operators", requires = ["planar"]);
+extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["operators"]);
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {

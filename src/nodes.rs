@@ -101,6 +101,18 @@ impl Expr {
         Self(unsafe { pg_sys::makeBoolConst(value, false) })
     }
 
+    /// # Safety
+    /// `args` have the types that `function` takes.
+    pub unsafe fn calling(function: Oid, args: &[Self]) -> Self {
+        let args = list_of(args.iter().map(|arg| arg.0));
+        let (none, form) = (Oid::INVALID, pg_sys::CoercionForm::COERCE_EXPLICIT_CALL);
+        // SAFETY: the caller's promise.
+        unsafe {
+            let result = pg_sys::get_func_rettype(function);
+            Self::new(pg_sys::makeFuncExpr(function, result, args, none, none, form))
+        }
+    }
+
     pub fn as_ptr<T>(self) -> *mut T {
         self.0.cast()
     }
@@ -148,6 +160,16 @@ impl Expr {
 
     fn unlabelled(self) -> Self {
         self.view::<pg_sys::RelabelType>().map_or(self, |cast| Self(cast.arg.cast()).unlabelled())
+    }
+
+    /// Whether a scan can compute it: it needs no set, window or group.
+    pub fn is_scalar(self) -> bool {
+        // SAFETY: the tree is valid.
+        unsafe {
+            !pg_sys::expression_returns_set(self.0)
+                && !pg_sys::contain_window_function(self.0)
+                && !pg_sys::contain_agg_clause(self.0)
+        }
     }
 
     pub fn type_oid(self) -> Oid {

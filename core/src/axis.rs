@@ -28,6 +28,11 @@ impl Axis {
         (scaled.div_euclid(45) + MIDDLE).clamp(0, u32::MAX.into()) as u32
     }
 
+    /// The lower edge of a step, exactly. `step` may be 2^32, for the far end.
+    pub fn edge(self, step: u64) -> f64 {
+        (step as i64 - MIDDLE) as f64 * self.step_degrees()
+    }
+
     /// The 7-decimal number inside a step if there is one, else its centre to 8 decimals.
     pub fn position(self, step: u32) -> f64 {
         // A step is 45e7 / 2^shift = WIDTH / 2^(shift - 7) ten-millionths of a degree wide.

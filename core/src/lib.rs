@@ -4,6 +4,7 @@
 //! into ranges of the curve and [`sweep`] matches against keys read in order.
 
 mod axis;
+mod cell;
 pub mod cover;
 pub mod density;
 mod error;
@@ -18,6 +19,7 @@ pub mod region;
 pub mod sweep;
 mod text;
 
+pub use cell::Cell;
 pub use error::{Error, ErrorKind, Result, in_range};
 pub use key::{Key, KeyRange};
 pub use rect::Rect;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::axis::{LAT, LON};
 use crate::{Key, KeyRange};
 
 /// The keys whose steps lie within these inclusive bounds. Never empty.
@@ -28,6 +29,14 @@ impl Rect {
             lo: Key::from_steps(self.west, self.south),
             hi: Key::from_steps(self.east, self.north),
         }
+    }
+
+    /// The smallest box in degrees that holds every key's position.
+    pub fn positions(self) -> geo_types::Rect {
+        geo_types::Rect::new(
+            (LON.position(self.west), LAT.position(self.south)),
+            (LON.position(self.east), LAT.position(self.north)),
+        )
     }
 
     /// The number of keys.

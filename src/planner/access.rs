@@ -24,9 +24,6 @@ impl Access {
     pub fn new(table: Table, index: KeyIndex, clauses: &[Clause]) -> Option<Self> {
         let columns = index.columns();
         let key = columns[index.key_column].expr;
-        // SAFETY: this list holds the restrictions that a partial index doesn't imply.
-        let unproven = unsafe { Clause::list(index.info().indrestrictinfo) };
-        let restrictions = table.restrictions();
         let (mut regions, mut region_clauses) = (Vec::new(), Vec::new());
         let (mut keys, mut filters) = (Vec::new(), Vec::new());
 
@@ -45,7 +42,7 @@ impl Access {
                 keys.push((clause, index_key));
                 continue;
             }
-            if unproven.contains(&clause) || !restrictions.contains(&clause) {
+            if !table.is_implied(clause, index) {
                 filters.push(clause);
             }
         }
@@ -109,7 +106,7 @@ impl Access {
                 |member| {
                     let [a, b] = clause::distance_ends(Expr::new((*member).em_expr))?;
                     let center = if a.same_as(key) { b } else { b.same_as(key).then_some(a)? };
-                    self.table.is_fixed(center).then_some(center)
+                    (self.table.is_fixed(center) && center.is_scalar()).then_some(center)
                 },
             )
         }

@@ -3,9 +3,12 @@
 use pgrx::pg_sys::{self, BoolExprType};
 
 use super::table::Table;
-use crate::catalog::Function;
+use crate::catalog::{self, Function};
 use crate::condition::{Condition, Form};
 use crate::nodes::{Call, Expr};
+
+/// `AND` and `OR` nested deeper than this are left to the filter.
+const MAX_DEPTH: u32 = 16;
 
 /// One way to read a predicate: `key` lies in the region that `form` makes of `args`.
 pub struct Reading {
@@ -26,6 +29,25 @@ pub fn readings(call: &Call) -> Vec<Reading> {
     match (Function::identify(call.function), &call.args[..]) {
         (Some(Function::Within(Form::Circle)), &[a, b, meters]) => {
             either_way([a, b], Form::Circle, meters, true)
+        }
+        (Some(Function::Within(Form::Disc)), &[a, b, radius, extent]) => {
+            let types = [pg_sys::POINTOID, pg_sys::BOXOID];
+            let planar = catalog::sibling(call.function, c"zkey_planar", &types);
+            let reading = |(point, center)| {
+                // SAFETY: the predicate's arguments have the same types.
+                let key = unsafe { Expr::calling(planar?, &[point, extent]) };
+                Some(Reading {
+                    key,
+                    form: Form::Disc,
+                    args: vec![center, radius, extent],
+                    exact: false,
+                })
+            };
+            [(a, b), (b, a)].into_iter().filter_map(reading).collect()
+        }
+        (Some(Function::Within(form)), &[key, region])
+        | (Some(Function::Holds(form)), &[region, key]) => {
+            vec![Reading { key, form, args: vec![region], exact: true }]
         }
         (None, &[left, right]) => compared_distance(call.function, left, right),
         _ => Vec::new(),
@@ -72,13 +94,21 @@ fn leading_comparison(rows: &pg_sys::RowCompareExpr) -> Call {
 
 /// A region that `key` must lie in for `clause` to be true, known before `table` is scanned.
 pub fn region_of(table: Table, key: Expr, clause: Expr) -> Option<Matched> {
+    region_at_depth(table, key, clause, 0)
+}
+
+fn region_at_depth(table: Table, key: Expr, clause: Expr, depth: u32) -> Option<Matched> {
+    if depth > MAX_DEPTH {
+        return None;
+    }
     let usable = |call: &Call| {
         readings(call).into_iter().find(|reading| {
             reading.key.same_as(key) && reading.args.iter().all(|&arg| table.is_fixed(arg))
         })
     };
     let each = |operands: Vec<Expr>| -> (Vec<Option<Condition<Expr>>>, bool) {
-        let matches = operands.into_iter().map(|operand| region_of(table, key, operand));
+        let matches =
+            operands.into_iter().map(|operand| region_at_depth(table, key, operand, depth + 1));
         let matches: Vec<_> = matches.collect();
         let exact = matches.iter().all(|found| found.as_ref().is_some_and(|found| found.exact));
         (matches.into_iter().map(|found| Some(found?.condition)).collect(), exact)

@@ -1,6 +1,7 @@
 //! Row estimates for location predicates.
 
 use geoprefix_core::Key;
+use geoprefix_core::region::Disc;
 use pgrx::Internal;
 use pgrx::pg_sys::{JoinType, NodeTag, PlannerInfo, SpecialJoinInfo};
 use pgrx::prelude::*;
@@ -11,6 +12,7 @@ use super::statistics::KeyStatistics;
 use crate::compat;
 use crate::condition::{Condition, Form, circle};
 use crate::nodes::{Call, Expr};
+use crate::types::extent_at;
 
 /// For a region of which nothing is known.
 const UNKNOWN_SHARE: f64 = 0.001;
@@ -54,6 +56,15 @@ unsafe fn folded_share(
             Condition::AnyElement(_, array) => {
                 (UNKNOWN_SHARE * compat::array_length(root, array.as_ptr())).min(1.0)
             }
+            Condition::One(Form::Disc, args) => {
+                let [radius, extent] = [1, 2].map(|i| args[i].constant().flatten());
+                let disc = radius.zip(extent).and_then(|(radius, extent)| {
+                    let extent = extent_at(extent);
+                    Disc::new(extent, extent.center(), f64::from_bits(radius.value() as u64))
+                });
+                disc.map_or(UNKNOWN_SHARE, |disc| statistics.density.share_beside_a_row(&disc))
+            }
+            Condition::One(Form::Box | Form::Cell, _) => UNKNOWN_SHARE,
             Condition::One(Form::AtLeast, _) => BEYOND_SHARE,
             Condition::One(Form::Circle | Form::AtMost, args) => {
                 let known = args[1].constant().flatten();

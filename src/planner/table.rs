@@ -3,7 +3,7 @@
 use pgrx::pg_sys::{self, IndexOptInfo, Oid, PlannerInfo, RelOptInfo, RestrictInfo};
 
 use crate::catalog;
-use crate::nodes::{Expr, items};
+use crate::nodes::{Expr, items, list_of};
 
 /// A relation of the query being planned.
 #[derive(Clone, Copy)]
@@ -74,6 +74,19 @@ impl Table {
     pub fn may_test_early(self, clause: Clause) -> bool {
         // SAFETY: both belong to this query.
         unsafe { pg_sys::restriction_is_securely_promotable(clause.0, self.rel) }
+    }
+
+    /// Whether a partial index holds only rows that pass `clause`. This is proved afresh, since the
+    /// planner may copy the clauses between making a path and making its plan.
+    pub fn is_implied(self, clause: Clause, index: KeyIndex) -> bool {
+        let (info, expr) = (index.info(), clause.info().clause);
+        // SAFETY: all belong to this query. `indrestrictinfo` keeps every clause where a changed
+        // row might have to be tested again.
+        unsafe {
+            Clause::list(info.indrestrictinfo).len() < self.restrictions().len()
+                && !pg_sys::contain_mutable_functions(expr.cast())
+                && pg_sys::predicate_implied_by(list_of([expr]), info.indpred, false)
+        }
     }
 
     pub fn key_indexes(self) -> Vec<KeyIndex> {

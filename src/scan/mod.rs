@@ -1,5 +1,6 @@
 //! The custom scan node: the executor's callbacks.
 
+mod arguments;
 mod cursor;
 mod explain;
 pub mod plan;
@@ -14,6 +15,7 @@ use pgrx::pg_sys::{self, CustomScanState, NodeTag, ScanState, TupleTableSlot};
 use pgrx::{PgMemoryContexts, pg_guard};
 
 use crate::nodes::{self, Expr, list_of};
+use arguments::Arguments;
 use plan::ScanPlan;
 use search::Search;
 
@@ -65,6 +67,7 @@ struct Node {
 struct State {
     plan: ScanPlan,
     exprs: Vec<Expr>,
+    args: Arguments,
     /// Nothing in a plan that is only explained.
     search: Option<Search>,
     /// The clauses that the index answered, for a row that changed while we waited for its lock.
@@ -119,17 +122,11 @@ unsafe extern "C-unwind" fn begin(
             let clauses = exprs[plan.region_clauses..].iter().map(|clause| clause.as_ptr::<()>());
             pg_sys::ExecInitQual(list_of(clauses), &mut scan.ps)
         };
-        let search = if has(pg_sys::EXEC_FLAG_EXPLAIN_ONLY) {
-            // EXPLAIN finds the arguments' subqueries through their compiled form.
-            for arg in &exprs[..plan.region_clauses] {
-                pg_sys::ExecInitExpr(arg.as_ptr(), &mut scan.ps);
-            }
-            None
-        } else {
-            Some(Search::begin(scan, &plan, &exprs, has(pg_sys::EXEC_FLAG_BACKWARD)))
-        };
+        let args = Arguments::compile(&mut scan.ps, &exprs[..plan.region_clauses]);
+        let search = (!has(pg_sys::EXEC_FLAG_EXPLAIN_ONLY))
+            .then(|| Search::begin(scan, &plan, has(pg_sys::EXEC_FLAG_BACKWARD)));
         (*node.cast::<Node>()).state = PgMemoryContexts::For((*query).es_query_cxt)
-            .leak_and_drop_on_delete(State { plan, exprs, search, recheck });
+            .leak_and_drop_on_delete(State { plan, exprs, args, search, recheck });
     }
 }
 
@@ -162,30 +159,38 @@ unsafe fn use_heap_slot(scan: &mut ScanState) {
 
 /// Not guarded: it owns nothing that an error's jump would leak, and cannot panic.
 unsafe extern "C-unwind" fn execute(node: *mut CustomScanState) -> *mut TupleTableSlot {
-    // SAFETY: a `CustomScanState` starts with a `ScanState`.
-    unsafe { ExecScan(node.cast(), Some(next), Some(recheck)) }
+    // SAFETY: the executor passes our node, which starts with a `ScanState`. A search that is
+    // about to start has no use for the old values.
+    unsafe {
+        let state = state_of(node);
+        if state.search.as_ref().is_some_and(|search| !search.has_started()) {
+            state.args.evaluate();
+        }
+        ExecScan(node.cast(), Some(next), Some(recheck))
+    }
 }
 
 #[pg_guard]
 unsafe extern "C-unwind" fn next(node: *mut ScanState) -> *mut TupleTableSlot {
     // SAFETY: `ExecScan` passes our node back, and the search was begun with this plan.
     unsafe {
-        let State { plan, search, .. } = state_of(node);
+        let State { plan, args, search, .. } = state_of(node);
         let onward =
             (*(*node).ps.state).es_direction != pg_sys::ScanDirection::BackwardScanDirection;
         let slot = (*node).ss_ScanTupleSlot;
-        let found = search.as_mut().is_some_and(|search| search.next(plan, onward));
+        let found = search.as_mut().is_some_and(|search| search.next(plan, args, onward));
         if found { slot } else { pg_sys::ExecClearTuple(slot) }
     }
 }
 
-#[pg_guard]
+/// Not guarded, like `execute`.
 unsafe extern "C-unwind" fn recheck(node: *mut ScanState, row: *mut TupleTableSlot) -> bool {
     // SAFETY: `ExecScan` passes our node back, and a row of its table.
     unsafe {
         let context = (*node).ps.ps_ExprContext;
         (*context).ecxt_scantuple = row;
-        pg_sys::ExecQualAndReset(state_of(node).recheck, context)
+        let clauses = state_of(node).recheck;
+        clauses.is_null() || arguments::evaluate(clauses, context).is_some_and(|d| d.value() != 0)
     }
 }
 

@@ -1,23 +1,20 @@
-//! A running scan: computes the arguments at each start, and yields rows.
+//! A running scan: picks a walk at each start, and yields rows.
 
 use geoprefix_core::Key;
 use pgrx::pg_sys::{self, Datum};
 
+use super::arguments::Arguments;
 use super::cursor::IndexCursor;
 use super::plan::{Order, ScanPlan, Test};
 use super::rows::Rows;
 use super::walk::Walk;
 use crate::condition::everywhere;
-use crate::nodes::Expr;
 use crate::types::Stored;
 
 pub struct Search {
     index: pg_sys::Relation,
     pub cursor: IndexCursor,
     pub rows: Rows,
-    args: Vec<*mut pg_sys::ExprState>,
-    /// Holds the arguments' values from one start to the next.
-    arg_context: *mut pg_sys::ExprContext,
     may_turn_round: bool,
     /// Nothing until the first row is asked for, when parameters have their values.
     walk: Option<Walk>,
@@ -26,12 +23,11 @@ pub struct Search {
 
 impl Search {
     /// # Safety
-    /// `scan` is being initialised for `plan`, whose expressions are `exprs`, and its slot is as
+    /// `scan` is being initialised for `plan`, and its slot is as
     /// [`Rows::begin`] asks.
     pub unsafe fn begin(
         scan: &mut pg_sys::ScanState,
         plan: &ScanPlan,
-        exprs: &[Expr],
         may_turn_round: bool,
     ) -> Self {
         // SAFETY: the caller's promise. The index takes the table's lock, as in any index scan.
@@ -40,10 +36,7 @@ impl Search {
             let position = (*scan.ps.plan.cast::<pg_sys::Scan>()).scanrelid;
             let lock = (*pg_sys::exec_rt_fetch(position, state)).rellockmode;
             let index = pg_sys::index_open(plan.method.index.into(), lock);
-            let compile = |arg: &Expr| pg_sys::ExecInitExpr(arg.as_ptr(), &mut scan.ps);
             Self {
-                args: exprs[..plan.region_clauses].iter().map(compile).collect(),
-                arg_context: pg_sys::CreateExprContext(state),
                 index,
                 cursor: IndexCursor::begin(
                     table,
@@ -64,16 +57,20 @@ impl Search {
         self.walk = None;
     }
 
+    pub fn has_started(&self) -> bool {
+        self.walk.is_some()
+    }
+
     /// Puts the next row in the scan's slot.
     ///
     /// # Safety
-    /// `plan` is the one given to [`Self::begin`].
+    /// `plan` is the one given to [`Self::begin`], and `args` have been evaluated for this start.
     #[inline]
-    pub unsafe fn next(&mut self, plan: &ScanPlan, onward: bool) -> bool {
+    pub unsafe fn next(&mut self, plan: &ScanPlan, args: &Arguments, onward: bool) -> bool {
         // SAFETY: the caller's promise, and each entry is loaded as soon as it is found.
         unsafe {
             if self.walk.is_none() {
-                self.walk = Some(self.start(plan).unwrap_or_else(Walk::empty));
+                self.walk = Some(self.start(plan, args).unwrap_or_else(Walk::empty));
             }
             let Some(walk) = &mut self.walk else { return false };
             while let Some(found) = walk.next(&mut self.cursor, onward) {
@@ -91,19 +88,12 @@ impl Search {
     /// # Safety
     /// As for [`Self::next`].
     #[cold]
-    unsafe fn start(&mut self, plan: &ScanPlan) -> Option<Walk> {
-        // SAFETY: the planner checked each argument's type. Values, and whatever detoasting them
-        // allocates, live in `arg_context`, which is only reset here, before the B-tree restarts.
-        // If an error skips the switch back, its handler sets the context.
+    unsafe fn start(&mut self, plan: &ScanPlan, args: &Arguments) -> Option<Walk> {
+        // SAFETY: the planner checked each argument's type. What detoasting allocates lives as long
+        // as the values. If an error skips the switch back, its handler sets a context.
         let (region, center) = unsafe {
-            let (args, context) = (&self.args, self.arg_context);
-            pg_sys::MemoryContextReset((*context).ecxt_per_tuple_memory);
-            let outer = pg_sys::MemoryContextSwitchTo((*context).ecxt_per_tuple_memory);
-            let value = |&arg: &usize| {
-                let mut is_null = false;
-                let value = pg_sys::ExecEvalExpr(args[arg], context, &mut is_null);
-                (!is_null).then_some(value)
-            };
+            let outer = pg_sys::MemoryContextSwitchTo(args.memory());
+            let value = |&position: &usize| args.value(position);
             let has_values = plan.keys.iter().enumerate().all(|(i, key)| {
                 let Test::Compare(how, arg) = &key.test else { return true };
                 let plain = |value: Datum| match how.may_be_toasted {

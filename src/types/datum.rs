@@ -2,14 +2,17 @@
 
 use std::ffi::{CStr, CString};
 
-use geoprefix_core::Key;
+use geoprefix_core::region::BBox;
+use geoprefix_core::{Cell, Error, ErrorKind, Key};
 use pgrx::callconv::{Arg, ArgAbi, BoxRet, FcInfo};
 use pgrx::nullable::Nullable;
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::pgrx_sql_entity_graph::metadata::{
     ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin,
 };
-use pgrx::{FromDatum, IntoDatum};
+use pgrx::{FromDatum, Internal, IntoDatum};
+
+use crate::error::{OrRaise, raise};
 
 /// A value with a stored form.
 pub trait Stored: Sized {
@@ -37,6 +40,54 @@ impl Stored for Key {
     fn into_datum(self) -> Datum {
         self.to_bigint().into()
     }
+}
+
+impl Stored for Cell {
+    const SQL_NAME: &'static str = "zcell";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        Self::from_bigint(datum.value() as i64).or_raise()
+    }
+
+    fn into_datum(self) -> Datum {
+        self.to_bigint().into()
+    }
+}
+
+impl Stored for BBox {
+    const SQL_NAME: &'static str = "zbox";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        // SAFETY: a `zbox` points to 16 bytes.
+        Self::from_bytes(unsafe { *datum.cast_mut_ptr() }).or_raise()
+    }
+
+    fn into_datum(self) -> Datum {
+        // SAFETY: the allocation has room for the 16 bytes.
+        unsafe {
+            let bytes = pg_sys::palloc(16).cast::<[u8; 16]>();
+            bytes.write(self.to_bytes());
+            bytes.into()
+        }
+    }
+}
+
+/// Takes what is left of the message that a receive function is given.
+pub fn received(message: &mut Internal) -> &[u8] {
+    // SAFETY: PostgreSQL passes a `StringInfo`, whose `cursor` is within its `len` bytes.
+    unsafe {
+        let message = message.get_mut::<pg_sys::StringInfoData>().expect("the function is strict");
+        let start = std::mem::replace(&mut message.cursor, message.len) as usize;
+        &std::slice::from_raw_parts(message.data.cast(), message.len as usize)[start..]
+    }
+}
+
+pub fn received_exactly<const N: usize>(mut message: Internal, type_name: &str) -> [u8; N] {
+    let bytes = received(&mut message);
+    bytes.try_into().unwrap_or_else(|_| {
+        let message = format!("{} bytes are not the binary form of a {type_name}", bytes.len());
+        raise(Error::new(ErrorKind::DamagedBinary, message, format!("It has {N} bytes.")))
+    })
 }
 
 const UTF8: i32 = pg_sys::pg_enc::PG_UTF8 as i32;

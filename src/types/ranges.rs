@@ -1,5 +1,6 @@
 //! `zkey_ranges`: the pre-filter, for users to join on by hand.
 
+use geoprefix_core::region::BBox;
 use geoprefix_core::{Key, Region, cover, in_range};
 use pgrx::prelude::*;
 
@@ -20,4 +21,12 @@ fn zkey_ranges_circle(
     max_ranges: i32,
 ) -> TableIterator<'static, (name!(lo, Sql<Key>), name!(hi, Sql<Key>))> {
     TableIterator::new(ranges(&*circle(center.0, meters), max_ranges))
+}
+
+#[pg_extern(sql = false)]
+fn zkey_ranges_box(
+    bbox: Sql<BBox>,
+    max_ranges: i32,
+) -> TableIterator<'static, (name!(lo, Sql<Key>), name!(hi, Sql<Key>))> {
+    TableIterator::new(ranges(&bbox.0, max_ranges))
 }

@@ -1,12 +1,20 @@
 //! A box between two meridians and two parallels.
 
-use serde::{Deserialize, Serialize};
+use std::f64::consts::PI;
+use std::fmt;
+use std::str::FromStr;
+
+use geo_types::{Geometry, MultiPolygon};
 
 use super::{Region, Relation};
-use crate::{Key, Rect};
+use crate::axis::{self, LAT, LON};
+use crate::{Error, ErrorKind, Key, Rect, Result, in_range, text};
+
+/// Beyond this zoom, a tile near a pole is under one step high.
+const MAX_ZOOM: u32 = 29;
 
 /// Inclusive bounds in steps. It crosses the antimeridian when `west > east`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BBox {
     west: u32,
     south: u32,
@@ -15,6 +23,80 @@ pub struct BBox {
 }
 
 impl BBox {
+    /// Takes bounds as a web map reports them, which may run past the globe's.
+    pub fn new(west: f64, south: f64, east: f64, north: f64) -> Result<Self> {
+        for (name, value) in [("west", west), ("south", south), ("east", east), ("north", north)] {
+            axis::check_finite(name, value)?;
+        }
+        if south > north {
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                format!("south {south:?} is above north {north:?}"),
+                "The order is west, south, east, north.",
+            ));
+        }
+        // A side that wraps onto the antimeridian takes the name on the box's own side of it.
+        let from = axis::wrap(west);
+        let to = match axis::wrap(east) {
+            _ if east == west => from,
+            -180.0 if east != -180.0 => 180.0,
+            wrapped => wrapped,
+        };
+        let (first, last) = (LON.step(from), LON.step(to));
+        let goes_round = east - west >= 360.0 || (from > to && first - last <= 1);
+        let (west, east) = if goes_round { (0, u32::MAX) } else { (first, last) };
+        Ok(Self { west, south: LAT.step(south), east, north: LAT.step(north) })
+    }
+
+    /// A Web Mercator tile, which holds its west and south edges only.
+    pub fn tile(zoom: i32, x: i32, y: i32) -> Result<Self> {
+        let zoom = in_range("zoom", zoom, 0..=MAX_ZOOM)?;
+        let last = (1 << zoom) - 1;
+        let (x, y) = (in_range("tile x", x, 0..=last)?, in_range("tile y", y, 0..=last)?);
+        let top_of = |row: u32| {
+            let mercator = PI * (1.0 - 2.0 * f64::from(row) / f64::from(last + 1));
+            LAT.step(mercator.sinh().atan().to_degrees())
+        };
+        let west = x.unbounded_shl(32 - zoom);
+        Ok(Self { west, south: top_of(y + 1), east: west | u32::MAX >> zoom, north: top_of(y) - 1 })
+    }
+
+    pub fn southwest(self) -> Key {
+        Key::from_steps(self.west, self.south)
+    }
+
+    pub fn northeast(self) -> Key {
+        Key::from_steps(self.east, self.north)
+    }
+
+    /// The stored and the binary form: the two corners, as `zkey`s are sent.
+    pub fn to_bytes(self) -> [u8; 16] {
+        let bits = |corner: Key| u128::from(corner.to_bigint() as u64);
+        (bits(self.southwest()) << 64 | bits(self.northeast())).to_be_bytes()
+    }
+
+    pub fn from_bytes(bytes: [u8; 16]) -> Result<Self> {
+        let both = u128::from_be_bytes(bytes);
+        let [(west, south), (east, north)] =
+            [both >> 64, both].map(|bits| Key::from_bigint(bits as i64).steps());
+        let bbox = Self { west, south, east, north };
+        // A box that goes all the way round has one form, so that equal boxes have equal bytes.
+        if south > north || west.checked_sub(1) == Some(east) {
+            let message = format!("{bbox} is not the binary form of a zbox");
+            return Err(Error::new(ErrorKind::DamagedBinary, message, "Send the box as text."));
+        }
+        Ok(bbox)
+    }
+
+    /// A geometry that holds exactly the same keys.
+    pub fn to_geometry(self) -> Geometry {
+        let polygon = |part: Rect| part.positions().to_polygon();
+        match <[_; 1]>::try_from(self.parts().map(polygon).collect::<Vec<_>>()) {
+            Ok([only]) => only.into(),
+            Err(both) => MultiPolygon(both).into(),
+        }
+    }
+
     /// Reaches so many steps each way from a key, round the globe and up to the poles.
     pub(crate) fn around(center: Key, lon_steps: f64, lat_steps: f64) -> Self {
         let (x, y) = center.steps();
@@ -33,6 +115,33 @@ impl BBox {
         let crosses = west > east;
         let first = Rect { west, south, east: if crosses { u32::MAX } else { east }, north };
         std::iter::once(first).chain(crosses.then_some(Rect { west: 0, south, east, north }))
+    }
+}
+
+impl From<Rect> for BBox {
+    fn from(Rect { west, south, east, north }: Rect) -> Self {
+        Self { west, south, east, north }
+    }
+}
+
+impl fmt::Display for BBox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (low, high) = (self.southwest().position(), self.northeast().position());
+        write!(f, "({},{},{},{})", low.x, low.y, high.x, high.y)
+    }
+}
+
+impl FromStr for BBox {
+    type Err = Error;
+
+    /// Also takes a GeoJSON `bbox`, and the bare list that web maps put in URLs.
+    fn from_str(input: &str) -> Result<Self> {
+        let text = text::trim(input);
+        let in_brackets = || text.strip_prefix('[')?.strip_suffix(']');
+        let list = text::in_parentheses(text).or_else(in_brackets).unwrap_or(text);
+        let [west, south, east, north] = text::numbers(list)
+            .ok_or_else(|| Error::syntax("zbox", input, "Write (west,south,east,north)."))?;
+        Self::new(west, south, east, north)
     }
 }
 

@@ -3,10 +3,12 @@
 mod bbox;
 mod circle;
 mod combine;
+mod planar;
 
 pub use bbox::BBox;
 pub use circle::Circle;
 pub use combine::{Complement, Intersection, Union};
+pub use planar::{Disc, Extent};
 
 use crate::{Key, Rect};
 

@@ -1,0 +1,101 @@
+//! `zcell`: a prefix of a key.
+
+use std::ffi::{CStr, CString};
+
+use geoprefix_core::region::BBox;
+use geoprefix_core::{Cell, Key, KeyRange, geometry};
+use pgrx::Internal;
+use pgrx::prelude::*;
+
+use super::datum::{Jsonb, Sql, c_string, from_server_encoding, received_exactly};
+use crate::error::OrRaise;
+
+#[pg_extern(sql = false)]
+fn zcell_in(text: &CStr) -> Sql<Cell> {
+    Sql(from_server_encoding(text).parse().or_raise())
+}
+
+#[pg_extern(sql = false)]
+fn zcell_out(cell: Sql<Cell>) -> CString {
+    c_string(cell.0)
+}
+
+#[pg_extern(sql = false)]
+fn zcell_recv(message: Internal) -> Sql<Cell> {
+    Sql(Cell::from_bigint(i64::from_be_bytes(received_exactly(message, "zcell"))).or_raise())
+}
+
+#[pg_extern(sql = false)]
+fn zcell_new(key: Sql<Key>, bits: i32) -> Sql<Cell> {
+    Sql(Cell::new(key.0, bits).or_raise())
+}
+
+#[pg_extern(sql = false)]
+fn zcell_bits(cell: Sql<Cell>) -> i32 {
+    cell.0.bits() as i32
+}
+
+#[pg_extern(sql = false)]
+fn zcell_lo(cell: Sql<Cell>) -> Sql<Key> {
+    Sql(cell.0.range().lo)
+}
+
+#[pg_extern(sql = false)]
+fn zcell_hi(cell: Sql<Cell>) -> Sql<Key> {
+    Sql(cell.0.range().hi)
+}
+
+#[pg_extern(sql = false)]
+fn zcell_center(cell: Sql<Cell>) -> Sql<Key> {
+    Sql(cell.0.center())
+}
+
+#[pg_extern(sql = false)]
+fn zcell_box(cell: Sql<Cell>) -> Sql<BBox> {
+    Sql(cell.0.rect().into())
+}
+
+#[pg_extern(sql = false)]
+fn zcell_parent(cell: Sql<Cell>, bits: i32) -> Sql<Cell> {
+    Sql(cell.0.parent(bits).or_raise())
+}
+
+#[pg_extern(sql = false)]
+fn zcell_children(cell: Sql<Cell>, bits: i32) -> SetOfIterator<'static, Sql<Cell>> {
+    SetOfIterator::new(cell.0.children(bits).or_raise().map(Sql))
+}
+
+#[pg_extern(sql = false)]
+fn zcell_neighbors(cell: Sql<Cell>) -> SetOfIterator<'static, Sql<Cell>> {
+    SetOfIterator::new(cell.0.neighbors().into_iter().map(Sql))
+}
+
+#[pg_extern(sql = false)]
+fn zcell_geojson(cell: Sql<Cell>) -> Sql<Jsonb> {
+    Sql(Jsonb(geometry::to_geojson(&cell.0.to_geometry())))
+}
+
+#[pg_extern(sql = false)]
+fn zkey_range_cells(lo: Sql<Key>, hi: Sql<Key>) -> SetOfIterator<'static, Sql<Cell>> {
+    SetOfIterator::new(Cell::tiling(KeyRange { lo: lo.0, hi: hi.0 }).map(Sql))
+}
+
+#[pg_extern(sql = false)]
+fn zkey_in_cell(key: Sql<Key>, cell: Sql<Cell>) -> bool {
+    cell.0.range().contains(key.0)
+}
+
+#[pg_extern(sql = false)]
+fn zcell_holds_key(cell: Sql<Cell>, key: Sql<Key>) -> bool {
+    zkey_in_cell(key, cell)
+}
+
+#[pg_extern(sql = false)]
+fn zcell_in_cell(inner: Sql<Cell>, outer: Sql<Cell>) -> bool {
+    outer.0.holds(inner.0)
+}
+
+#[pg_extern(sql = false)]
+fn zcell_holds_cell(outer: Sql<Cell>, inner: Sql<Cell>) -> bool {
+    outer.0.holds(inner.0)
+}
