@@ -7,7 +7,13 @@ BEGIN
         WITH pairs (a, symbol, b, function, commutator, commuted) AS (VALUES
             ('zkey', '<@', 'zbox', 'zkey_within', '@>', 'zbox_covers'),
             ('zkey', '<@', 'zcell', 'zkey_within', '@>', 'zcell_covers'),
-            ('zcell', '<@', 'zcell', 'zcell_within', '@>', 'zcell_covers')
+            ('zcell', '<@', 'zcell', 'zcell_within', '@>', 'zcell_covers'),
+            ('zkey', '<@', 'zshape', 'zkey_within', '@>', 'zshape_covers'),
+            ('zshape', '<@', 'zshape', 'zshape_within', '@>', 'zshape_covers'),
+            ('zshape', '<@', 'zbox', 'zshape_within', '@>', 'zbox_covers'),
+            ('zbox', '<@', 'zshape', 'zbox_within', '@>', 'zshape_covers'),
+            ('zshape', '&&', 'zshape', 'zshape_intersects', '&&', 'zshape_intersects'),
+            ('zshape', '&&', 'zbox', 'zshape_intersects', '&&', 'zbox_intersects')
         )
         SELECT a, symbol, b, function, commutator FROM pairs
         UNION SELECT b, commutator, a, commuted, symbol FROM pairs

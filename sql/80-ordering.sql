@@ -8,7 +8,8 @@ BEGIN
     FOR t IN SELECT * FROM (VALUES
         ('zkey', 'int8', 'btint8cmp', 'btint8sortsupport', 'hashint8', 'hashint8extended'),
         ('zcell', 'int8', 'btint8cmp', 'btint8sortsupport', 'hashint8', 'hashint8extended'),
-        ('zbox', 'uuid_', 'uuid_cmp', 'uuid_sortsupport', 'uuid_hash', 'uuid_hash_extended')
+        ('zbox', 'uuid_', 'uuid_cmp', 'uuid_sortsupport', 'uuid_hash', 'uuid_hash_extended'),
+        ('zshape', 'bytea', 'byteacmp', 'bytea_sortsupport', 'hashvarlena', 'hashvarlenaextended')
     ) AS types (name, prefix, cmp, sortsupport, hash, hash_extended) LOOP
         FOR op IN SELECT * FROM (VALUES
             ('eq', '=', '=', '<>', 'eq', ', HASHES, MERGES', 'equal'),

@@ -32,6 +32,8 @@ impl Function {
             b"zbox_holds_key" => Self::Holds(Form::Box),
             b"zkey_in_cell" => Self::Within(Form::Cell),
             b"zcell_holds_key" => Self::Holds(Form::Cell),
+            b"zkey_in_shape" => Self::Within(Form::Shape),
+            b"zshape_holds_key" => Self::Holds(Form::Shape),
             b"zkey_planar_dwithin" => Self::Within(Form::Disc),
             _ => return None,
         })

@@ -6,6 +6,7 @@ use pgrx::pg_sys::{self, Datum};
 use serde::{Deserialize, Serialize};
 
 use crate::nodes::Expr;
+use crate::shape::Ready;
 use crate::types::{Stored, coord_at, extent_at};
 
 /// A way to state a region, which fixes the types of its arguments.
@@ -21,6 +22,8 @@ pub enum Form {
     Box,
     /// `key <@ cell`
     Cell,
+    /// `key <@ shape`
+    Shape,
     /// `zkey_planar_dwithin(p, center, radius, extent)`, whose key is `zkey_planar(p, extent)`
     Disc,
 }
@@ -59,6 +62,7 @@ impl Form {
                 Self::Circle => circle(center(), meters()),
                 Self::Box => Box::new(BBox::from_datum(args[0])),
                 Self::Cell => Box::new(BBox::from(Cell::from_datum(args[0]).rect())),
+                Self::Shape => Box::new(Ready::from_datum(args[0]).0),
                 Self::Disc => Disc::new(extent_at(args[2]), coord_at(args[0]), meters())
                     .map_or_else(everywhere, |disc| Box::new(disc)),
                 Self::AtMost if meters().is_nan() => everywhere(),

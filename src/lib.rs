@@ -9,6 +9,7 @@ mod error;
 mod nodes;
 mod planner;
 mod scan;
+mod shape;
 #[cfg(any(test, feature = "pg_test"))]
 mod tests;
 mod types;
@@ -21,8 +22,10 @@ extension_sql_file!("../sql/10-zkey.sql", name = "zkey", bootstrap);
 extension_sql_file!("../sql/20-zbox.sql", name = "zbox", requires = ["zkey"]);
 extension_sql_file!("../sql/30-zcell.sql", name = "zcell", requires = ["zbox"]);
 extension_sql_file!("../sql/40-planar.sql", name = "planar", requires = ["zcell"]);
-extension_sql_file!("../sql/70-operators.sql", name = "operators", requires = ["planar"]);
-extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["operators"]);
+extension_sql_file!("../sql/50-zshape.sql", name = "zshape", requires = ["planar"]);
+extension_sql_file!("../sql/70-operators.sql", name = "operators", requires = ["zshape"]);
+extension_sql_file!("../sql/75-gin.sql", name = "gin", requires = ["operators"]);
+extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["gin"]);
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {

@@ -25,6 +25,11 @@ pub unsafe fn members(set: *mut pg_sys::Bitmapset) -> impl Iterator<Item = i32> 
     std::iter::successors(after(-1), move |&member| after(member))
 }
 
+/// The pointer in an `internal` argument.
+pub fn pointer<T>(internal: pgrx::Internal) -> *mut T {
+    internal.unwrap().map_or(std::ptr::null_mut(), Datum::cast_mut_ptr)
+}
+
 pub fn list_of<T>(pointers: impl IntoIterator<Item = *mut T>) -> *mut List {
     // SAFETY: `lappend` only stores the pointer, and NIL is a valid list to start from.
     let append = |list, pointer: *mut T| unsafe { pg_sys::lappend(list, pointer.cast()) };

@@ -32,16 +32,26 @@ impl Error {
         Self::new(ErrorKind::Syntax, message, hint)
     }
 
+    /// Says which part of a larger input is at fault.
+    pub(crate) fn located(mut self, place: &str) -> Self {
+        self.message = format!("{} in {place}", self.message);
+        self
+    }
+
     pub(crate) fn because(mut self, cause: impl std::fmt::Display) -> Self {
-        self.detail = Some(format!("The cause: {}.", excerpt(&cause.to_string())));
+        self.detail = Some(format!("The cause: {}.", shorten(&cause.to_string(), 400)));
         self
     }
 }
 
 /// The start of a text that may be megabytes long.
 pub(crate) fn excerpt(text: &str) -> String {
+    shorten(text, 120)
+}
+
+fn shorten(text: &str, chars: usize) -> String {
     let text = text.trim();
-    let shown: String = text.chars().take(120).map(|c| if c == '\0' { ' ' } else { c }).collect();
+    let shown: String = text.chars().take(chars).map(|c| if c == '\0' { ' ' } else { c }).collect();
     if shown.len() < text.len() { shown + "..." } else { shown }
 }
 

@@ -16,6 +16,7 @@ mod key;
 pub mod nearest;
 mod rect;
 pub mod region;
+pub mod shape;
 pub mod sweep;
 mod text;
 

@@ -11,7 +11,8 @@ use super::cost::fewest_rows;
 use super::statistics::KeyStatistics;
 use crate::compat;
 use crate::condition::{Condition, Form, circle};
-use crate::nodes::{Call, Expr};
+use crate::nodes::{Call, Expr, pointer};
+use crate::shape;
 use crate::types::extent_at;
 
 /// For a region of which nothing is known.
@@ -64,7 +65,7 @@ unsafe fn folded_share(
                 });
                 disc.map_or(UNKNOWN_SHARE, |disc| statistics.density.share_beside_a_row(&disc))
             }
-            Condition::One(Form::Box | Form::Cell, _) => UNKNOWN_SHARE,
+            Condition::One(Form::Box | Form::Cell | Form::Shape, _) => UNKNOWN_SHARE,
             Condition::One(Form::AtLeast, _) => BEYOND_SHARE,
             Condition::One(Form::Circle | Form::AtMost, args) => {
                 let known = args[1].constant().flatten();
@@ -108,10 +109,6 @@ unsafe fn call_share(
     }
 }
 
-fn pointer<T>(internal: Internal) -> *mut T {
-    internal.unwrap().map_or(std::ptr::null_mut(), |datum| datum.cast_mut_ptr())
-}
-
 /// # Safety
 /// `args` is an operator's list of arguments.
 unsafe fn operator_call(operator: pg_sys::Oid, args: Internal) -> Call {
@@ -150,6 +147,9 @@ fn geoprefix_support(request: Internal) -> Internal {
                 let join = asked.sjinfo.as_ref().filter(|_| asked.is_join);
                 asked.selectivity = call_share(asked.root, &call, asked.varRelid, join);
                 request
+            }
+            NodeTag::T_SupportRequestIndexCondition => {
+                shape::index_condition(&mut *request.cast()).unwrap_or_default().cast()
             }
             _ => std::ptr::null_mut(),
         }

@@ -28,6 +28,19 @@ pub trait Stored: Sized {
 /// Makes a [`Stored`] value an argument or a result of a `#[pg_extern]` function.
 pub struct Sql<T>(pub T);
 
+/// A value whose type another argument tells.
+impl Stored for Datum {
+    const SQL_NAME: &'static str = "internal";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        datum
+    }
+
+    fn into_datum(self) -> Datum {
+        self
+    }
+}
+
 impl Stored for Key {
     const SQL_NAME: &'static str = "zkey";
 

@@ -1,6 +1,6 @@
 //! The SQL types and their functions.
 
-mod datum;
+pub mod datum;
 mod planar;
 mod ranges;
 mod zbox;

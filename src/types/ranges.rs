@@ -7,6 +7,7 @@ use pgrx::prelude::*;
 use super::Sql;
 use crate::condition::circle;
 use crate::error::OrRaise;
+use crate::shape::Ready;
 
 fn ranges(region: &dyn Region, max_ranges: i32) -> Vec<(Sql<Key>, Sql<Key>)> {
     let max_ranges = in_range("max_ranges", max_ranges, 1..=10_000).or_raise();
@@ -29,4 +30,12 @@ fn zkey_ranges_box(
     max_ranges: i32,
 ) -> TableIterator<'static, (name!(lo, Sql<Key>), name!(hi, Sql<Key>))> {
     TableIterator::new(ranges(&bbox.0, max_ranges))
+}
+
+#[pg_extern(sql = false)]
+fn zkey_ranges_shape(
+    shape: Sql<Ready>,
+    max_ranges: i32,
+) -> TableIterator<'static, (name!(lo, Sql<Key>), name!(hi, Sql<Key>))> {
+    TableIterator::new(ranges(&shape.0.0, max_ranges))
 }

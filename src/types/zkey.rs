@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use geoprefix_core::{Key, geodesy, geohash, geometry, in_range};
 use pgrx::prelude::*;
 
-use super::datum::{Jsonb, Sql, c_string, from_server_encoding};
+use super::datum::{Jsonb, Sql, c_string, from_server_encoding, received_exactly};
 use crate::error::OrRaise;
 
 #[pg_extern(sql = false)]
@@ -16,6 +16,11 @@ fn zkey_in(text: &CStr) -> Sql<Key> {
 #[pg_extern(sql = false)]
 fn zkey_out(key: Sql<Key>) -> CString {
     c_string(key.0)
+}
+
+#[pg_extern(sql = false)]
+fn zkey_recv(message: pgrx::Internal) -> i64 {
+    i64::from_be_bytes(received_exactly(message, "zkey"))
 }
 
 #[pg_extern(sql = false)]

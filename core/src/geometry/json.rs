@@ -4,9 +4,9 @@ use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point, Polygon}
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 use serde_json::Value;
 
-use super::{Fault, MAX_NESTING, check_crs, empty, too_deep};
+use super::{Fault, MAX_NESTING, check_crs, check_vertex, empty, polygon_of, too_deep};
 use crate::error::excerpt;
-use crate::{axis, interrupt};
+use crate::interrupt;
 
 type Parsed<T> = Result<T, Fault>;
 
@@ -15,7 +15,12 @@ pub fn to_geojson(geometry: &Geometry) -> String {
 }
 
 pub(super) fn parse(text: &str) -> Parsed<Geometry> {
-    object(&serde_json::from_str(text).map_err(Fault::syntax)?, 0)
+    match serde_json::from_str(text) {
+        Ok(value) => object(&value, 0),
+        // serde_json gives this error no kind of its own.
+        Err(error) if error.to_string().starts_with("recursion limit") => Err(too_deep().into()),
+        Err(error) => Err(Fault::syntax(error)),
+    }
 }
 
 /// Walks the JSON itself, since `geojson` refuses much that exporters write: a type in lower case,
@@ -27,9 +32,9 @@ fn object(value: &Value, depth: usize) -> Parsed<Geometry> {
     if depth > MAX_NESTING {
         return Err(too_deep().into());
     }
-    check_crs_member(value)?;
+    check_crs_value(member(value, "crs").unwrap_or(&Value::Null))?;
     let name = member(value, "type")?.as_str().unwrap_or_default();
-    let parts = |key| each(member(value, key)?, |part| object(part, depth + 1));
+    let collection = |parts| Geometry::GeometryCollection(GeometryCollection(parts));
     let coordinates = || member(value, "coordinates");
     Ok(match name.to_ascii_lowercase().as_str() {
         "point" if coordinates()?.as_array().is_some_and(Vec::is_empty) => empty(),
@@ -40,10 +45,10 @@ fn object(value: &Value, depth: usize) -> Parsed<Geometry> {
         "polygon" => polygon(coordinates()?)?.into(),
         "multipolygon" => MultiPolygon(each(coordinates()?, polygon)?).into(),
         "geometrycollection" => {
-            Geometry::GeometryCollection(GeometryCollection(parts("geometries")?))
+            collection(each(member(value, "geometries")?, |part| object(part, depth + 1))?)
         }
         "feature" => object(member(value, "geometry").unwrap_or(&Value::Null), depth + 1)?,
-        "featurecollection" => Geometry::GeometryCollection(GeometryCollection(parts("features")?)),
+        "featurecollection" => collection(features(member(value, "features")?, depth + 1)?),
         _ => return Err(Fault::syntax(format!("\"{name}\" is not a GeoJSON type"))),
     })
 }
@@ -56,11 +61,28 @@ fn member<'a>(object: &'a Value, name: &str) -> Parsed<&'a Value> {
         .ok_or_else(|| Fault::syntax(format!("an object with \"{name}\" is missing")))
 }
 
-fn check_crs_member(object: &Value) -> Parsed<()> {
-    let Some(crs) = member(object, "crs").ok().filter(|crs| !crs.is_null()) else { return Ok(()) };
+pub(crate) fn check_crs_value(crs: &Value) -> crate::Result<()> {
     let name = ["name", "code", "href"].iter().find_map(|key| crs.get("properties")?.get(key));
-    let name = name.unwrap_or(crs);
-    Ok(check_crs(&name.as_str().map_or_else(|| name.to_string(), str::to_owned))?)
+    match name.unwrap_or(crs) {
+        Value::Null => Ok(()),
+        Value::String(name) => check_crs(name),
+        other => check_crs(&other.to_string()),
+    }
+}
+
+/// Its position, from 1, and its id or name if it has one.
+pub(crate) fn feature_label(index: usize, feature: &Value) -> String {
+    let names = [&feature["id"], &feature["properties"]["name"]];
+    let name = names.iter().find(|name| !name.is_null()).map(|name| excerpt(&name.to_string()));
+    format!("feature {}{}", index + 1, name.map_or_else(String::new, |name| format!(" ({name})")))
+}
+
+fn features(array: &Value, depth: usize) -> Parsed<Vec<Geometry>> {
+    let mut count = 0;
+    each(array, |feature| {
+        count += 1;
+        object(feature, depth).map_err(|fault| fault.located(&feature_label(count - 1, feature)))
+    })
 }
 
 fn each<T>(array: &Value, read: impl FnMut(&Value) -> Parsed<T>) -> Parsed<Vec<T>> {
@@ -72,8 +94,7 @@ fn position(value: &Value) -> Parsed<Coord> {
     let (Some(x), Some(y)) = (value[0].as_f64(), value[1].as_f64()) else {
         return Err(unexpected(value, "a position [lon, lat]"));
     };
-    axis::check_lon_lat(x, y)?;
-    Ok(Coord { x, y })
+    Ok(check_vertex(Coord { x, y })?)
 }
 
 fn line(value: &Value) -> Parsed<LineString> {
@@ -81,8 +102,7 @@ fn line(value: &Value) -> Parsed<LineString> {
 }
 
 fn polygon(value: &Value) -> Parsed<Polygon> {
-    let mut rings = each(value, line)?.into_iter();
-    Ok(Polygon::new(rings.next().unwrap_or_else(LineString::empty), rings.collect()))
+    each(value, line).map(polygon_of)
 }
 
 fn unexpected(value: &Value, expected: &str) -> Fault {

@@ -3,16 +3,20 @@
 mod json;
 mod well_known;
 
-use geo_types::{Geometry, GeometryCollection};
+use geo_types::{Coord, Geometry, GeometryCollection, LineString, Polygon};
 
 pub use json::to_geojson;
+pub(crate) use json::{check_crs_value, feature_label};
 
 use crate::error::excerpt;
-use crate::{Error, ErrorKind, Result, text};
+use crate::{Error, ErrorKind, Result, axis, text};
 
 pub const MAX_VERTICES: usize = 4_000_000;
 /// Collections within collections.
 pub const MAX_NESTING: usize = 32;
+
+/// A vertex may be one turn past the antimeridian.
+const MAX_LONGITUDE: f64 = 540.0;
 
 /// Why a text is no geometry.
 enum Fault {
@@ -30,6 +34,13 @@ impl Fault {
     fn syntax(cause: impl ToString) -> Self {
         Self::Syntax(cause.to_string())
     }
+
+    fn located(self, place: &str) -> Self {
+        match self {
+            Self::Syntax(cause) => Self::Syntax(format!("in {place}, {cause}")),
+            Self::Refused(error) => Self::Refused(error.located(place)),
+        }
+    }
 }
 
 /// A geometry with valid coordinates. `type_name` and `hint` go into a syntax error.
@@ -45,6 +56,21 @@ pub(crate) fn parse(input: &str, type_name: &str, hint: &str) -> Result<Geometry
         Fault::Syntax(cause) => Error::syntax(type_name, input, hint).because(cause),
         Fault::Refused(error) => error,
     })
+}
+
+pub(crate) fn check_vertex(vertex: Coord) -> Result<Coord> {
+    axis::check_lon_lat(vertex.x, vertex.y)?;
+    if vertex.x.abs() > MAX_LONGITUDE {
+        let message = format!("longitude {:?} is out of range", vertex.x);
+        return Err(Error::new(ErrorKind::OutOfRange, message, axis::PROJECTED_HINT));
+    }
+    Ok(vertex)
+}
+
+/// Closes any ring that is open.
+pub(crate) fn polygon_of(rings: Vec<LineString>) -> Polygon {
+    let mut rings = rings.into_iter();
+    Polygon::new(rings.next().unwrap_or_else(LineString::empty), rings.collect())
 }
 
 pub(crate) fn empty() -> Geometry {

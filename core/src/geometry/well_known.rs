@@ -6,8 +6,10 @@ use geo::CoordsIter;
 use geo_types::Geometry;
 use wkt::Wkt;
 
-use super::{Fault, MAX_NESTING, MAX_VERTICES, check_crs, too_deep, too_many_vertices};
-use crate::{axis, interrupt};
+use super::{
+    Fault, MAX_NESTING, MAX_VERTICES, check_crs, check_vertex, too_deep, too_many_vertices,
+};
+use crate::interrupt;
 
 pub(super) fn parse(text: &str) -> Result<Geometry, Fault> {
     let text = text.to_ascii_uppercase();
@@ -25,7 +27,7 @@ pub(super) fn parse(text: &str) -> Result<Geometry, Fault> {
     check_outline(body)?;
     let parsed = Wkt::<f64>::from_str(&flatten(body)?).map_err(Fault::syntax)?;
     let geometry = Geometry::try_from(parsed).map_err(Fault::syntax)?;
-    geometry.coords_iter().try_for_each(|coord| axis::check_lon_lat(coord.x, coord.y))?;
+    geometry.coords_iter().try_for_each(|vertex| check_vertex(vertex).map(drop))?;
     Ok(geometry)
 }
 

@@ -32,3 +32,17 @@ pub trait Region {
         Some(rect)
     }
 }
+
+impl<R: Region> Region for std::rc::Rc<R> {
+    fn contains(&self, key: Key) -> bool {
+        R::contains(self, key)
+    }
+
+    fn relate(&self, rect: Rect) -> Relation {
+        R::relate(self, rect)
+    }
+
+    fn trim(&self, rect: Rect) -> Option<Rect> {
+        R::trim(self, rect)
+    }
+}

@@ -1,0 +1,100 @@
+//! Covers a shape with cells of mixed sizes.
+
+use std::collections::VecDeque;
+
+use super::Prepared;
+use crate::{Cell, Error, ErrorKind, Rect, Region, Relation, Result, in_range, interrupt};
+
+const MAX_CELLS: u32 = 1_000_000;
+
+/// Cells have `min_bits` plus a multiple of `bit_step`, up to `max_bits`.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub(super) max_cells: usize,
+    pub(super) min_bits: u32,
+    pub(super) max_bits: u32,
+    pub(super) bit_step: u32,
+}
+
+impl Budget {
+    pub fn new(max_cells: i32, min_bits: i32, max_bits: i32, bit_step: i32) -> Result<Self> {
+        let min_bits = in_range("min_bits", min_bits, 0..=Cell::MAX_BITS)?;
+        Ok(Self {
+            max_cells: in_range("max_cells", max_cells, 1..=MAX_CELLS)? as usize,
+            min_bits,
+            max_bits: in_range("max_bits", max_bits, min_bits..=Cell::MAX_BITS)?,
+            bit_step: in_range("bit_step", bit_step, 1..=Cell::MAX_BITS)?,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CoverCell {
+    pub cell: Cell,
+    /// The whole cell, with its edges, is in the shape.
+    pub interior: bool,
+}
+
+impl Prepared {
+    /// Sorted, disjoint cells that hold the shape. A cell that it only touches counts, so shapes
+    /// that meet have cells that overlap. `min_bits` wins over `max_cells`.
+    pub fn cover(&self, budget: Budget) -> Result<Vec<CoverCell>> {
+        let Some(around) = self.enclosing_cell() else { return Ok(Vec::new()) };
+        let skipped = around.bits().clamp(budget.min_bits, budget.max_bits) - budget.min_bits;
+        let first_bits = budget.min_bits + skipped / budget.bit_step * budget.bit_step;
+        let start = Cell::at(around.range().lo, around.bits().min(first_bits));
+        let mut first = Vec::new();
+        if !self.gather(start, first_bits, MAX_CELLS as usize, &mut first) {
+            return Err(Error::new(
+                ErrorKind::LimitExceeded,
+                format!("the shape meets over {MAX_CELLS} cells of {first_bits} bits"),
+                "Lower min_bits.",
+            ));
+        }
+
+        // Largest first, each border cell gives way to its children if they fit.
+        let (mut waiting, mut done, mut children) = (VecDeque::from(first), Vec::new(), Vec::new());
+        while let Some(next) = waiting.pop_front() {
+            let bits = next.cell.bits() + budget.bit_step;
+            let room = budget.max_cells.saturating_sub(waiting.len() + done.len());
+            children.clear();
+            if !next.interior
+                && bits <= budget.max_bits
+                && self.gather(next.cell, bits, room, &mut children)
+            {
+                waiting.extend(&children);
+            } else {
+                done.push(next);
+            }
+        }
+        done.sort_unstable();
+        Ok(done)
+    }
+
+    /// The smallest cell whose neighbours the shape can't touch.
+    fn enclosing_cell(&self) -> Option<Cell> {
+        let bounds = self.trim(Rect::WORLD)?;
+        let (west, south) = (bounds.west.saturating_sub(1), bounds.south.saturating_sub(1));
+        let range = Rect { west, south, ..bounds }.range();
+        Some(Cell::at(range.lo, (range.lo.0 ^ range.hi.0).leading_zeros().min(Cell::MAX_BITS)))
+    }
+
+    /// Adds the cells of `bits` within `cell` that meet the shape, unless that makes over `limit`.
+    fn gather(&self, cell: Cell, bits: u32, limit: usize, found: &mut Vec<CoverCell>) -> bool {
+        interrupt::check();
+        match self.relate_degrees(cell.outline()) {
+            Relation::Outside => true,
+            Relation::Border if cell.bits() < bits => {
+                cell.descendants(cell.bits() + 1).all(|half| self.gather(half, bits, limit, found))
+            }
+            relation => {
+                let interior = relation == Relation::Inside;
+                let fits = 1u64 << (bits - cell.bits()) <= (limit - found.len()) as u64;
+                if fits {
+                    found.extend(cell.descendants(bits).map(|cell| CoverCell { cell, interior }));
+                }
+                fits
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Exact tests on straight edges.
+
+use geo::Intersects;
+use geo::kernels::{Kernel, Orientation, RobustKernel};
+use geo_types::{Coord, Line, Rect};
+
+/// A polygon's number. A point is in a polygon if it is within an odd number of its rings.
+pub(super) type Area = u32;
+
+/// A piece of a ring or a line, or a point if its ends are equal.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Edge {
+    pub a: Coord,
+    pub b: Coord,
+    /// The polygon that it bounds.
+    pub area: Option<Area>,
+}
+
+/// 1 if `point` is left of the line from `a` to `b`, -1 if right, and 0 if on it.
+#[inline]
+pub(super) fn side(a: Coord, b: Coord, point: Coord) -> i8 {
+    match RobustKernel::orient2d(a, b, point) {
+        Orientation::CounterClockwise => 1,
+        Orientation::Clockwise => -1,
+        Orientation::Collinear => 0,
+    }
+}
+
+/// The side of `point` once nudged by `sign` times (ε, ε²), which is never on a line.
+#[inline]
+fn nudged_side(a: Coord, b: Coord, point: Coord, sign: i8) -> i8 {
+    match side(a, b, point) {
+        0 if a.y > b.y || (a.y == b.y && a.x < b.x) => sign,
+        0 => -sign,
+        side => side,
+    }
+}
+
+pub(super) fn bounds(points: impl Iterator<Item = Coord>) -> Option<Rect> {
+    let hull = |r: Rect, s: Rect| {
+        let min = (r.min().x.min(s.min().x), r.min().y.min(s.min().y));
+        Rect::new(min, (r.max().x.max(s.max().x), r.max().y.max(s.max().y)))
+    };
+    points.map(|point| Rect::new(point, point)).reduce(hull)
+}
+
+impl Edge {
+    #[inline]
+    pub fn bounds(&self) -> Rect {
+        Rect::new(self.a, self.b)
+    }
+
+    pub fn is_point(&self) -> bool {
+        self.a == self.b
+    }
+
+    #[inline]
+    pub fn holds(&self, point: Coord) -> bool {
+        self.bounds().intersects(&point) && side(self.a, self.b, point) == 0
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        self.bounds().intersects(&other.bounds())
+            && Line::new(self.a, self.b).intersects(&Line::new(other.a, other.b))
+    }
+
+    #[inline]
+    pub fn meets_rect(&self, rect: Rect) -> bool {
+        if !self.bounds().intersects(&rect) {
+            return false;
+        }
+        // With overlapping bounds, it misses only if the two corners farthest from its line on
+        // either hand are on one side.
+        let (min, max) = (rect.min(), rect.max());
+        let rises = (self.a.x < self.b.x) == (self.a.y < self.b.y);
+        let (c, d) =
+            if rises { ((min.x, max.y).into(), (max.x, min.y).into()) } else { (min, max) };
+        rect.intersects(&self.a) || side(self.a, self.b, c) * side(self.a, self.b, d) <= 0
+    }
+
+    /// Whether the path between two nudged points crosses it. There is no borderline case.
+    #[inline]
+    pub fn separates(&self, from: Coord, to: Coord) -> bool {
+        self.bounds().intersects(&Rect::new(from, to))
+            && nudged_side(self.a, self.b, from, 1) != nudged_side(self.a, self.b, to, 1)
+            && nudged_side(from, to, self.a, -1) != nudged_side(from, to, self.b, -1)
+    }
+}

@@ -1,0 +1,51 @@
+//! The keys of an inverted index of shapes, and the probes that search it.
+//!
+//! A key is a covering cell in its stored form. That encoding and the levels used are an on-disk
+//! format; which cells are chosen is not. A hit only says that a shape may match.
+
+use std::ops::RangeInclusive;
+
+use super::{Budget, Prepared};
+use crate::{Cell, Key};
+
+/// Every search probes each level, so they are few: 0, 4, … 44 bits, down to about 10 m by 5 m.
+const BIT_STEP: u32 = 4;
+const MAX_BITS: u32 = 44;
+
+fn cells(shape: &Prepared, max_cells: usize, bit_step: u32) -> impl Iterator<Item = Cell> {
+    let cover = shape.cover(Budget { max_cells, min_bits: 0, max_bits: MAX_BITS, bit_step });
+    cover.expect("with no least size, a cover can be one cell").into_iter().map(|found| found.cell)
+}
+
+/// A shape with more edges costs more to test, so it gets a closer cover.
+pub fn keys(shape: &Prepared) -> Vec<i64> {
+    cells(shape, (shape.edge_count() / 4).clamp(24, 1024), BIT_STEP).map(Cell::to_bigint).collect()
+}
+
+fn ancestors(cell: Cell) -> impl Iterator<Item = RangeInclusive<i64>> {
+    let levels = (0..cell.bits().min(MAX_BITS + 1)).step_by(BIT_STEP as usize);
+    levels.map(move |bits| Cell::at(cell.range().lo, bits).to_bigint()).map(|key| key..=key)
+}
+
+/// Ranges of keys that find every shape holding `key`.
+pub fn point_probes(key: Key) -> Vec<RangeInclusive<i64>> {
+    ancestors(Cell::at(key, Cell::MAX_BITS)).collect()
+}
+
+/// Ranges of keys that find every shape meeting `shape`: its cells' ancestors and descendants.
+pub fn shape_probes(shape: &Prepared) -> Vec<RangeInclusive<i64>> {
+    let mut probes = Vec::new();
+    for cell in cells(shape, (shape.edge_count() / 4).clamp(4, 64), 1) {
+        probes.extend(ancestors(cell));
+        probes.push(cell.to_bigint()..=Cell::at(cell.range().hi, Cell::MAX_BITS).to_bigint());
+    }
+    probes.sort_unstable_by_key(|probe| *probe.start());
+    probes.dedup_by(|next, kept| {
+        let joins = *next.start() <= kept.end().saturating_add(1);
+        if joins {
+            *kept = *kept.start()..=*kept.end().max(next.end());
+        }
+        joins
+    });
+    probes
+}

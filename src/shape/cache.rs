@@ -1,0 +1,96 @@
+//! Keeps prepared shapes, so that a large one is read and indexed once and not once a row.
+
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
+use std::rc::Rc;
+
+use geoprefix_core::shape::{Digest, HEADER_BYTES, Prepared, Shape, digest_of};
+use lru::LruCache;
+use pgrx::pg_sys::{self, Datum};
+use pgrx::varlena;
+
+use crate::error::OrRaise;
+use crate::types::Stored;
+
+/// For each connection. The two shapes last used stay even if they are larger.
+const MAX_BYTES: usize = 64 << 20;
+/// An entry in the cache, and the allocator's headers.
+const ENTRY_BYTES: usize = 160;
+const TOAST_POINTERS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+const TOAST_POINTER_BYTES: usize = 2 + size_of::<pg_sys::varatt_external>();
+
+/// Where a value is stored out of line, and the transaction's start. A later transaction could
+/// find another value in that place.
+type ToastPlace = ([u8; TOAST_POINTER_BYTES], pg_sys::TimestampTz);
+
+struct Cache {
+    /// With the bytes counted for each, which are updated on use because a shape grows.
+    shapes: LruCache<Digest, (Rc<Prepared>, usize)>,
+    bytes: usize,
+    digests: LruCache<ToastPlace, Digest>,
+}
+
+thread_local! {
+    static CACHE: RefCell<Cache> = RefCell::new(Cache {
+        shapes: LruCache::unbounded(),
+        bytes: 0,
+        digests: LruCache::new(TOAST_POINTERS),
+    });
+}
+
+impl Cache {
+    fn get(&mut self, digest: Digest, prepare: impl FnOnce() -> Prepared) -> Rc<Prepared> {
+        let (shape, counted) = self.shapes.get_or_insert_mut(digest, || (Rc::new(prepare()), 0));
+        let (shape, bytes) = (Rc::clone(shape), shape.bytes() + ENTRY_BYTES);
+        self.bytes += bytes - std::mem::replace(counted, bytes);
+        while self.bytes > MAX_BYTES && self.shapes.len() > 2 {
+            self.bytes -= self.shapes.pop_lru().map_or(0, |(_, (_, counted))| counted);
+        }
+        shape
+    }
+
+    /// # Safety
+    /// `value` is a `zshape`.
+    unsafe fn digest(&mut self, value: *mut pg_sys::varlena) -> Digest {
+        // SAFETY: a varlena's first bytes say how it is stored, and so how many follow.
+        unsafe {
+            let read = |plain| digest_of(varlena::varlena_to_byte_slice(plain)).or_raise();
+            let read_header = || {
+                let header = pg_sys::pg_detoast_datum_slice(value, 0, HEADER_BYTES as i32);
+                let digest = read(header);
+                pg_sys::pfree(header.cast());
+                digest
+            };
+            if !varlena::varatt_is_1b_e(value) {
+                let is_compressed =
+                    !varlena::varatt_is_1b(value) && !varlena::varatt_is_4b_u(value);
+                return if is_compressed { read_header() } else { read(value) };
+            }
+            if u32::from(varlena::vartag_external(value)) != pg_sys::vartag_external::VARTAG_ONDISK
+            {
+                return read_header();
+            }
+            let place = (*value.cast(), pg_sys::GetCurrentTransactionStartTimestamp());
+            *self.digests.get_or_insert(place, read_header)
+        }
+    }
+}
+
+/// A `zshape` argument, prepared.
+pub struct Ready(pub Rc<Prepared>);
+
+impl Stored for Ready {
+    const SQL_NAME: &'static str = "zshape";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        // SAFETY: the caller's promise. Reading a value runs no user code, so none can re-enter.
+        CACHE.with_borrow_mut(|cache| unsafe {
+            let digest = cache.digest(datum.cast_mut_ptr());
+            Self(cache.get(digest, || Prepared::new(&Shape::from_datum(datum))))
+        })
+    }
+
+    fn into_datum(self) -> Datum {
+        unreachable!("no function returns a prepared shape")
+    }
+}
