@@ -12,16 +12,17 @@ from pathlib import Path
 
 import psycopg
 
-from bench import database, places, points, report, timing
+from bench import database, layers, places, points, report, timing
 from bench.check import CheckError
 from bench.run import run
-from bench.systems import GEOPREFIX, SYSTEMS, System
-from bench.workloads import WORKLOADS
+from bench.systems import GEOPREFIX, POSTGIS, SYSTEMS
+from bench.workloads import COUNTRIES, WORKLOADS
 from harness import TARGET, HarnessError, build, postgres
 from harness.server import Server
 from harness.system import ensure_packages, say
 
 OUTPUT = TARGET / "bench"
+CACHE = OUTPUT / "cache"
 BUFFER_BYTES_PER_ROW = 160  # holds any one system's table and index
 
 
@@ -29,15 +30,22 @@ def main() -> None:
     options = _options()
     systems = [s for s in SYSTEMS if s is GEOPREFIX or s.name in (options.systems or [s.name])]
     workloads = [w for w in WORKLOADS if w.name in (options.only or [w.name])]
+    systems = [s for s in systems if any(w.query in s.queries for w in workloads)]
+    names = sorted({w.layer for w in workloads if w.layer})
+    packages = {package for system in systems for package in system.packages}
+    if COUNTRIES in names:
+        packages.update(POSTGIS)  # repairs the downloaded ones
     effort = timing.QUICK if options.quick else timing.FULL
 
     say(f"Generating {options.points:,} points")
-    data = points.generate(places.load(options.data, OUTPUT / "cache"), options.points)
+    towns = places.load(options.data, CACHE)
+    data = points.generate(towns, options.points)
     with (
-        _server(options.dsn, systems, options.points) as dsn,
+        _server(options.dsn, packages, options.points * len(systems)) as dsn,
         database.connect(dsn, options.points) as conn,
     ):
-        results = run(conn, data, systems, workloads, effort)
+        shapes = {name: layers.load(conn, name, options.data, CACHE, towns) for name in names}
+        results = run(conn, data, shapes, systems, workloads, effort)
 
     print(report.markdown(results))
     OUTPUT.mkdir(parents=True, exist_ok=True)
@@ -47,15 +55,15 @@ def main() -> None:
 
 
 @contextmanager
-def _server(dsn: str | None, systems: Sequence[System], rows: int) -> Iterator[str]:
+def _server(dsn: str | None, packages: set[str], rows: int) -> Iterator[str]:
     if dsn is not None:
         yield dsn
         return
     version = postgres.find().version
-    ensure_packages(*sorted({p.format(version=version) for s in systems for p in s.packages}))
+    ensure_packages(*sorted(package.format(version=version) for package in packages))
     installation = postgres.stage()
     build.install_extension(installation)
-    megabytes = 128 + rows * len(systems) * BUFFER_BYTES_PER_ROW // 2**20
+    megabytes = 128 + rows * BUFFER_BYTES_PER_ROW // 2**20
     settings = {"shared_buffers": f"{megabytes}MB", "max_wal_size": "4GB", "autovacuum": "off"}
     with Server(installation, settings) as server:
         yield server.dsn()
@@ -74,7 +82,13 @@ def _options() -> argparse.Namespace:
         metavar="NAME,...",
         help=", ".join(systems) + "; geoprefix always runs",
     )
-    add("--data", type=Path, metavar="DIR", help="holds places.csv.gz; default: download GeoNames")
+    add(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="holds places.csv.gz, and perhaps countries.geojson.gz and urban_areas.geojson.gz;"
+        " default: download places and countries, and generate urban areas",
+    )
     add(
         "--dsn",
         help="a superuser's connection to a server that has the extensions' files;"

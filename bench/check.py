@@ -6,11 +6,9 @@ from dataclasses import replace
 from itertools import product
 
 from bench.database import Connection
-from bench.statement import MODES, for_workload
+from bench.statement import for_workload
 from bench.systems import GEOPREFIX, System
 from bench.workloads import Arguments, Workload
-
-SCAN = "Custom Scan (GeoprefixScan)"
 
 
 class CheckError(Exception):
@@ -23,14 +21,16 @@ def verify(
     """Check the ids, and the timed query too, since it may take another path to its answer."""
     exact = replace(workload, query=workload.oracle or workload.query)
     peers = [s for s in systems if s.exact and s is not GEOPREFIX and exact.query in s.queries]
-    for mode, select in product(MODES, (workload.identity, workload.select)):
+    for mode, select in product(
+        workload.modes, dict.fromkeys((workload.identity, workload.select))
+    ):
         case = f"{workload.name}, {mode}, SELECT {select}"
         ours = for_workload(conn, GEOPREFIX, workload, mode, select)
         theirs = {peer.name: for_workload(conn, peer, exact, mode, select) for peer in peers}
         for arguments in queries:
             # Every time, since a prepared statement may change plans after five runs.
-            if SCAN not in (plan := ours.plan(arguments)):
-                raise CheckError(f"{case}: no {SCAN} for {arguments}\n{plan}")
+            if workload.plan not in (plan := ours.plan(arguments)):
+                raise CheckError(f"{case}: no {workload.plan} for {arguments}\n{plan}")
             rows = Counter(ours.rows(arguments))
             for name, statement in theirs.items():
                 if (other := Counter(statement.rows(arguments))) != rows:

@@ -3,16 +3,25 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from bench.database import Index
-from bench.results import Latency, Ratio, Results
-from bench.systems import GEOGRAPHY, GEOPREFIX, SYSTEMS
+from bench.results import Case, Latency, Ratio, Results
+from bench.systems import GEOGRAPHY, GEOMETRY, GEOPREFIX, SUBDIVIDED, SYSTEMS
 from bench.workloads import BUILD_TARGETS, MAX_BYTES_PER_ROW, SIZE_TARGETS, Targets
 
-HAND_TUNED = {system.name for system in SYSTEMS if system.hand_tuned}
+# Peers by group, under the names of the fields of Targets.
+Groups = Mapping[str, Sequence[str]]
+POINT_PEERS: Groups = {
+    "geography": [GEOGRAPHY.name],
+    "hand_tuned": [system.name for system in SYSTEMS if system.hand_tuned],
+}
+SHAPE_PEERS: Groups = {"geometry": [GEOMETRY.name], "subdivided": [SUBDIVIDED.name]}
+
+Comparison = tuple[str, Mapping[str, Ratio], Targets]
 
 
 def markdown(results: Results) -> str:
     server = ", ".join(f"{name} {value}" for name, value in results.server.items())
     sections = [f"# {results.points:,} points", f"{results.machine}; {server}."]
+    sections += [f"Layer {name}: {source}." for name, source in results.layers.items()]
     sections += _indexes(results) + _latencies(results)
     if len(results.indexes) > 1:
         sections += _ratios(results)
@@ -31,19 +40,20 @@ def _indexes(results: Results) -> list[str]:
             exact = "yes" if system.exact else "no"
             rows.append([system.name, system.description, exact, size, build])
     header = ["system", "method", "exact on WGS84", "bytes per row", "one build, s"]
-    return ["## Indexes", _table(header, rows)]
+    return ["## Indexes of points", _table(header, rows)]
 
 
 def _latencies(results: Results) -> list[str]:
+    names = [s.name for s in SYSTEMS if any(s.name in case.latencies for case in results.cases)]
     rows = [
-        [f"{case.workload}, {case.mode}", f"{case.median_rows:,.0f} / {case.mean_rows:,.0f}"]
-        + [_latency(case.latencies.get(name)) for name in results.indexes]
+        [_label(case), f"{case.median_rows:,.0f} / {case.mean_rows:,.0f}"]
+        + [_latency(case.latencies.get(name)) for name in names]
         for case in results.cases
     ]
     empty = ", ".join(f"{_latency(time)} {mode}" for mode, time in results.round_trips.items())
     return [
         "## Microseconds per query: median / mean / p99",
-        _table(["work", "rows: median / mean", *results.indexes], rows),
+        _table(["work", "rows: median / mean", *names], rows),
         f"These include an empty round trip of {empty}. Slower systems run fewer queries.",
     ]
 
@@ -53,25 +63,37 @@ def _ratios(results: Results) -> list[str]:
         ours = figure(results.indexes[GEOPREFIX.name])
         return {name: Ratio.of([figure(index) / ours]) for name, index in results.indexes.items()}
 
-    rows = [[f"{c.workload}, {c.mode}", *_versus(c.ratios, c.targets)] for c in results.cases]
-    rows.append(["index build", *_versus(by_index(lambda i: i.build_seconds), BUILD_TARGETS)])
-    rows.append(["index size", *_versus(by_index(lambda i: i.bytes_per_row), SIZE_TARGETS)])
-    header = ["work", "than geography", "target", "than the best hand-tuned", "target", "which is"]
+    points: list[Comparison] = [
+        (_label(c), c.ratios, c.targets) for c in results.cases if not c.layer
+    ]
+    points.append(("index build", by_index(lambda i: i.build_seconds), BUILD_TARGETS))
+    points.append(("index size", by_index(lambda i: i.bytes_per_row), SIZE_TARGETS))
+    shapes = [(_label(c), c.ratios, c.targets) for c in results.cases if c.layer]
+    rounds = results.effort.rounds
+    fewer = "".join(f" ({c.rounds} for {c.workload})" for c in results.cases if c.rounds < rounds)
     return [
         "## How many times better geoprefix is",
-        _table(header, rows),
-        f"Median (min-max) of {results.effort.rounds} rounds, on the centres that both systems ran."
+        _versus(points, POINT_PEERS),
+        *([_versus(shapes, SHAPE_PEERS)] if shapes else []),
+        f"Median (min-max) of {rounds} rounds{fewer}, on the centres that both systems ran."
         " A **miss** is below its target; a **loss** is below 1.",
     ]
 
 
-def _versus(ratios: Mapping[str, Ratio], targets: Targets) -> list[str]:
-    best = min(HAND_TUNED & ratios.keys(), key=lambda name: ratios[name].median, default="")
-    return [
-        *_judged(ratios.get(GEOGRAPHY.name), targets.geography),
-        *_judged(ratios.get(best), targets.hand_tuned),
-        best,
-    ]
+def _versus(comparisons: Sequence[Comparison], groups: Groups) -> str:
+    """Each group is judged by its best peer."""
+    header, rows = ["work"], [[label] for label, _, _ in comparisons]
+    for group, peers in groups.items():
+        several, title = len(peers) > 1, group.replace("_", "-")
+        header += [f"than {'the best ' * several}{title}", "target"] + ["which is"] * several
+        for row, (_, ratios, targets) in zip(rows, comparisons, strict=True):
+            _, best = min(((ratios[p].median, p) for p in peers if p in ratios), default=(0, ""))
+            row += _judged(ratios.get(best), getattr(targets, group)) + [best] * several
+    return _table(header, rows)
+
+
+def _label(case: Case) -> str:
+    return f"{case.workload}, {case.mode}"
 
 
 def _judged(ratio: Ratio | None, target: float | None) -> list[str]:

@@ -42,7 +42,9 @@ class Ratio:
 @dataclass(frozen=True)
 class Case:
     workload: str
+    layer: str | None
     mode: str
+    rounds: int
     median_rows: float
     mean_rows: float
     targets: Targets
@@ -59,4 +61,5 @@ class Results:
     effort: Effort
     round_trips: dict[str, Latency]
     indexes: dict[str, Index]
+    layers: dict[str, str]  # how many shapes, and from where
     cases: list[Case]

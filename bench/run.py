@@ -2,39 +2,38 @@
 
 import os
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean, median
 
 from bench import check, database, timing
 from bench.database import Connection
+from bench.layers import Layer
 from bench.places import Floats
 from bench.points import centres
 from bench.results import Case, Latency, Ratio, Results
-from bench.statement import MODES, Statement, for_workload
+from bench.statement import Statement, for_workload
 from bench.systems import GEOPREFIX, System
 from bench.timing import Effort
-from bench.workloads import Arguments, Workload
+from bench.workloads import MODES, Arguments, Pace, Workload
 from harness.system import say
 
-ROW_SAMPLE = 500  # queries behind the row counts
+ROW_SAMPLE = {Pace.FAST: 500, Pace.SLOW: 5, Pace.BULK: 1}  # queries behind the row counts
 
 
 def run(
     conn: Connection,
     points: Floats,
+    layers: Mapping[str, Layer],
     systems: Sequence[System],
     workloads: Sequence[Workload],
     effort: Effort,
 ) -> Results:
-    indexes = {system.name: database.ensure_table(conn, system, points) for system in systems}
-    for system in systems:
-        database.warm(conn, system)
-    conn.execute("CHECKPOINT")
+    indexes = _load(conn, points, layers, systems)
 
     entrants = [(w, [system for system in systems if w.query in system.queries]) for w in workloads]
     for workload, able in entrants:
         say(f"Checking {workload.name}")
-        checks = _effort(workload, effort).checks
+        checks = effort.at(workload.pace).checks
         check.verify(conn, able, workload, _queries(workload, points, "check", checks))
 
     return Results(
@@ -44,14 +43,38 @@ def run(
         effort=effort,
         round_trips=_round_trips(conn, effort),
         indexes=indexes,
+        layers={
+            name: f"{len(layer.geometries):,} shapes, {layer.source}"
+            for name, layer in layers.items()
+        },
         cases=[
-            _case(conn, points, able, w, mode, effort) for w, able in entrants for mode in MODES
+            _case(conn, points, able, w, mode, effort.at(w.pace))
+            for w, able in entrants
+            for mode in w.modes
         ],
     )
 
 
-def _effort(workload: Workload, effort: Effort) -> Effort:
-    return effort.for_slow_queries() if workload.slow else effort
+def _load(
+    conn: Connection, points: Floats, layers: Mapping[str, Layer], systems: Sequence[System]
+) -> dict[str, database.Index]:
+    """Make and warm every table, and return the indexes of points."""
+    database.ensure_extensions(conn, systems)
+    indexes: dict[str, database.Index] = {}
+    tables = set()
+    for system in systems:
+        indexes.setdefault(
+            system.borrows or system.name, database.ensure_points(conn, system, points)
+        )
+        tables.add(system.table)
+        for name, layer in layers.items():
+            if system.shapes:
+                database.ensure_shapes(conn, system, name, layer.geometries)
+                tables.add(system.shape_table(name))
+    for table in tables:
+        database.warm(conn, table)
+    conn.execute("CHECKPOINT")
+    return indexes
 
 
 def _queries(workload: Workload, points: Floats, stream: str, count: int) -> list[Arguments]:
@@ -78,13 +101,15 @@ def _case(
 
     say(f"Timing {workload.name}, {mode}")
     statements = {system.name: for_workload(conn, system, workload, mode) for system in systems}
-    times = timing.measure(statements, draw, _effort(workload, effort))
-    sample = _queries(workload, points, "sample", 5 if workload.slow else ROW_SAMPLE)
+    times = timing.measure(statements, draw, effort)
+    sample = _queries(workload, points, "sample", ROW_SAMPLE[workload.pace])
     listing = for_workload(conn, GEOPREFIX, workload, mode, workload.identity)
     rows = [listing.run(arguments)[1].ntuples for arguments in sample]
     return Case(
         workload=workload.name,
+        layer=workload.layer,
         mode=mode,
+        rounds=effort.rounds,
         median_rows=median(rows),
         mean_rows=fmean(rows),
         targets=workload.targets,

@@ -12,7 +12,6 @@ from bench.database import Connection
 from bench.systems import System
 from bench.workloads import Arguments, Workload
 
-MODES = ("prepared", "unprepared")
 FLOAT8 = psycopg.postgres.types["float8"].oid
 
 _numbers = itertools.count()
@@ -65,6 +64,8 @@ def for_workload(
     conn: Connection, system: System, workload: Workload, mode: str, select: str | None = None
 ) -> Statement:
     template = system.queries[workload.query].replace("{table}", system.table)
+    if workload.layer:
+        template = template.replace("{shapes}", system.shape_table(workload.layer))
     return Statement(conn, template.replace("{select}", select or workload.select), mode)
 
 

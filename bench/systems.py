@@ -1,7 +1,13 @@
 """The systems compared, each written as its own expert would."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Shapes:
+    column: str  # from geojson
+    index: str
 
 
 @dataclass(frozen=True)
@@ -10,22 +16,36 @@ class System:
     description: str
     columns: str  # the table's location, from lon and lat
     index: str
-    queries: Mapping[str, str]  # fields: {select}, {table} and a workload's arguments
+    queries: Mapping[str, str]  # fields: {select}, {table}, {shapes} and a workload's arguments
     exact: bool  # gives the geodesic answer on WGS84
     hand_tuned: bool = False
     extensions: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()  # Debian's names; {version} is PostgreSQL's
+    shapes: Shapes | None = None
+    borrows: str | None = None  # the system whose points it uses, having none of its own
 
     @property
     def table(self) -> str:
         # The bare name could hide a type, such as geography.
-        return f"{self.name}_points"
+        return f"{self.borrows or self.name}_points"
+
+    def shape_table(self, layer: str) -> str:
+        return f"{self.name}_{layer}"
 
 
 POSTGIS = ("postgresql-{version}-postgis-3",)
 FROM = "SELECT {select} FROM {table} WHERE "
 NEAREST = "SELECT {{select}} FROM {{table}} ORDER BY at <-> {} LIMIT 10"
 JOIN = "SELECT {select} FROM {table}_probes p JOIN {table} t ON p.batch = {batch}::int AND "
+SHAPES = "SELECT {select} FROM {shapes} WHERE "
+PAIRS = "t.id, s.id AS country FROM {shapes} s"
+# OFFSET keeps the shapes outermost, so that PostGIS prepares each one only once.
+POSTGIS_PAIRS = (
+    PAIRS + ", LATERAL (SELECT id FROM {table} WHERE ST_Intersects(s.shape, at) OFFSET 0) t"
+)
+MEETS = "ST_Intersects(shape, ST_MakeEnvelope({west}, {south}, {east}, {north}, 4326))"
+# A point or a box may meet several pieces of one shape.
+ONCE = "SELECT {{select}} FROM (SELECT DISTINCT {}) found"
 # A box that holds a 1 km circle, in degrees.
 RISE, RUN = "0.00905", "0.00905 / cosd(least(abs({0}) + 0.01, 89.999))"
 
@@ -39,9 +59,13 @@ GEOPREFIX = System(
         "nearest": NEAREST.format("zkey({lon}, {lat})"),
         "viewport": FROM + "at <@ zbox({west}, {south}, {east}, {north})",
         "join": JOIN + "zkey_dwithin(t.at, p.at, 1000)",
+        "tag": "SELECT {select} FROM (SELECT " + PAIRS + " JOIN {table} t ON at <@ shape) found",
+        "holding": SHAPES + "shape @> zkey({lon}, {lat})",
+        "meeting": SHAPES + "shape && zbox({west}, {south}, {east}, {north})",
     },
     exact=True,
     extensions=("geoprefix",),
+    shapes=Shapes("zshape(geojson)", "gin (shape) WITH (fastupdate = off)"),
 )
 
 GEOGRAPHY = System(
@@ -78,11 +102,32 @@ GEOMETRY = System(
         "nearest": NEAREST.format("ST_Point({lon}, {lat}, 4326)"),
         "join": JOIN + f"t.at && ST_Expand(p.at, {RUN.format('ST_Y(p.at)')}, {RISE})"
         " AND ST_DWithin(t.at::geography, p.at::geography, 1000)",
+        "tag": "SELECT {select} FROM (SELECT " + POSTGIS_PAIRS + ") found",
+        "holding": SHAPES + "ST_Intersects(shape, ST_Point({lon}, {lat}, 4326))",
+        "meeting": SHAPES + MEETS,
     },
     exact=True,
     hand_tuned=True,
     extensions=("postgis",),
     packages=POSTGIS,
+    shapes=Shapes("ST_GeomFromGeoJSON(geojson)", "gist (shape)"),
+)
+
+SUBDIVIDED = replace(
+    GEOMETRY,
+    name="subdivided",
+    description="PostGIS geometry cut by ST_Subdivide, GiST",
+    queries={
+        "tag": ONCE.format(POSTGIS_PAIRS),
+        # The subquery hides the point, or the prepared statement is planned again for every run.
+        "holding": ONCE.format(
+            "id FROM {shapes} WHERE ST_Intersects(shape, (SELECT ST_Point({lon}, {lat}, 4326)))"
+        ),
+        "meeting": ONCE.format("id FROM {shapes} WHERE " + MEETS),
+    },
+    hand_tuned=False,
+    shapes=Shapes("ST_Subdivide(ST_GeomFromGeoJSON(geojson), 64)", "gist (shape)"),
+    borrows=GEOMETRY.name,
 )
 
 POINT = System(
@@ -97,7 +142,8 @@ POINT = System(
         "nearest": NEAREST.format("point({lon}, {lat})"),
         "join": JOIN + f"t.at <@ box(p.at - point({RUN.format('p.at[1]')}, {RISE}),"
         f" p.at + point({RUN.format('p.at[1]')}, {RISE}))"
-        " AND point((t.at[0] - p.at[0]) * cosd(p.at[1]), t.at[1]) <-> point(0, p.at[1]) <= 0.008993",
+        " AND point((t.at[0] - p.at[0]) * cosd(p.at[1]), t.at[1])"
+        " <-> point(0, p.at[1]) <= 0.008993",
     },
     exact=False,
     hand_tuned=True,
@@ -120,4 +166,4 @@ LATLON = System(
     hand_tuned=True,
 )
 
-SYSTEMS = (GEOPREFIX, GEOGRAPHY, GEOMETRY, POINT, LATLON)
+SYSTEMS = (GEOPREFIX, GEOGRAPHY, GEOMETRY, SUBDIVIDED, POINT, LATLON)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean, median
 
 from bench.statement import Statement
-from bench.workloads import Arguments
+from bench.workloads import Arguments, Pace
 
 Rounds = list[list[float]]  # microseconds, by round and then by query
 
@@ -19,8 +19,10 @@ class Effort:
     turn_seconds: float
     min_queries: int  # in a turn, however slow the system; also the warm-up's length
 
-    def for_slow_queries(self) -> "Effort":
-        return replace(self, checks=1, min_queries=2)
+    def at(self, pace: Pace) -> "Effort":
+        if pace is Pace.BULK:
+            return Effort(checks=1, rounds=min(self.rounds, 3), turn_seconds=0, min_queries=1)
+        return replace(self, checks=1, min_queries=2) if pace is Pace.SLOW else self
 
 
 FULL = Effort(checks=40, rounds=7, turn_seconds=0.5, min_queries=40)
@@ -34,11 +36,13 @@ def measure(
 ) -> dict[str, Rounds]:
     """Each round draws new queries, and each system runs as many of the first as fit its turn."""
     warm_up = draw("warm-up", effort.min_queries)
-    counts = {}
-    for name, statement in statements.items():
-        # The first run is left out: it may load a library.
-        fitting = int(effort.turn_seconds * 1e6 / fmean(_turn(statement, warm_up)[1:]))
-        counts[name] = min(max(fitting, effort.min_queries), MAX_QUERIES)
+    counts = dict.fromkeys(statements, effort.min_queries)
+    # With no turn to fill, the check of the rows is warm-up enough.
+    if effort.turn_seconds:
+        for name, statement in statements.items():
+            # The first run is left out: it may load a library.
+            fitting = int(effort.turn_seconds * 1e6 / fmean(_turn(statement, warm_up)[1:]))
+            counts[name] = min(max(fitting, effort.min_queries), MAX_QUERIES)
 
     names = list(statements)
     times: dict[str, Rounds] = {name: [] for name in names}

@@ -3,11 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 
 Arguments = dict[str, float]
 
 BATCHES, BATCH_ROWS = 20, 1_000  # of points to join with the whole table
+COUNTRIES, URBAN_AREAS = "countries", "urban_areas"  # the layers of shapes
+
+MODES = ("prepared", "unprepared")
+SCAN = "Custom Scan (GeoprefixScan)"
+GIN_SCAN = "Bitmap Index Scan"
 
 METERS_PER_DEGREE = 111_195.08  # on the mean sphere
 LEAST_METERS_PER_DEGREE = 110_574.0  # of latitude on WGS84, at the equator
@@ -19,6 +25,14 @@ class Targets:
 
     geography: float | None = None
     hand_tuned: float | None = None
+    geometry: float | None = None
+    subdivided: float | None = None
+
+
+class Pace(Enum):
+    FAST = auto()
+    SLOW = auto()  # a few queries make a turn
+    BULK = auto()  # takes seconds, so one query makes a turn, and the rounds are few
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,14 @@ class Workload:
     select: str = "count(id)"  # visits the heap, unlike count(*)
     identity: str = "id"  # selected instead, to compare the systems' rows
     oracle: str | None = None  # the peers' query to compare with, if the timed one is inexact
-    slow: bool = False  # takes long enough that a few runs will do
+    pace: Pace = Pace.FAST
+    layer: str | None = None  # the shapes that it searches
+    plan: str = SCAN  # shows that geoprefix used its index
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        # Beside seconds of work, planning is nothing.
+        return ("unprepared",) if self.pace is Pace.BULK else MODES
 
 
 def circle(meters: float, lon: float, lat: float) -> Arguments:
@@ -52,10 +73,14 @@ def circle(meters: float, lon: float, lat: float) -> Arguments:
     }
 
 
-def viewport(lon: float, lat: float) -> Arguments:
-    """A map of a city and its surroundings, which holds about 1,000 points of a million."""
-    sides = {"west": lon - 0.75, "south": lat - 0.45, "east": lon + 0.75, "north": lat + 0.45}
-    return {side: round(min(max(degrees, -180), 180), 7) for side, degrees in sides.items()}
+def box(width: float, height: float, lon: float, lat: float) -> Arguments:
+    """A box of so many degrees, cut off at the edges of the map."""
+    return {
+        "west": round(max(lon - width / 2, -180), 7),
+        "south": round(max(lat - height / 2, -90), 7),
+        "east": round(min(lon + width / 2, 180), 7),
+        "north": round(min(lat + height / 2, 90), 7),
+    }
 
 
 def batch(lon: float, _lat: float) -> Arguments:
@@ -71,8 +96,37 @@ WORKLOADS = (
     Workload(
         "nearest", "nearest", partial(circle, 0), Targets(12, 1), "id", oracle="exact nearest"
     ),
-    Workload("join", "join", batch, Targets(10, 2), "count(t.id)", "p.id, t.id", slow=True),
-    Workload("viewport", "viewport", viewport, Targets(None, 1.2), oracle="exact viewport"),
+    Workload("join", "join", batch, Targets(10, 2), "count(t.id)", "p.id, t.id", pace=Pace.SLOW),
+    # A city and its surroundings: about 1,000 points of a million.
+    Workload(
+        "viewport", "viewport", partial(box, 1.5, 0.9), Targets(None, 1.2), oracle="exact viewport"
+    ),
+    Workload(
+        "tag",
+        "tag",
+        lambda _lon, _lat: {},
+        Targets(geometry=15, subdivided=2),
+        identity="id, country",
+        pace=Pace.BULK,
+        layer=COUNTRIES,
+    ),
+    Workload(
+        "country",
+        "holding",
+        partial(circle, 0),
+        Targets(geometry=50, subdivided=1),
+        "id",
+        layer=COUNTRIES,
+        plan=GIN_SCAN,
+    ),
+    Workload(
+        "urban",
+        "meeting",
+        partial(box, 1, 1),
+        Targets(geometry=1),
+        layer=URBAN_AREAS,
+        plan=GIN_SCAN,
+    ),
 )
 
 BUILD_TARGETS = Targets(geography=8)
