@@ -41,13 +41,22 @@ impl Function {
 }
 
 pub fn is_zkey(type_oid: Oid) -> bool {
-    if is_built_in(type_oid) {
-        return false;
-    }
+    !is_built_in(type_oid) && Function::identify(input_of(type_oid)) == Some(Function::KeyInput)
+}
+
+pub fn input_of(type_oid: Oid) -> Oid {
     let (mut input, mut parameter) = (Oid::INVALID, Oid::INVALID);
     // SAFETY: both pointers are to locals; an unknown type raises an error.
     unsafe { pg_sys::getTypeInputInfo(type_oid, &mut input, &mut parameter) };
-    Function::identify(input) == Some(Function::KeyInput)
+    input
+}
+
+/// The family that gives a type its usual order.
+pub fn btree_family(type_oid: Oid) -> Oid {
+    // SAFETY: entries of the type cache last as long as the backend.
+    unsafe {
+        (*pg_sys::lookup_type_cache(type_oid, pg_sys::TYPECACHE_BTREE_OPFAMILY as i32)).btree_opf
+    }
 }
 
 /// Another function of this extension, found in the schema of one that is known.

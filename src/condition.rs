@@ -1,6 +1,7 @@
 //! A region as a query states it, before its arguments have values.
 
-use geoprefix_core::region::{BBox, Circle, Complement, Disc, Intersection, Union};
+use geo_types::Coord;
+use geoprefix_core::region::{BBox, Circle, Complement, Disc, Extent, Intersection, Union};
 use geoprefix_core::{Cell, Key, Region};
 use pgrx::pg_sys::{self, Datum};
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,14 @@ pub fn circle(center: Key, meters: f64) -> Box<dyn Region> {
     Circle::new(center, meters).map_or_else(nowhere, |circle| Box::new(circle))
 }
 
+pub fn at_most(center: Key, meters: f64) -> Box<dyn Region> {
+    if meters.is_nan() { everywhere() } else { circle(center, meters) }
+}
+
+pub fn disc(extent: Extent, center: Coord, radius: f64) -> Box<dyn Region> {
+    Disc::new(extent, center, radius).map_or_else(everywhere, |disc| Box::new(disc))
+}
+
 impl Form {
     /// # Safety
     /// `args` are values of the types that this form takes.
@@ -63,10 +72,8 @@ impl Form {
                 Self::Box => Box::new(BBox::from_datum(args[0])),
                 Self::Cell => Box::new(BBox::from(Cell::from_datum(args[0]).rect())),
                 Self::Shape => Box::new(Ready::from_datum(args[0]).0),
-                Self::Disc => Disc::new(extent_at(args[2]), coord_at(args[0]), meters())
-                    .map_or_else(everywhere, |disc| Box::new(disc)),
-                Self::AtMost if meters().is_nan() => everywhere(),
-                Self::AtMost => circle(center(), meters()),
+                Self::Disc => disc(extent_at(args[2]), coord_at(args[0]), meters()),
+                Self::AtMost => at_most(center(), meters()),
                 Self::AtLeast if meters().is_nan() => nowhere(),
                 Self::AtLeast => Circle::new(center(), meters().next_down())
                     .map_or_else(everywhere, |nearer| Box::new(Complement(nearer))),

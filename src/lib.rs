@@ -23,7 +23,8 @@ extension_sql_file!("../sql/20-zbox.sql", name = "zbox", requires = ["zkey"]);
 extension_sql_file!("../sql/30-zcell.sql", name = "zcell", requires = ["zbox"]);
 extension_sql_file!("../sql/40-planar.sql", name = "planar", requires = ["zcell"]);
 extension_sql_file!("../sql/50-zshape.sql", name = "zshape", requires = ["planar"]);
-extension_sql_file!("../sql/70-operators.sql", name = "operators", requires = ["zshape"]);
+extension_sql_file!("../sql/60-pruning.sql", name = "pruning", requires = ["zshape"]);
+extension_sql_file!("../sql/70-operators.sql", name = "operators", requires = ["pruning"]);
 extension_sql_file!("../sql/75-gin.sql", name = "gin", requires = ["operators"]);
 extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["gin"]);
 

@@ -118,6 +118,46 @@ impl Expr {
         }
     }
 
+    /// # Safety
+    /// `value` has this type, which is passed by value.
+    pub unsafe fn by_value(type_oid: Oid, value: Datum) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let length = pg_sys::get_typlen(type_oid).into();
+            Self::new(pg_sys::makeConst(type_oid, -1, Oid::INVALID, length, value, false, true))
+        }
+    }
+
+    /// # Safety
+    /// `operator` takes these operands, needs no collation, and gives a boolean.
+    pub unsafe fn comparing(operator: Oid, left: Self, right: Self) -> Self {
+        let (left, right, none) = (left.as_ptr(), right.as_ptr(), Oid::INVALID);
+        // SAFETY: the caller's promise.
+        unsafe {
+            Self::new(pg_sys::make_opclause(
+                operator,
+                pg_sys::BOOLOID,
+                false,
+                left,
+                right,
+                none,
+                none,
+            ))
+        }
+    }
+
+    /// An AND or an OR of any number of clauses.
+    pub fn joined(kind: pg_sys::BoolExprType::Type, operands: Vec<Self>) -> Self {
+        match operands[..] {
+            [] => Self::boolean(kind == pg_sys::BoolExprType::AND_EXPR),
+            [only] => only,
+            // SAFETY: this makes a fresh node over valid ones.
+            _ => unsafe {
+                Self::new(pg_sys::makeBoolExpr(kind, list_of(operands.iter().map(|e| e.0)), -1))
+            },
+        }
+    }
+
     pub fn as_ptr<T>(self) -> *mut T {
         self.0.cast()
     }
@@ -177,9 +217,15 @@ impl Expr {
         }
     }
 
-    pub fn type_oid(self) -> Oid {
+    pub fn has_subplan(self) -> bool {
         // SAFETY: the tree is valid.
-        unsafe { pg_sys::exprType(self.0) }
+        unsafe { pg_sys::contain_subplans(self.0) }
+    }
+
+    /// Its type, or what that is a domain over.
+    pub fn base_type(self) -> Oid {
+        // SAFETY: the tree is valid.
+        unsafe { pg_sys::getBaseType(pg_sys::exprType(self.0)) }
     }
 }
 

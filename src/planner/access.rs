@@ -4,10 +4,10 @@ use pgrx::pg_sys;
 
 use super::table::{Clause, KeyIndex, Table};
 use super::{clause, index_key};
-use crate::compat;
 use crate::condition::Condition;
 use crate::nodes::{Expr, items, members};
 use crate::scan::plan::IndexKey;
+use crate::{catalog, compat};
 
 pub struct Access {
     pub table: Table,
@@ -94,8 +94,7 @@ impl Access {
         let key = self.index.key();
         // SAFETY: the caller's promise, and the relation is valid.
         unsafe {
-            let wanted = pg_sys::TYPECACHE_BTREE_OPFAMILY as i32;
-            let by_value = (*pg_sys::lookup_type_cache(pg_sys::FLOAT8OID, wanted)).btree_opf;
+            let by_value = catalog::btree_family(pg_sys::FLOAT8OID);
             if !compat::is_ascending(order) || order.pk_nulls_first || order.pk_opfamily != by_value
             {
                 return None;

@@ -133,3 +133,17 @@ fn region_at_depth(table: Table, key: Expr, clause: Expr, depth: u32) -> Option<
     };
     Some(Matched { condition, exact })
 }
+
+/// The key of `table` in a clause's first location predicate.
+pub fn first_key(table: Table, clause: Expr) -> Option<Expr> {
+    let mut pending = vec![clause];
+    while let Some(clause) = pending.pop() {
+        let kinds = [BoolExprType::AND_EXPR, BoolExprType::OR_EXPR];
+        pending.extend(kinds.into_iter().filter_map(|kind| clause.operands(kind)).flatten().rev());
+        let mut keys = clause.call().into_iter().flat_map(|call| readings(&call)).map(|r| r.key);
+        if let Some(key) = keys.find(|&key| !table.is_fixed(key)) {
+            return Some(key);
+        }
+    }
+    None
+}

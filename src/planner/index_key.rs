@@ -37,7 +37,7 @@ fn test_of(table: Table, column: &Column, clause: Expr) -> Option<Test<Expr>> {
                 value_type: right.to_u32(),
                 collation: collation.to_u32(),
                 is_array,
-                may_be_toasted: pg_sys::get_typlen(value.type_oid()) == -1,
+                may_be_toasted: pg_sys::get_typlen(value.base_type()) == -1,
             };
             let usable = table.is_fixed(value) && (strategy == EQUAL || !is_array);
             usable.then_some(Test::Compare(how, value))

@@ -6,6 +6,7 @@ mod cost;
 mod index_key;
 mod paths;
 mod plan;
+mod prune;
 mod selectivity;
 mod statistics;
 mod table;
@@ -19,6 +20,7 @@ use table::Table;
 
 static ENABLE_SCAN: GucSetting<bool> = GucSetting::<bool>::new(true);
 static EARLIER_PATH_HOOK: OnceLock<pg_sys::set_rel_pathlist_hook_type> = OnceLock::new();
+static EARLIER_TABLE_HOOK: OnceLock<pg_sys::get_relation_info_hook_type> = OnceLock::new();
 
 pub fn register() {
     GucRegistry::define_bool_guc(
@@ -33,6 +35,8 @@ pub fn register() {
     unsafe {
         EARLIER_PATH_HOOK.get_or_init(|| pg_sys::set_rel_pathlist_hook);
         pg_sys::set_rel_pathlist_hook = Some(add_paths);
+        EARLIER_TABLE_HOOK.get_or_init(|| pg_sys::get_relation_info_hook);
+        pg_sys::get_relation_info_hook = Some(add_table);
     }
 }
 
@@ -65,10 +69,45 @@ unsafe extern "C-unwind" fn add_own_paths(
         if !ENABLE_SCAN.get() || entry.rtekind != pg_sys::RTEKind::RTE_RELATION {
             return;
         }
+        if entry.inh && (*rel).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
+            prune::at_run_time(Table::new(root, rel));
+        }
         // A foreign table has no indexes, and a parent's are not scanned.
         let is_plain = !entry.inh && entry.tablesample.is_null() && !(*rel).indexlist.is_null();
         if is_plain && pg_sys::enable_indexscan && !pg_sys::is_dummy_rel(rel) {
             paths::offer(Table::new(root, rel));
+        }
+    }
+}
+
+/// Not guarded, like `add_paths`.
+unsafe extern "C-unwind" fn add_table(
+    root: *mut pg_sys::PlannerInfo,
+    oid: pg_sys::Oid,
+    is_parent: bool,
+    rel: *mut pg_sys::RelOptInfo,
+) {
+    // SAFETY: these are the hook's own arguments.
+    unsafe {
+        if let Some(&Some(earlier)) = EARLIER_TABLE_HOOK.get() {
+            earlier(root, oid, is_parent, rel);
+        }
+        if (*rel).reloptkind == pg_sys::RelOptKind::RELOPT_OTHER_MEMBER_REL {
+            add_child(root, rel, oid);
+        }
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn add_child(
+    root: *mut pg_sys::PlannerInfo,
+    rel: *mut pg_sys::RelOptInfo,
+    oid: pg_sys::Oid,
+) {
+    // SAFETY: `rel` is a child that the planner is building for the table `oid`.
+    unsafe {
+        if ENABLE_SCAN.get() && pg_sys::enable_partition_pruning {
+            prune::at_plan_time(root, rel, oid);
         }
     }
 }

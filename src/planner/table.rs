@@ -100,11 +100,9 @@ impl Table {
                 }
                 for key_column in 0..info.nkeycolumns as usize {
                     let column_type = *info.opcintype.add(key_column);
-                    let wanted = pg_sys::TYPECACHE_BTREE_OPFAMILY as i32;
                     // Another operator class could sort keys in any order.
                     if catalog::is_zkey(column_type)
-                        && (*pg_sys::lookup_type_cache(column_type, wanted)).btree_opf
-                            == *info.opfamily.add(key_column)
+                        && catalog::btree_family(column_type) == *info.opfamily.add(key_column)
                     {
                         found.push(KeyIndex { index, key_column });
                     }

@@ -77,7 +77,7 @@ impl Cache {
 }
 
 /// A `zshape` argument, prepared.
-pub struct Ready(pub Rc<Prepared>);
+pub struct Ready(pub Rc<Prepared>, pub Digest);
 
 impl Stored for Ready {
     const SQL_NAME: &'static str = "zshape";
@@ -86,7 +86,7 @@ impl Stored for Ready {
         // SAFETY: the caller's promise. Reading a value runs no user code, so none can re-enter.
         CACHE.with_borrow_mut(|cache| unsafe {
             let digest = cache.digest(datum.cast_mut_ptr());
-            Self(cache.get(digest, || Prepared::new(&Shape::from_datum(datum))))
+            Self(cache.get(digest, || Prepared::new(&Shape::from_datum(datum))), digest)
         })
     }
 

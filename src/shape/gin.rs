@@ -96,7 +96,7 @@ pub unsafe fn index_condition(
         {
             return None;
         }
-        let [left, right] = [indexed, other].map(|arg| pg_sys::getBaseType(arg.type_oid()));
+        let [left, right] = [indexed, other].map(Expr::base_type);
         let operator = (WITH_KEY..=LAST_STRATEGY)
             .map(|strategy| pg_sys::get_opfamily_member(request.opfamily, left, right, strategy))
             .find(|&operator| {
@@ -105,16 +105,6 @@ pub unsafe fn index_condition(
                 pg_sys::get_opcode(as_written) == request.funcid
             })?;
         request.lossy = false;
-        let none = pg_sys::Oid::INVALID;
-        let (indexed, other) = (indexed.as_ptr(), other.as_ptr());
-        Some(list_of([pg_sys::make_opclause(
-            operator,
-            pg_sys::BOOLOID,
-            false,
-            indexed,
-            other,
-            none,
-            none,
-        )]))
+        Some(list_of([Expr::comparing(operator, indexed, other).as_ptr::<()>()]))
     }
 }

@@ -1,5 +1,6 @@
 //! The SQL types and their functions.
 
+mod bounds;
 pub mod datum;
 mod planar;
 mod ranges;
@@ -7,5 +8,6 @@ mod zbox;
 mod zcell;
 mod zkey;
 
+pub use bounds::RUN_TIME_RANGES;
 pub use datum::{Sql, Stored};
 pub use planar::{coord_at, extent_at};

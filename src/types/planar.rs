@@ -9,11 +9,11 @@ use pgrx::prelude::*;
 use super::Sql;
 use crate::error::OrRaise;
 
-fn coord(point: Point) -> Coord {
+pub(super) fn coord(point: Point) -> Coord {
     Coord { x: point.x, y: point.y }
 }
 
-fn extent(corners: BOX) -> Extent {
+pub(super) fn extent(corners: BOX) -> Extent {
     Extent::new(coord(corners.low), coord(corners.high)).or_raise()
 }
 

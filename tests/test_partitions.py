@@ -1,0 +1,140 @@
+"""A query visits only the partitions that its region touches."""
+
+import statistics
+
+import pytest
+
+from tests.support import FORCED, assert_indexed, load, plan, points, rows, settings, value
+
+REGIONS = (
+    "zkey_dwithin(at, {c}, 20000)",
+    "at <-> {c} < 20000",
+    "at <@ zbox(zkey_lon({c}), zkey_lat({c}), zkey_lon({c}) + 0.2, zkey_lat({c}) + 0.2)",
+    "at <@ zcell({c}, 20)",
+    "at <@ zcell({c}, 21)::zshape",
+    "(zkey_dwithin(at, {c}, 900) AND id > 0) OR at <@ zcell({c}, 30)",
+)
+
+
+def partition(db, parent, count=16):
+    """Split evenly by the data, leaving the last part to a default partition."""
+    fractions = [i / count for i in range(1, count)]
+    cuts = rows(
+        db,
+        "SELECT DISTINCT unnest(percentile_disc(%s) WITHIN GROUP (ORDER BY at)) FROM t ORDER BY 1",
+        [fractions],
+    )
+    lows = ["MINVALUE", *(f"'{cut}'" for (cut,) in cuts)]
+    for i, (low, high) in enumerate(zip(lows, lows[1:], strict=False)):
+        db.execute(
+            f"CREATE TABLE {parent}_{i} PARTITION OF {parent} FOR VALUES FROM ({low}) TO ({high})"
+        )
+    db.execute(f"CREATE TABLE {parent}_rest PARTITION OF {parent} DEFAULT")
+
+
+@pytest.fixture
+def parts(db):
+    load(db, points(16_000))
+    db.execute("CREATE TABLE p (LIKE t) PARTITION BY RANGE (at)")
+    partition(db, "p")
+    db.execute("INSERT INTO p TABLE t; CREATE INDEX ON p (at); ANALYZE p")
+    return db
+
+
+def visits(db, sql):
+    """Loops by partition, for those in the plan."""
+    with settings(db, FORCED):
+        nodes = plan(db, sql)
+    return [n["Actual Loops"] for n in nodes if n.get("Relation Name", "").startswith("p_")]
+
+
+def centers(db):
+    """Ten that are mostly on a seam or at a pole, and more in ordinary places."""
+    ordinary = "id < 120 AND abs(lat) BETWEEN 5 AND 80 AND abs(lon) BETWEEN 5 AND 175"
+    return [f"zkey '{at}'" for (at,) in rows(db, f"SELECT at FROM t WHERE id <= 10 OR {ordinary}")]
+
+
+@pytest.mark.parametrize("region", REGIONS)
+def test_constants_prune_at_plan_time_and_parameters_at_run_time(parts, region):
+    parts.execute(
+        f"""SET plan_cache_mode = force_generic_plan;
+            PREPARE near(zkey) AS SELECT id FROM p WHERE {region.format(c="$1")}"""
+    )
+    planned, started = [], []
+    for center in centers(parts):
+        where = region.format(c=center)
+        expected = sorted(rows(parts, f"SELECT id FROM t WHERE {where}"))
+        for sql, counts in (
+            (f"SELECT id FROM p WHERE {where}", planned),
+            (f"EXECUTE near({center})", started),
+        ):
+            assert sorted(assert_indexed(parts, sql)) == expected
+            counts.append(len(visits(parts, sql)))
+        assert "Removed" not in str(rows(parts, f"EXPLAIN SELECT id FROM p WHERE {where}"))
+    assert statistics.median(planned) == statistics.median(started) == 1
+    assert not visits(parts, "EXECUTE near(NULL)")
+
+
+@pytest.mark.parametrize("region", REGIONS)
+def test_joins_prune_for_each_outer_row(parts, region):
+    parts.execute("CREATE TABLE q AS SELECT id AS n, at AS c FROM t WHERE id <= 40; ANALYZE q")
+    where = region.format(c="c")
+    for sql in (
+        "SELECT n, id FROM q LEFT JOIN {} ON " + where,
+        "SELECT n, (SELECT sum(id) FROM {} WHERE " + where + ") FROM q",
+    ):
+        found = assert_indexed(parts, sql.format("p"))
+        assert sorted(found) == sorted(rows(parts, sql.format("t")))
+        assert 40 <= sum(visits(parts, sql.format("p"))) < 100
+
+
+def test_where_the_seams_cross(parts):
+    """The four sides of (0, 0) are far apart on the curve; what lies between is skipped."""
+    parts.execute("DELETE FROM t WHERE at <-> zkey(0, 0) < 1e6 AND id % 50 > 0; DROP TABLE p")
+    parts.execute("CREATE TABLE p (LIKE t) PARTITION BY RANGE (at)")
+    partition(parts, "p")
+    parts.execute("INSERT INTO p TABLE t; CREATE INDEX ON p (at)")
+    for center in ("zkey(0, 0)", "(SELECT zkey(0, 0))"):
+        sql = f"SELECT id FROM p WHERE zkey_dwithin(at, {center}, 20000)"
+        assert assert_indexed(parts, sql)
+        assert sum(visits(parts, sql)) <= 4
+
+
+def test_a_region_that_restricts_nothing_prunes_nothing(parts):
+    near = "zkey_dwithin(at, zkey(13.4, 52.5), 9000)"
+    for clause in (
+        f"WHERE NOT {near}",
+        f"WHERE {near} OR id < 99",
+        f"WHERE {near} IS NOT TRUE",
+        f"LEFT JOIN (SELECT 1) one ON {near}",
+        "WHERE at <-> (SELECT zkey(0, 0)) <= 'NaN'",
+    ):
+        count = "SELECT count(*) FROM {} " + clause
+        assert value(parts, count.format("p")) == value(parts, count.format("t")), clause
+    assert not visits(parts, "SELECT FROM p WHERE zkey_dwithin(at, zkey(0, 0), -1)")
+
+
+def test_writes_and_nearest_first_prune_too(parts):
+    near = "zkey_dwithin(at, zkey(151.21, -33.87), 1e-3)"
+    for sql in (
+        f"UPDATE p SET at = zkey(0, 50) WHERE {near} RETURNING id",
+        f"DELETE FROM p WHERE {near} RETURNING id",
+        f"SELECT id FROM p WHERE {near} ORDER BY at <-> zkey(0, 0), id LIMIT 3",
+    ):
+        assert assert_indexed(parts, sql)
+        assert len(visits(parts, sql)) == 1
+
+
+def test_location_below_another_level(parts):
+    parts.execute("DROP TABLE p; CREATE TABLE p (LIKE t) PARTITION BY HASH (id)")
+    for half in (0, 1):
+        parts.execute(
+            f"""CREATE TABLE p_{half}h PARTITION OF p
+                FOR VALUES WITH (MODULUS 2, REMAINDER {half}) PARTITION BY RANGE (at)"""
+        )
+        partition(parts, f"p_{half}h", 4)
+    parts.execute("INSERT INTO p TABLE t; CREATE INDEX ON p (at)")
+    for center in ("zkey(151.21, -33.87)", "(SELECT zkey(151.21, -33.87))"):
+        sql = f"SELECT id FROM p WHERE zkey_dwithin(at, {center}, 500)"
+        assert assert_indexed(parts, sql)
+        assert sum(visits(parts, sql)) == 2
