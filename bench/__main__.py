@@ -1,81 +1,109 @@
 """Time geoprefix beside its peers, on a throwaway server unless given a running one."""
 
 import argparse
-import json
+import os
+import platform
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 import psycopg
 
-from bench import database, layers, places, points, report, timing
+from bench import database, places, points, report, timing
 from bench.check import CheckError
-from bench.run import run
+from bench.context import CACHE, OUTPUT, Bench
+from bench.results import Results
+from bench.sections import SECTIONS
 from bench.systems import GEOPREFIX, POSTGIS, SYSTEMS
-from bench.workloads import COUNTRIES, WORKLOADS
-from harness import TARGET, HarnessError, build, postgres
+from bench.workloads import COUNTRIES, GROWTH, WORKLOADS
+from harness import HarnessError, build, postgres
 from harness.server import Server
 from harness.system import ensure_packages, say
 
-OUTPUT = TARGET / "bench"
-CACHE = OUTPUT / "cache"
-BUFFER_BYTES_PER_ROW = 160  # holds any one system's table and index
+POINTS, QUICK_POINTS = 1_000_000, 200_000
+BUFFER_BYTES_PER_ROW = 130  # holds the average system's table and index
 
 
 def main() -> None:
     options = _options()
+    count = options.points or (QUICK_POINTS if options.quick else POINTS)
+    sections = options.sections or [s for s in SECTIONS if not (options.quick and s == "growth")]
+    if options.only and not options.sections:
+        sections = ["queries"]
     systems = [s for s in SYSTEMS if s is GEOPREFIX or s.name in (options.systems or [s.name])]
     workloads = [w for w in WORKLOADS if w.name in (options.only or [w.name])]
-    systems = [s for s in systems if any(w.query in s.queries for w in workloads)]
-    names = sorted({w.layer for w in workloads if w.layer})
     packages = {package for system in systems for package in system.packages}
-    if COUNTRIES in names:
+    if "queries" in sections and any(w.layer == COUNTRIES for w in workloads):
         packages.update(POSTGIS)  # repairs the downloaded ones
     effort = timing.QUICK if options.quick else timing.FULL
+    tables = len(systems) + 1 + 3 * GROWTH * ("growth" in sections)
 
-    say(f"Generating {options.points:,} points")
+    say(f"Generating {count:,} points")
     towns = places.load(options.data, CACHE)
-    data = points.generate(towns, options.points)
-    with (
-        _server(options.dsn, packages, options.points * len(systems)) as dsn,
-        database.connect(dsn, options.points) as conn,
-    ):
-        shapes = {name: layers.load(conn, name, options.data, CACHE, towns) for name in names}
-        results = run(conn, data, shapes, systems, workloads, effort)
+    data = points.generate(towns, count)
+    directory = OUTPUT / time.strftime("%Y%m%d-%H%M%S")
+    with _server(options.dsn, packages, count * tables) as server:
+        dsn = server.dsn() if server else options.dsn
+        with database.connect(dsn, count) as conn:
+            database.ensure_extensions(conn, systems)
+            database.copy_points(conn, "source", data)
+            results = Results(count, _machine(), database.describe(conn), effort)
+        bench = Bench(dsn, server, options.data, towns, data, systems, workloads, effort, results)
+        for name in (name for name in SECTIONS if name in sections):
+            say(f"Section {name}")
+            start = time.perf_counter()
+            results.tables += SECTIONS[name](bench)
+            results.seconds[name] = time.perf_counter() - start
+            report.write(results, directory)
 
     print(report.markdown(results))
-    OUTPUT.mkdir(parents=True, exist_ok=True)
-    path = OUTPUT / time.strftime("%Y%m%d-%H%M%S.json")
-    path.write_text(json.dumps(asdict(results), indent=2) + "\n")
-    say(f"Wrote {path}")
+    say(f"Wrote {directory}")
+
+
+def _machine() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    models = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    return ", ".join(
+        [f"{platform.system()} {platform.machine()}", *models[:1], f"{os.cpu_count()} cores"]
+    )
 
 
 @contextmanager
-def _server(dsn: str | None, packages: set[str], rows: int) -> Iterator[str]:
+def _server(dsn: str | None, packages: set[str], rows: int) -> Iterator[Server | None]:
     if dsn is not None:
-        yield dsn
+        yield None
         return
     version = postgres.find().version
     ensure_packages(*sorted(package.format(version=version) for package in packages))
     installation = postgres.stage()
     build.install_extension(installation)
-    megabytes = 128 + rows * BUFFER_BYTES_PER_ROW // 2**20
-    settings = {"shared_buffers": f"{megabytes}MB", "max_wal_size": "4GB", "autovacuum": "off"}
+    settings = {
+        "shared_buffers": f"{128 + rows * BUFFER_BYTES_PER_ROW // 2**20}MB",
+        "max_wal_size": "4GB",
+        "checkpoint_timeout": "1h",
+        "autovacuum": "off",
+    }
     with Server(installation, settings) as server:
-        yield server.dsn()
+        yield server
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
     systems, workloads = [s.name for s in SYSTEMS], [w.name for w in WORKLOADS]
-    add("--points", type=_count, default=1_000_000, metavar="N", help="default: %(default)s")
-    add("--quick", action="store_true", help="fewer and shorter rounds")
-    add("--only", type=_names(workloads), metavar="WORKLOAD,...", help=", ".join(workloads))
+    add("--points", type=_count, metavar="N", help=f"default: {POINTS}")
+    add("--quick", action="store_true", help=f"shorter rounds, {QUICK_POINTS} points, no growth")
+    add("--sections", type=_names(list(SECTIONS)), metavar="NAME,...", help=", ".join(SECTIONS))
+    add(
+        "--only",
+        type=_names(workloads),
+        metavar="WORKLOAD,...",
+        help=", ".join(workloads) + "; implies --sections queries unless that is given",
+    )
     add(
         "--systems",
         type=_names(systems),
@@ -98,8 +126,8 @@ def _options() -> argparse.Namespace:
 
 
 def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    if not text.isdecimal() or int(text) < 2_000:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 2000 or more")
     return int(text)
 
 

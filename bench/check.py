@@ -8,7 +8,7 @@ from itertools import product
 from bench.database import Connection
 from bench.statement import for_workload
 from bench.systems import GEOPREFIX, System
-from bench.workloads import Arguments, Workload
+from bench.workloads import Arguments, Pace, Workload
 
 
 class CheckError(Exception):
@@ -21,11 +21,17 @@ def verify(
     """Check the ids, and the timed query too, since it may take another path to its answer."""
     exact = replace(workload, query=workload.oracle or workload.query)
     peers = [s for s in systems if s.exact and s is not GEOPREFIX and exact.query in s.queries]
+    rows: Counter[str] = Counter()
     for mode, select in product(
         workload.modes, dict.fromkeys((workload.identity, workload.select))
     ):
         case = f"{workload.name}, {mode}, SELECT {select}"
         ours = for_workload(conn, GEOPREFIX, workload, mode, select)
+        if workload.pace is Pace.BULK and select != workload.identity:
+            # The peers take long, and have just agreed on the rows that this counts.
+            if ours.rows(queries[-1]) != [str(rows.total())]:
+                raise CheckError(f"{case}: the count is not that of the rows")
+            continue
         theirs = {peer.name: for_workload(conn, peer, exact, mode, select) for peer in peers}
         for arguments in queries:
             # Every time, since a prepared statement may change plans after five runs.

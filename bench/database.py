@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import psycopg
 from psycopg import sql
 from psycopg.rows import TupleRow
@@ -25,6 +26,7 @@ SESSION_SETTINGS = {
     "random_page_cost": "1.1",
     "plan_cache_mode": "auto",
     "work_mem": "128MB",  # or the subdivided table's DISTINCT spills to disk
+    "synchronize_seqscans": "off",  # so that tables loaded at once get the same order
     "maintenance_work_mem": "256MB",
 }
 
@@ -43,9 +45,13 @@ def connect(dsn: str, points: int) -> Connection:
     # Left to prepare statements itself, psycopg would also deallocate ours.
     conn = psycopg.connect(dsn, dbname=DATABASE, autocommit=True, prepare_threshold=None)
     conn.execute(f"CREATE SCHEMA IF NOT EXISTS points_{points}")
-    for name, value in {**SESSION_SETTINGS, "search_path": f"points_{points}, public"}.items():
-        conn.execute("SELECT set_config(%s, %s, false)", [name, value])
+    configure(conn, **SESSION_SETTINGS, search_path=f"points_{points}, public")
     return conn
+
+
+def configure(conn: Connection, **settings: str) -> None:
+    for name, setting in settings.items():
+        conn.execute("SELECT set_config(%s, %s, false)", [name, setting])
 
 
 def describe(conn: Connection) -> dict[str, str]:
@@ -56,11 +62,34 @@ def describe(conn: Connection) -> dict[str, str]:
     return dict(conn.execute(query, [names]).fetchall())
 
 
-def ensure_points(conn: Connection, system: System, points: Floats) -> Index:
-    source = points.tobytes() + system.columns.encode()
+def copy_points(conn: Connection, table: str, points: Floats) -> None:
+    """Make a table of (id, lon, lat), encoded in bulk because a loop over rows takes minutes."""
+    layout = np.dtype(">i2, >i4, >i4, >i4, >f8, >i4, >f8")  # fields, then each length and value
+    rows = np.empty(len(points), layout)
+    for field, values in enumerate(
+        (3, 4, np.arange(len(points)), 8, points[:, 0], 8, points[:, 1])
+    ):
+        rows[f"f{field}"] = values
+    conn.execute(f"DROP TABLE IF EXISTS {table}")
+    conn.execute(f"CREATE UNLOGGED TABLE {table} (id int, lon float8, lat float8)")
+    with conn.cursor().copy(f"COPY {table} FROM STDIN (FORMAT binary)") as copy:
+        copy.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
+        for start in range(0, len(rows), 2_000):
+            copy.write(rows[start : start + 2_000].tobytes())
+        copy.write(b"\xff\xff")
+
+
+def ensure_points(conn: Connection, system: System, points: Floats, logged: bool = True) -> Index:
+    """From the table `source`, which holds `points`."""
+    source = hashlib.sha256(points.data).digest() + f"{system.columns} {logged}".encode()
     return _ensure(
-        conn, system.table, system.index, source, lambda: _load_points(conn, system, points)
+        conn, system.table, system.index, source, lambda: _load_points(conn, system, logged)
     )
+
+
+def forget(conn: Connection, table: str) -> None:
+    """Have the next run load a table again."""
+    conn.execute(f"COMMENT ON INDEX {table}_index IS NULL")
 
 
 def ensure_shapes(conn: Connection, system: System, layer: str, geometries: Sequence[str]) -> None:
@@ -89,6 +118,10 @@ def warm(conn: Connection, table: str) -> None:
     )
 
 
+def size(conn: Connection, relation: str) -> int:
+    return int(_value(conn, f"pg_relation_size('{relation}')"))
+
+
 def _ensure(
     conn: Connection, table: str, method: str, source: bytes, load: Callable[[], None]
 ) -> Index:
@@ -97,7 +130,8 @@ def _ensure(
     recipe = hashlib.sha256(source + method.encode()).hexdigest()
     comment = _value(conn, f"obj_description(to_regclass('{index}'), 'pg_class')")
     note = json.loads(comment or "{}")
-    reused = note.get("recipe") == recipe
+    # A crash empties an unlogged table.
+    reused = note.get("recipe") == recipe and _value(conn, f"EXISTS (TABLE {table})") == "true"
     if not reused:
         say(f"Loading {table}")
         load()
@@ -109,24 +143,19 @@ def _ensure(
         note = {"recipe": recipe, "seconds": time.perf_counter() - start}
         # Written last, so that an interrupted load is done again.
         conn.execute(sql.SQL(f"COMMENT ON INDEX {index} IS {{}}").format(json.dumps(note)))
-    size = int(_value(conn, f"pg_relation_size('{index}')"))
-    return Index(note["seconds"], size / int(_value(conn, f"SELECT count(*) FROM {table}")), reused)
+    rows = float(_value(conn, f"SELECT reltuples FROM pg_class WHERE oid = '{table}'::regclass"))
+    return Index(note["seconds"], size(conn, index) / rows, reused)
 
 
-def _load_points(conn: Connection, system: System, points: Floats) -> None:
-    if not _value(conn, "to_regclass('pg_temp.source')"):
-        conn.execute("CREATE TEMP TABLE source (id int, lon float8, lat float8)")
-        with conn.cursor().copy("COPY source FROM STDIN (FORMAT binary)") as copy:
-            copy.set_types(["int4", "float8", "float8"])
-            for number, (lon, lat) in enumerate(points):
-                copy.write_row((number, float(lon), float(lat)))
+def _load_points(conn: Connection, system: System, logged: bool) -> None:
     probes = f"{system.table}_probes"
     conn.execute(f"DROP TABLE IF EXISTS {system.table}, {probes}")
     conn.execute(
         f"""CREATE TABLE {probes} AS SELECT id, id / {BATCH_ROWS} AS batch, {system.columns}
             FROM source WHERE id < {BATCHES * BATCH_ROWS}; CREATE INDEX ON {probes} (batch)"""
     )
-    conn.execute(f"CREATE TABLE {system.table} AS SELECT id, {system.columns} FROM source")
+    kind = "TABLE" if logged else "UNLOGGED TABLE"
+    conn.execute(f"CREATE {kind} {system.table} AS SELECT id, {system.columns} FROM source")
     conn.execute(f"VACUUM (FREEZE, ANALYZE) {system.table}, {probes}")
 
 

@@ -25,6 +25,10 @@ def centres(points: Floats, count: int, stream: str) -> Floats:
     return _scatter(rng, rng.choice(points, size=count), np.full(count, CENTRE_OFFSET))
 
 
+def moved(points: Floats, mean_meters: float) -> Floats:
+    return _scatter(np.random.default_rng(SEED), points, np.full(len(points), mean_meters))
+
+
 def _scatter(rng: np.random.Generator, origins: Floats, mean_meters: Floats) -> Floats:
     """Move each origin an exponential distance along a great circle of uniform bearing."""
     lon, lat = np.radians(origins).T

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
 
 import numpy as np
@@ -54,12 +54,43 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Judged:
+    """A figure that may be marked as a loss or a miss."""
+
+    value: float | Ratio
+    verdict: str
+
+    @classmethod
+    def at_least(cls, ratio: Ratio, target: float | None = None) -> Judged:
+        missed = target is not None and ratio.median < target
+        return cls(ratio, "loss" if ratio.median < 1 else "miss" * missed)
+
+    @classmethod
+    def at_most(cls, value: float | Ratio, target: float) -> Judged:
+        return cls(value, "miss" * ((value.median if isinstance(value, Ratio) else value) > target))
+
+
+Figure = str | float | Ratio | Judged | None
+Cell = Figure | tuple[Figure, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[Cell]]
+    note: str
+
+
+@dataclass
 class Results:
+    """Filled in as the sections finish."""
+
     points: int
     machine: str
     server: dict[str, str]
     effort: Effort
-    round_trips: dict[str, Latency]
-    indexes: dict[str, Index]
-    layers: dict[str, str]  # how many shapes, and from where
-    cases: list[Case]
+    indexes: dict[str, Index] = field(default_factory=dict)
+    cases: list[Case] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)  # by section

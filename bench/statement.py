@@ -1,8 +1,10 @@
 """One query, sent straight through libpq so that the clock sees almost no Python."""
 
 import itertools
+import json
 from string import Formatter
 from time import perf_counter_ns
+from typing import Any
 
 import psycopg
 from psycopg.pq import ExecStatus
@@ -12,13 +14,13 @@ from bench.database import Connection
 from bench.systems import System
 from bench.workloads import Arguments, Workload
 
-FLOAT8 = psycopg.postgres.types["float8"].oid
+FLOAT8, INT8 = (psycopg.postgres.types[name].oid for name in ("float8", "int8"))
 
 _numbers = itertools.count()
 
 
 class Statement:
-    """A template whose fields are float8 parameters if prepared, and literals if not."""
+    """A template whose fields are parameters if prepared, and literals if not."""
 
     def __init__(self, conn: Connection, template: str, mode: str) -> None:
         self._pg = conn.pgconn
@@ -27,7 +29,8 @@ class Statement:
         self._name = b"bench_%d" % next(_numbers) if mode == "prepared" else None
         if self._name:
             text = template.format_map({f: f"${n}" for n, f in enumerate(self._fields, 1)})
-            _checked(self._pg.prepare(self._name, text.encode(), [FLOAT8] * len(self._fields)))
+            types = [INT8 if field.endswith("_key") else FLOAT8 for field in self._fields]
+            _checked(self._pg.prepare(self._name, text.encode(), types))
 
     def run(self, arguments: Arguments) -> tuple[int, PGresult]:
         """The round trip in nanoseconds, and its result."""
@@ -46,12 +49,17 @@ class Statement:
     def rows(self, arguments: Arguments) -> list[str]:
         return _rows(self.run(arguments)[1])
 
-    def plan(self, arguments: Arguments) -> str:
+    def analyze(self, arguments: Arguments) -> dict[str, Any]:
+        """The top node of the executed plan."""
+        [result] = json.loads(self.plan(arguments, b"(ANALYZE, BUFFERS, TIMING off, FORMAT json) "))
+        return dict(result["Plan"])
+
+    def plan(self, arguments: Arguments, options: bytes = b"") -> str:
         if self._name:
             text = b"EXECUTE %s(%s)" % (self._name, b", ".join(self._values(arguments)))
         else:
             text = self._literal(arguments)
-        return "\n".join(_rows(_checked(self._pg.exec_(b"EXPLAIN " + text))))
+        return "\n".join(_rows(_checked(self._pg.exec_(b"EXPLAIN " + options + text))))
 
     def _values(self, arguments: Arguments) -> list[bytes]:
         return [str(arguments[field]).encode() for field in self._fields]
@@ -60,13 +68,17 @@ class Statement:
         return self._template.format_map(arguments).encode()
 
 
+def template(system: System, workload: Workload, select: str | None = None) -> str:
+    text = system.queries[workload.query].replace("{table}", system.table)
+    if workload.layer:
+        text = text.replace("{shapes}", system.shape_table(workload.layer))
+    return text.replace("{select}", select or workload.select)
+
+
 def for_workload(
     conn: Connection, system: System, workload: Workload, mode: str, select: str | None = None
 ) -> Statement:
-    template = system.queries[workload.query].replace("{table}", system.table)
-    if workload.layer:
-        template = template.replace("{shapes}", system.shape_table(workload.layer))
-    return Statement(conn, template.replace("{select}", select or workload.select), mode)
+    return Statement(conn, template(system, workload, select), mode)
 
 
 def _checked(result: PGresult) -> PGresult:

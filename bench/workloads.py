@@ -128,7 +128,11 @@ WORKLOADS = (
         plan=GIN_SCAN,
     ),
 )
+BY_NAME = {workload.name: workload for workload in WORKLOADS}
 
 BUILD_TARGETS = Targets(geography=8)
 SIZE_TARGETS = Targets(geography=3.5)
 MAX_BYTES_PER_ROW = 23
+GROWTH = 10  # times as many points
+MAX_GROWTH_SLOWDOWN = 1.5
+MAX_ESTIMATE_FACTOR = 2

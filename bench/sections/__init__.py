@@ -1,0 +1,31 @@
+"""The parts of a run, in order."""
+
+from collections.abc import Callable
+
+from bench.context import Bench
+from bench.results import Table
+from bench.sections import (
+    buffers,
+    clients,
+    cluster,
+    estimates,
+    growth,
+    limit,
+    memory,
+    partitions,
+    queries,
+    writes,
+)
+
+SECTIONS: dict[str, Callable[[Bench], list[Table]]] = {
+    "queries": queries.run,
+    "limit": limit.run,
+    "clients": clients.run,
+    "writes": writes.run,
+    "estimates": estimates.run,
+    "partitions": partitions.run,
+    "memory": memory.run,
+    "buffers": buffers.run,
+    "growth": growth.run,
+    "cluster": cluster.run,  # last, since it reorders the tables that the others share
+}

@@ -1,0 +1,181 @@
+"""Every workload on every system that can answer it: load, check, then time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean, median
+
+from bench import check, database, layers, timing
+from bench.context import CACHE, Bench, able
+from bench.database import Connection, Index
+from bench.results import Case, Cell, Judged, Latency, Ratio, Table
+from bench.statement import Statement, for_workload
+from bench.systems import (
+    EARTHDISTANCE,
+    GEOGRAPHY,
+    GEOMETRY,
+    GEOPREFIX,
+    Q3C,
+    SUBDIVIDED,
+    SYSTEMS,
+    System,
+)
+from bench.workloads import (
+    BUILD_TARGETS,
+    MAX_BYTES_PER_ROW,
+    SIZE_TARGETS,
+    Arguments,
+    Pace,
+    Targets,
+    Workload,
+)
+from harness.system import say
+
+ROW_SAMPLE = {Pace.FAST: 200, Pace.SLOW: 3, Pace.BULK: 1}  # queries behind the row counts
+
+# Peers by group, under the names of the fields of Targets.
+Groups = Mapping[str, Sequence[System]]
+POINT_PEERS: Groups = {
+    "geography": [GEOGRAPHY],
+    "hand_tuned": [system for system in SYSTEMS if system.hand_tuned],
+    "other": [Q3C, EARTHDISTANCE],
+}
+SHAPE_PEERS: Groups = {"geometry": [GEOMETRY], "subdivided": [SUBDIVIDED]}
+
+Comparison = tuple[str, Mapping[str, Ratio], Targets]
+
+
+def run(bench: Bench) -> list[Table]:
+    cases = bench.results.cases
+    with bench.connect() as conn:
+        bench.load(conn, *(s for s in bench.systems if any(able([s], w) for w in bench.workloads)))
+        sources = [
+            _load_layer(bench, conn, n)
+            for n in sorted({w.layer or "" for w in bench.workloads})
+            if n
+        ]
+        for workload in bench.workloads:
+            verify(bench, conn, bench.systems, workload)
+        empty = {"empty": Statement(conn, "SELECT 1", "prepared")}
+        trip = Latency.of(timing.measure(empty, lambda _, n: [{}] * n, bench.effort)["empty"])
+        cases += [
+            time(bench, conn, bench.systems, w, mode) for w in bench.workloads for mode in w.modes
+        ]
+
+    def by_index(figure: Callable[[Index], float]) -> dict[str, Ratio]:
+        indexes = bench.results.indexes
+        ours = figure(indexes[GEOPREFIX.name])
+        return {name: Ratio.of([figure(index) / ours]) for name, index in indexes.items()}
+
+    points: list[Comparison] = [(_label(c), c.ratios, c.targets) for c in cases if not c.layer]
+    points.append(("index build", by_index(lambda i: i.build_seconds), BUILD_TARGETS))
+    points.append(("index size", by_index(lambda i: i.bytes_per_row), SIZE_TARGETS))
+    shapes = [(_label(c), c.ratios, c.targets) for c in cases if c.layer]
+    rounds = (
+        f"{bench.effort.rounds} rounds, at most 3 for join and tag; one for a system whose turn"
+        f" takes over {timing.LONG_TURN_SECONDS} s. The exact systems agreed on the rows."
+    )
+    return [
+        _versus("Points: how many times better geoprefix is", points, POINT_PEERS, rounds),
+        _versus(
+            "Shapes: how many times faster geoprefix is", shapes, SHAPE_PEERS, " ".join(sources)
+        ),
+        _latencies(cases, trip),
+        _indexes(bench.results.indexes),
+    ]
+
+
+def verify(bench: Bench, conn: Connection, systems: Sequence[System], workload: Workload) -> None:
+    say(f"Checking {workload.name}")
+    queries = bench.queries(workload, "check", bench.effort.at(workload.pace).checks)
+    check.verify(conn, able(systems, workload), workload, queries)
+
+
+def time(
+    bench: Bench, conn: Connection, systems: Sequence[System], workload: Workload, mode: str
+) -> Case:
+    def draw(stream: str, count: int) -> list[Arguments]:
+        return bench.queries(workload, f"{mode} {stream}", count)
+
+    say(f"Timing {workload.name}, {mode}")
+    effort = bench.effort.at(workload.pace)
+    statements = {s.name: for_workload(conn, s, workload, mode) for s in able(systems, workload)}
+    times = timing.measure(statements, draw, effort, [s.name for s in systems if s.slow])
+    sample = bench.queries(workload, "sample", ROW_SAMPLE[workload.pace])
+    listing = for_workload(conn, GEOPREFIX, workload, mode, workload.identity)
+    rows = [listing.run(arguments)[1].ntuples for arguments in sample]
+    return Case(
+        workload=workload.name,
+        layer=workload.layer,
+        mode=mode,
+        rounds=effort.rounds,
+        median_rows=median(rows),
+        mean_rows=fmean(rows),
+        targets=workload.targets,
+        latencies={name: Latency.of(rounds) for name, rounds in times.items()},
+        ratios={
+            name: Ratio.of(timing.speedups(times[GEOPREFIX.name], rounds))
+            for name, rounds in times.items()
+            if name != GEOPREFIX.name
+        },
+        plans={name: statement.plan(sample[0]) for name, statement in statements.items()},
+    )
+
+
+def _load_layer(bench: Bench, conn: Connection, name: str) -> str:
+    """Returns where the shapes came from."""
+    layer = layers.load(conn, name, bench.data, CACHE, bench.places)
+    for system in bench.systems:
+        if system.shapes:
+            database.ensure_shapes(conn, system, name, layer.geometries)
+            database.warm(conn, system.shape_table(name))
+    return f"Layer {name}: {len(layer.geometries):,} shapes, {layer.source}."
+
+
+def _versus(title: str, comparisons: Sequence[Comparison], groups: Groups, note: str) -> Table:
+    """Each group is judged by its best peer."""
+    header = ["work"]
+    rows: list[list[Cell]] = [[label] for label, _, _ in comparisons]
+    for group, peers in groups.items():
+        several, aimed = len(peers) > 1, hasattr(Targets, group)
+        header += [f"than {'the best ' * several}{group.replace('_', '-')}"]
+        header += ["which is"] * several + ["target"] * aimed
+        for row, (_, ratios, targets) in zip(rows, comparisons, strict=True):
+            present = [peer.name for peer in peers if peer.name in ratios]
+            best = min(present, key=lambda name: ratios[name].median, default=None)
+            target = getattr(targets, group, None)
+            row.append(Judged.at_least(ratios[best], target) if best else None)
+            row += [best] * several + [target] * aimed
+    return Table(title, header, rows, note)
+
+
+def _latencies(cases: Sequence[Case], trip: Latency) -> Table:
+    names = [s.name for s in SYSTEMS if any(s.name in case.latencies for case in cases)]
+    rows: list[list[Cell]] = []
+    for case in cases:
+        times = {name: (round(t.median_us), round(t.p99_us)) for name, t in case.latencies.items()}
+        rows.append([_label(case), case.median_rows, *map(times.get, names)])
+    note = (
+        f"These include a round trip, {trip.median_us:.0f} µs when empty. Slower systems run fewer"
+        " queries, so their medians are rough and their p99 is nearly their maximum."
+    )
+    return Table(
+        "Microseconds per query: median / p99", ["work", "median rows", *names], rows, note
+    )
+
+
+def _indexes(indexes: Mapping[str, Index]) -> Table:
+    rows: list[list[Cell]] = []
+    for system in SYSTEMS:
+        if index := indexes.get(system.name):
+            size = index.bytes_per_row
+            judged = Judged.at_most(size, MAX_BYTES_PER_ROW) if system is GEOPREFIX else size
+            exact = "yes" if system.exact else "no"
+            rows.append([system.name, system.description, exact, judged, index.build_seconds])
+    note = f"The target is at most {MAX_BYTES_PER_ROW} bytes per row."
+    if reused := [name for name, index in indexes.items() if index.reused]:
+        note += f" Built in an earlier run: {', '.join(reused)}."
+    header = ["system", "method", "exact on WGS84", "bytes per row", "one build, s"]
+    return Table("Indexes of points", header, rows, note)
+
+
+def _label(case: Case) -> str:
+    return f"{case.workload}, {case.mode}"
