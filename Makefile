@@ -5,7 +5,7 @@ VENV := target/venv
 PYTHON := $(VENV)/bin/python
 HARNESS := python3 -m harness
 
-.PHONY: help demo psql install test lint test-core test-postgres test-pgrx test-sql bench python
+.PHONY: help demo psql cluster install test lint test-core test-postgres test-pgrx test-sql bench python
 .NOTPARALLEL:
 
 help:
@@ -16,6 +16,9 @@ demo: python ## Run radius queries on real places, on a throwaway server
 
 psql: python ## Open a prompt on the demo's data
 	@python3 -m demo --psql
+
+cluster: $(VENV)/ready ## Shard real places over three throwaway servers, and rebalance under load
+	@$(PYTHON) -m cluster
 
 install: python ## Install a release build into PG_CONFIG's PostgreSQL
 	@$(HARNESS) install
