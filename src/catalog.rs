@@ -1,8 +1,9 @@
 //! Recognises this extension's objects by the C symbols behind them.
 //!
-//! That holds in any schema and under any `search_path`, and leaves no OIDs to go stale when the
-//! extension is dropped and created again. Only a superuser can declare a C function.
+//! That holds in any schema and under any `search_path`. Only a superuser can declare a C function.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Oid};
@@ -19,11 +20,44 @@ pub enum Function {
     Holds(Form),
 }
 
+thread_local! {
+    static KNOWN: RefCell<BTreeMap<u32, Option<Function>>> = const { RefCell::new(BTreeMap::new()) };
+}
+
+unsafe extern "C-unwind" {
+    /// From `utils/inval.h`, which pgrx has no bindings for.
+    fn CacheRegisterSyscacheCallback(
+        cache: i32,
+        callback: extern "C-unwind" fn(pg_sys::Datum, i32, u32),
+        argument: pg_sys::Datum,
+    );
+}
+
+/// Forgets what is known whenever any function changes.
+pub fn register() {
+    extern "C-unwind" fn forget(_: pg_sys::Datum, _: i32, _: u32) {
+        // `KNOWN` is never borrowed during a call into PostgreSQL.
+        KNOWN.take();
+    }
+    let functions = pg_sys::SysCacheIdentifier::PROCOID as i32;
+    // SAFETY: the callback is static; a full list of callbacks ends the backend without a jump.
+    unsafe { CacheRegisterSyscacheCallback(functions, forget, pg_sys::Datum::null()) }
+}
+
 impl Function {
     pub fn identify(function: Oid) -> Option<Self> {
         if is_built_in(function) {
             return None;
         }
+        if let Some(known) = KNOWN.with_borrow(|known| known.get(&function.to_u32()).copied()) {
+            return known;
+        }
+        let found = Self::look_up(function);
+        KNOWN.with_borrow_mut(|known| known.insert(function.to_u32(), found));
+        found
+    }
+
+    fn look_up(function: Oid) -> Option<Self> {
         Some(match symbol(function)?.to_bytes().strip_suffix(b"_wrapper")? {
             b"zkey_in" => Self::KeyInput,
             b"zkey_distance" => Self::Distance,

@@ -31,6 +31,7 @@ extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["gi
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {
     geoprefix_core::interrupt::set_check(error::check_for_interrupts);
+    catalog::register();
     scan::register();
     planner::register();
 }

@@ -1,7 +1,6 @@
 //! Read-only views of PostgreSQL's lists and expression trees.
 
-use std::ffi::{CStr, CString};
-
+use pgrx::IntoDatum;
 use pgrx::pg_sys::{self, Datum, List, NodeTag, Oid};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -231,23 +230,20 @@ impl Expr {
 
 /// Packs a value for `custom_private`, where PostgreSQL can copy it and send it to workers.
 pub fn pack(value: &impl Serialize) -> *mut List {
-    let json = serde_json::to_vec(value).expect("plain data serialises");
-    let json = CString::new(json).expect("JSON has no NUL");
-    // SAFETY: the constant describes a C string, and gets its own copy of one.
-    let constant = unsafe {
-        let copy = pg_sys::pstrdup(json.as_ptr());
-        pg_sys::makeConst(pg_sys::CSTRINGOID, -1, Oid::INVALID, -2, copy.into(), false, false)
-    };
+    let bytes = postcard::to_allocvec(value).ok().into_datum().expect("plain data serialises");
+    // SAFETY: the constant describes a `bytea`, which is in the current memory context.
+    let constant =
+        unsafe { pg_sys::makeConst(pg_sys::BYTEAOID, -1, Oid::INVALID, -1, bytes, false, false) };
     list_of([constant])
 }
 
 /// # Safety
 /// `list` was made by [`pack`], or is a copy of one that was.
 pub unsafe fn unpack<T: DeserializeOwned>(list: *mut List) -> T {
-    // SAFETY: `pack` stored one constant with a C string.
-    let json = unsafe {
+    // SAFETY: `pack` stored one constant with a plain `bytea`.
+    let bytes = unsafe {
         let constant = items::<pg_sys::Const>(list).next().expect("one packed constant");
-        CStr::from_ptr((*constant).constvalue.cast_mut_ptr())
+        pgrx::varlena::varlena_to_byte_slice((*constant).constvalue.cast_mut_ptr())
     };
-    serde_json::from_slice(json.to_bytes()).expect("the plan was packed by this library")
+    postcard::from_bytes(bytes).expect("the plan was packed by this library")
 }

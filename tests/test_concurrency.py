@@ -28,7 +28,7 @@ def background():
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 30
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -62,7 +62,9 @@ def test_vacuum_beside_an_open_scan(city, connect, background, clause, cursor):
             held = f"SELECT at FROM ({sql} OFFSET 0) s WHERE pg_advisory_xact_lock(1) IS NOT NULL"
             found, rest = [], background(rows, city, held)
             wait_until(lambda: waits_for(observer, city, "Lock"))
-        vacuum = background(cleaner.execute, "VACUUM (INDEX_CLEANUP ON, TRUNCATE false) t")
+        vacuum = background(
+            cleaner.execute, "VACUUM (INDEX_CLEANUP ON, TRUNCATE false, PARALLEL 0) t"
+        )
         wait_until(lambda: vacuum.done() or waits_for(observer, cleaner, "BufferPin"))
         observer.execute(f"INSERT INTO t SELECT -id, 0, NULL, NULL, {CENTER} FROM t WHERE id < 900")
         observer.execute("SELECT pg_advisory_unlock_all()")

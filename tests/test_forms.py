@@ -289,6 +289,29 @@ def test_inside_parallel_workers(indexed):
     assert any(node.get("Workers Launched") for node in plan(indexed, sql))
 
 
+@pytest.mark.parametrize("leader", ["on", "off"])
+def test_workers_share_a_large_region(indexed, leader):
+    indexed.execute(
+        f"""SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET enable_material = off;
+            SET min_parallel_index_scan_size = 0; SET parallel_leader_participation = {leader}"""
+    )
+    region = f"FROM t WHERE zkey_dwithin(at, {CENTER}, 9000)"
+    found = assert_indexed(indexed, f"SELECT id {region}", force=False)
+    node = scan(indexed, f"SELECT count(*) {region}")
+    assert node["Parallel Aware"] and node["Matches"] == len(found)
+    restarted = (
+        f"SELECT * FROM (VALUES (1), (2), (3)) v LEFT JOIN (SELECT sum(id) {region}) s ON true"
+    )
+    assert len(set(assert_indexed(indexed, restarted))) == 3
+
+
+def test_dead_entries_get_marked(indexed):
+    sql = f"SELECT id FROM t WHERE {NEAR}"
+    indexed.execute("DELETE FROM t WHERE id % 2 = 0")
+    fetches = [scan(indexed, sql)["Heap Fetches"] for _ in range(3)]
+    assert fetches[0] > fetches[2] == len(assert_indexed(indexed, sql))
+
+
 def test_on_a_hot_standby(server, indexed):
     indexed.execute("DELETE FROM t WHERE id % 7 = 0")
     with (

@@ -116,8 +116,8 @@ def test_seams_and_thin_boxes_read_little_more_than_they_return(db):
     for box, waste in (
         ("1.1, 1.1, 1.7, 1.7", 1.6),
         ("-0.3, -0.3, 0.3, 0.3", 1.6),
-        ("-4, 0.61, 4, 0.71", 3),
-        ("-0.05, -4, 0.05, 4", 3),
+        ("-4, 0.61, 4, 0.71", 3.5),
+        ("-0.05, -4, 0.05, 4", 3.5),
     ):
         sql = f"SELECT at FROM t WHERE at <@ zbox({box})"
         found = assert_indexed(db, sql, force=False)

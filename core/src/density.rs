@@ -49,27 +49,30 @@ impl Density {
     /// The share of the keys in `region`.
     pub fn share(&self, region: &dyn Region) -> f64 {
         let pieces = cover::pieces(region, 4);
-        let Some(first) = pieces.first() else { return 0.0 };
+        let (Some(first), Some(last)) = (pieces.first(), pieces.last()) else { return 0.0 };
         let area = area(&pieces);
         if self.keys.is_empty() {
             return self.chance_together(area);
         }
         let total = self.keys.len() as f64;
-        let hits: usize = pieces.iter().map(|piece| self.hits(region, piece)).sum();
+        // Most regions are small, so each piece is looked for among the few keys that span them all.
+        let spanned = within(&self.keys, KeyRange { lo: first.range.lo, hi: last.range.hi });
+        let hits: usize = pieces.iter().map(|piece| hits(spanned, region, piece)).sum();
         if hits >= RELIABLE_COUNT {
             return (hits as f64 / total).min(1.0);
         }
         // Count in a larger cell, and scale down as the data does on average.
-        let mut free_bits = area.log2().ceil().clamp(1.0, 64.0) as u32;
-        let nearby = loop {
-            let mask = u64::MAX >> (64 - free_bits);
-            let key = first.range.lo.0;
-            let nearby = self.within(KeyRange { lo: Key(key & !mask), hi: Key(key | mask) }).len();
-            if nearby >= RELIABLE_COUNT || free_bits == 64 {
-                break nearby as f64;
-            }
-            free_bits += 1;
-        };
+        let key = first.range.lo.0;
+        let at = self.keys.partition_point(|sample| sample.0 < key);
+        let beside =
+            &self.keys[at.saturating_sub(RELIABLE_COUNT)..self.keys.len().min(at + RELIABLE_COUNT)];
+        let mut differing: Vec<u32> =
+            beside.iter().map(|s| 64 - (s.0 ^ key).leading_zeros()).collect();
+        differing.sort_unstable();
+        let free_bits = differing
+            .get(RELIABLE_COUNT - 1)
+            .map_or(64, |&bits| bits.max(area.log2().ceil() as u32));
+        let nearby = differing.partition_point(|&bits| bits <= free_bits) as f64;
         let shrink = self.chance_together(area) / self.chance_together(f64::from(free_bits).exp2());
         (nearby * shrink).clamp(hits as f64 / 2.0, hits as f64 + 1.0) / total
     }
@@ -84,19 +87,21 @@ impl Density {
         let [coarse, fine] = [0, 1].map(|i| f64::from(self.together[level as usize + i]));
         coarse * (fine / coarse).powf(level.fract())
     }
+}
 
-    fn within(&self, range: KeyRange) -> &[Key] {
-        let from = &self.keys[self.keys.partition_point(|&key| key < range.lo)..];
-        &from[..from.partition_point(|&key| key <= range.hi)]
+fn within(keys: &[Key], range: KeyRange) -> &[Key] {
+    let from = &keys[keys.partition_point(|&key| key < range.lo)..];
+    if from.first().is_none_or(|&key| key > range.hi) {
+        return &[];
     }
+    &from[..from.partition_point(|&key| key <= range.hi)]
+}
 
-    fn hits(&self, region: &dyn Region, piece: &Piece) -> usize {
-        let keys = self.within(piece.range);
-        let stride = keys.len() / TESTS_PER_PIECE + 1;
-        let tested = keys.iter().step_by(stride);
-        let hits = tested.clone().filter(|&&key| piece.solid || region.contains(key)).count();
-        hits * keys.len() / tested.count().max(1)
-    }
+fn hits(keys: &[Key], region: &dyn Region, piece: &Piece) -> usize {
+    let keys = within(keys, piece.range);
+    let tested = keys.iter().step_by(keys.len() / TESTS_PER_PIECE + 1);
+    let hits = tested.clone().filter(|&&key| piece.solid || region.contains(key)).count();
+    hits * keys.len() / tested.count().max(1)
 }
 
 fn area(pieces: &[Piece]) -> f64 {

@@ -160,6 +160,18 @@ impl Origin {
         Chord::new(self.parallel, nearest, narrowest, lon_gap(self.lon, rect)).least_distance()
     }
 
+    /// No key outside `rect`, which holds the origin, is nearer. A path there crosses one of its
+    /// parallels, or the plane of one of its meridians.
+    pub fn least_distance_out_of(&self, rect: Rect) -> f64 {
+        let (x, y) = self.key.steps();
+        let south = if rect.south == 0 { u32::MAX } else { y - rect.south };
+        let north = if rect.north == u32::MAX { u32::MAX } else { rect.north - y };
+        let lat = f64::from(south.min(north)) * LAT.step_degrees();
+        let lon = f64::from((x - rect.west).min(rect.east - x)) * LON.step_degrees();
+        let to_plane = self.parallel.radius * lon.min(90.0).to_radians().sin();
+        (to_plane.min(LEAST_CURVATURE_RADIUS * lat.to_radians()) - ROUNDING).max(0.0)
+    }
+
     /// No key of `rect` is farther. Each term of the chord takes its greatest value.
     pub fn greatest_distance(&self, rect: Rect) -> f64 {
         let (south, north) = (LAT.position(rect.south), LAT.position(rect.north));

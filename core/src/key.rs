@@ -7,7 +7,9 @@ use crate::Result;
 use crate::axis::{self, LAT, LON};
 
 /// Longitude and latitude steps, interleaved with longitude first. Every value is a valid key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Key(pub u64);
 
 impl Key {

@@ -11,10 +11,10 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
 use crate::geodesy::{Origin, distance};
-use crate::{Key, KeyRange, Rect, Region, Relation, interrupt};
+use crate::{Cell, Key, KeyRange, Rect, Region, Relation, interrupt};
 
 /// A rectangle with more rows than this is split.
-const ROWS_PER_READ: usize = 64;
+const ROWS_PER_READ: usize = 63;
 /// Rows read beside the centre to guess the density.
 const PROBE_ROWS: usize = 8;
 /// Splits made without reading. At a pole countless rectangles are near, so this has a limit.
@@ -25,12 +25,15 @@ const METERS_PER_LAT_STEP: f64 = 0.00466;
 /// ignores; the order within a range is free.
 pub trait KeySource {
     type Row: Copy;
-    fn open(&mut self, range: KeyRange);
+    /// `wanted` says how many rows are likely to be taken.
+    fn open(&mut self, range: KeyRange, wanted: usize);
     fn next(&mut self) -> Option<(Key, Self::Row)>;
 }
 
 enum Item<Row> {
     Unread(Rect),
+    /// All that is outside a cell round the centre. Most searches never climb to the large ones.
+    Outside(Cell),
     /// `greatest` is dropped once the distance is exact.
     Row {
         key: Key,
@@ -112,7 +115,7 @@ impl<Row: Copy> Nearest<Row> {
         region: &dyn Region,
         source: &mut impl KeySource<Row = Row>,
     ) -> Self {
-        source.open(KeyRange { lo: center, hi: Key::MAX });
+        source.open(KeyRange { lo: center, hi: Key::MAX }, PROBE_ROWS);
         let probe = std::iter::from_fn(|| source.next()).nth(PROBE_ROWS - 1);
         // A growing vector may take twice its length.
         let capacity = (memory / 2 / size_of::<Queued<Row>>()).max(2 * ROWS_PER_READ);
@@ -128,7 +131,9 @@ impl<Row: Copy> Nearest<Row> {
             in_crowd: false,
             batch: Vec::with_capacity(ROWS_PER_READ + 1),
         };
-        search.push_rect(region, Rect::WORLD);
+        let home = Cell::at(center, (64.0 - search.grain.log2()).clamp(0.0, 63.0) as u32);
+        search.push_rect(region, home.rect());
+        search.push_outside(region, home);
         search
     }
 
@@ -153,6 +158,11 @@ impl<Row: Copy> Nearest<Row> {
             };
             match first.item {
                 Item::Unread(rect) => self.read_or_split(rect, first.meters, region, source),
+                Item::Outside(cell) => {
+                    let sibling = Key(cell.range().lo.0 ^ 1 << (64 - cell.bits()));
+                    self.push_rect(region, Cell::at(sibling, cell.bits()).rect());
+                    self.push_outside(region, Cell::at(sibling, cell.bits() - 1));
+                }
                 Item::Row { row, greatest: None, .. } => return Some(row),
                 Item::Row { row, greatest: Some(greatest), .. } => {
                     if self.is_surely_next(first.meters, greatest) {
@@ -162,7 +172,7 @@ impl<Row: Copy> Nearest<Row> {
                     self.push(first);
                 }
                 Item::Crowd(key) => {
-                    source.open(KeyRange { lo: key, hi: key });
+                    source.open(KeyRange { lo: key, hi: key }, ROWS_PER_READ);
                     self.in_crowd = true;
                 }
             }
@@ -187,7 +197,7 @@ impl<Row: Copy> Nearest<Row> {
             self.blind_splits -= 1;
             return self.split(region, rect);
         }
-        source.open(rect.range());
+        source.open(rect.range(), ROWS_PER_READ + 1);
         self.batch.clear();
         self.batch.extend(std::iter::from_fn(|| source.next()).take(ROWS_PER_READ + 1));
         if self.batch.len() > ROWS_PER_READ {
@@ -225,6 +235,16 @@ impl<Row: Copy> Nearest<Row> {
             self.push(Queued {
                 meters: self.origin.least_distance(rect),
                 item: Item::Unread(rect),
+            });
+        }
+    }
+
+    fn push_outside(&mut self, region: &dyn Region, cell: Cell) {
+        let rect = cell.rect();
+        if region.trim(Rect::WORLD).is_some_and(|bounds| bounds.hull(rect) != rect) {
+            self.push(Queued {
+                meters: self.origin.least_distance_out_of(rect),
+                item: Item::Outside(cell),
             });
         }
     }

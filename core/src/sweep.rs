@@ -10,7 +10,7 @@ use crate::{Key, KeyRange, Region};
 /// A piece is split after this many exact tests, which cost about as much as the split.
 const TESTS_PER_SPLIT: u32 = 16;
 /// A gap is jumped after this many keys in it, which cost about as much as a B-tree descent.
-const MISSES_PER_SEEK: u32 = 32;
+const MISSES_PER_SEEK: u32 = 16;
 /// A gap is read through at first if it is under this fraction of all the pieces.
 const SMALL_GAP: u64 = 8;
 
@@ -18,7 +18,7 @@ const SMALL_GAP: u64 = 8;
 pub enum Verdict {
     Match,
     Miss,
-    /// A miss, and the rest of this range is not worth reading: ask for the next.
+    /// A miss, in a gap that is worth jumping with [`Sweep::seek`].
     Seek,
 }
 
@@ -43,7 +43,7 @@ impl Sweep {
         Self { ahead: pieces, descending, small_gap, ..Self::default() }
     }
 
-    /// The range to read, at the start, after the last one ran out, or after a `Seek`.
+    /// The range to read, at the start, after the last one ran out, or after a seek.
     pub fn next_range(&mut self) -> Option<KeyRange> {
         if let Some(read) = self.open.take() {
             while self.ahead.pop_if(|piece| read.contains(piece.range.lo)).is_some() {}
@@ -77,15 +77,19 @@ impl Sweep {
                 self.ahead.pop();
                 (self.tests, self.misses) = (0, 0);
             } else {
-                self.misses += 1;
+                self.misses = self.misses.saturating_add(1);
                 if self.misses <= MISSES_PER_SEEK {
                     return Verdict::Miss;
                 }
                 break;
             }
         }
-        self.open = None;
         Verdict::Seek
+    }
+
+    /// Gives up the range being read. The last verdict must have been `Seek`.
+    pub fn seek(&mut self) {
+        self.open = None;
     }
 
     #[cold]

@@ -24,7 +24,7 @@ impl Sorted {
 impl KeySource for Sorted {
     type Row = usize;
 
-    fn open(&mut self, range: KeyRange) {
+    fn open(&mut self, range: KeyRange, _wanted: usize) {
         self.reads += 1;
         self.open = self.keys.partition_point(|&key| key < range.lo)
             ..self.keys.partition_point(|&key| key <= range.hi);

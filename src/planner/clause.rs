@@ -7,7 +7,7 @@ use crate::catalog::{self, Function};
 use crate::condition::{Condition, Form};
 use crate::nodes::{Call, Expr};
 
-/// `AND` and `OR` nested deeper than this are left to the filter.
+/// `AND` and `OR` nested deeper than this are left to the filter, which bounds our recursion.
 const MAX_DEPTH: u32 = 16;
 
 /// One way to read a predicate: `key` lies in the region that `form` makes of `args`.
@@ -146,4 +146,9 @@ pub fn first_key(table: Table, clause: Expr) -> Option<Expr> {
         }
     }
     None
+}
+
+/// Whether `clause` is one call of a location predicate.
+pub fn is_predicate(clause: Expr) -> bool {
+    clause.call().is_some_and(|call| Function::identify(call.function).is_some())
 }

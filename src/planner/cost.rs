@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, JoinType, QualCost};
 
 use super::access::Access;
+use super::clause;
 use super::selectivity::condition_share;
 use super::statistics::KeyStatistics;
 use crate::compat;
@@ -15,14 +16,15 @@ use crate::scan::plan::{Method, Order};
 const DESCENTS_PER_REGION: f64 = 3.0;
 const DESCENTS_TO_FIRST_NEAREST: f64 = 8.0;
 const CANDIDATES_PER_MATCH: f64 = 1.5;
-/// In units of `cpu_operator_cost`. The second is PostgreSQL's own charge for each level.
+/// In units of `cpu_operator_cost`. The last is PostgreSQL's own charge for each level.
 const QUEUEING_A_ROW: f64 = 12.0;
+const VISITING_A_ROW: f64 = 8.0;
 const DESCENDING_A_LEVEL: f64 = 50.0;
 
 pub struct Estimate<'a> {
     access: &'a Access,
     /// Rows returned.
-    pub rows: f64,
+    rows: f64,
     /// Index entries in the region, under the leading columns' values.
     pub entries: f64,
     /// Those that also pass the tests on later columns.
@@ -43,13 +45,8 @@ impl<'a> Estimate<'a> {
         unsafe {
             let rel = &*access.table.rel();
             let statistics = KeyStatistics::of(root, access.index.key(), 0);
-            let in_region =
-                access.condition.as_ref().map_or(1.0, |c| condition_share(root, &statistics, c));
-            let passing = |later: bool| {
-                let keys = access.keys.iter();
-                let keys = keys.filter(|(_, key)| (key.column > access.index.key_column) == later);
-                let clauses = list_of(keys.map(|(clause, _)| clause.as_ptr()));
-                let relid = rel.relid as i32;
+            let relid = rel.relid as i32;
+            let share_of = |clauses| {
                 pg_sys::clauselist_selectivity(
                     root,
                     clauses,
@@ -57,6 +54,19 @@ impl<'a> Estimate<'a> {
                     JoinType::JOIN_INNER,
                     null_mut(),
                 )
+            };
+            let in_region = match (&access.condition, &access.region_clauses[..]) {
+                // The planner has asked for this one already, and kept the answer.
+                (_, [only]) if clause::is_predicate(only.expr()) => {
+                    share_of(list_of([only.as_ptr()]))
+                }
+                (Some(condition), _) => condition_share(root, &statistics, condition),
+                (None, _) => 1.0,
+            };
+            let passing = |later: bool| {
+                let keys = access.keys.iter();
+                let keys = keys.filter(|(_, key)| (key.column > access.index.key_column) == later);
+                share_of(list_of(keys.map(|(clause, _)| clause.as_ptr())))
             };
             let entries = access.index.info().tuples * in_region * passing(false);
             let arrays = access.keys.iter().filter_map(|(_, key)| key.test.array());
@@ -77,8 +87,23 @@ impl<'a> Estimate<'a> {
         }
     }
 
-    /// The cost of the first row and of all of them.
-    pub fn cost(&self, method: &Method) -> (f64, f64) {
+    /// How many parallel workers a region of this size deserves.
+    pub fn workers(&self) -> i32 {
+        // SAFETY: the relation belongs to the query being planned.
+        unsafe {
+            let most = pg_sys::max_parallel_workers_per_gather;
+            pg_sys::compute_parallel_worker(self.access.table.rel(), -1.0, self.leaves(), most)
+        }
+    }
+
+    fn leaves(&self) -> f64 {
+        let index = self.access.index.info();
+        self.passes
+            + self.entries * CANDIDATES_PER_MATCH * f64::from(index.pages) / index.tuples.max(1.0)
+    }
+
+    /// For one process: its rows, and the cost of the first row and of all of them.
+    pub fn cost(&self, method: &Method, workers: i32) -> (f64, f64, f64) {
         let (root, index) = (self.access.table.root(), self.access.index.info());
         let is_nearest = method.order == Order::Nearest;
         // SAFETY: every pointer comes from the query being planned; the settings are plain numbers.
@@ -97,11 +122,15 @@ impl<'a> Estimate<'a> {
                 * if is_nearest { DESCENTS_TO_FIRST_NEAREST } else { DESCENTS_PER_REGION };
             let levels = f64::from(index.tree_height.max(0) + 1);
             let candidates = self.entries * CANDIDATES_PER_MATCH;
-            let leaves = self.passes + candidates * f64::from(index.pages) / index.tuples.max(1.0);
-            let index_io = distinct_pages(leaves, index.pages) * random_page;
+            let index_io = distinct_pages(self.leaves(), index.pages) * random_page;
 
             let visited = if method.index_only.is_some() { 1.0 - rel.allvisfrac } else { 1.0 };
-            let scattered = distinct_pages(self.matches, rel.pages) * random_page;
+            let pages = distinct_pages(self.matches, rel.pages);
+            // In page order, as for a bitmap scan, dense visits come close to sequential ones.
+            let density = (pages / f64::from(rel.pages.max(1))).min(1.0).sqrt();
+            let saving =
+                if method.order == Order::Any { density * (random_page - next_page) } else { 0.0 };
+            let scattered = pages * (random_page - saving);
             let packed = (self.matches * f64::from(rel.pages) / rel.tuples.max(1.0)).ceil();
             let clustered = random_page + (packed - 1.0).max(0.0) * next_page;
             let in_order = if is_nearest { 0.0 } else { self.correlation.powi(2) };
@@ -113,14 +142,23 @@ impl<'a> Estimate<'a> {
             let output = (*rel.reltarget).cost;
             let queueing =
                 if is_nearest { QUEUEING_A_ROW * pg_sys::cpu_operator_cost } else { 0.0 };
+            let visiting = visited * VISITING_A_ROW * pg_sys::cpu_operator_cost;
 
             let startup = descents * levels * DESCENDING_A_LEVEL * pg_sys::cpu_operator_cost
                 + filter.startup
                 + output.startup;
             let cpu = candidates * pg_sys::cpu_index_tuple_cost
-                + self.matches * (pg_sys::cpu_tuple_cost + filter.per_tuple + queueing)
+                + self.matches * (pg_sys::cpu_tuple_cost + filter.per_tuple + queueing + visiting)
                 + self.rows * output.per_tuple;
-            (startup, startup + index_io + heap_io + cpu)
+            // PostgreSQL's own rule for how much the leader helps.
+            let leader = if pg_sys::parallel_leader_participation || workers == 0 {
+                (1.0 - 0.3 * f64::from(workers)).max(0.0)
+            } else {
+                0.0
+            };
+            let processes = f64::from(workers) + leader;
+            let rows = pg_sys::clamp_row_est(self.rows / processes);
+            (rows, startup, startup + index_io + heap_io + cpu / processes)
         }
     }
 }

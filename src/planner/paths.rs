@@ -92,7 +92,7 @@ unsafe fn offer_orders(access: &Access, params: *mut pg_sys::ParamPathInfo) {
     unsafe {
         let estimate = Estimate::new(access, params.as_ref());
         let add = |order, pathkeys: *mut List, parallel_safe: bool| {
-            let path = new_path(access, &estimate, order, params);
+            let path = new_path(access, &estimate, order, params, 0);
             (*path).pathkeys = pathkeys;
             (*path).parallel_safe = parallel_safe && (*rel).consider_parallel;
             pg_sys::add_path(rel, path);
@@ -114,10 +114,18 @@ unsafe fn offer_orders(access: &Access, params: *mut pg_sys::ParamPathInfo) {
             let pathkeys = pg_sys::build_index_pathkeys(root, access.index.as_ptr(), direction);
             pg_sys::truncate_useless_pathkeys(root, rel, pathkeys)
         };
-        add(Order::Forward, sorted_by(ScanDirection::ForwardScanDirection), true);
+        add(Order::Any, null_mut(), true);
+        let forward = sorted_by(ScanDirection::ForwardScanDirection);
+        if !forward.is_null() {
+            add(Order::Forward, forward, true);
+        }
         let backward = sorted_by(ScanDirection::BackwardScanDirection);
         if !backward.is_null() {
             add(Order::Backward, backward, true);
+        }
+        let may_share = (*rel).consider_parallel && params.is_null() && access.reads_in_order();
+        if may_share && let workers @ 1.. = estimate.workers() {
+            pg_sys::add_partial_path(rel, new_path(access, &estimate, Order::Any, params, workers));
         }
     }
 }
@@ -129,6 +137,7 @@ unsafe fn new_path(
     estimate: &Estimate,
     order: Order,
     params: *mut pg_sys::ParamPathInfo,
+    workers: i32,
 ) -> *mut pg_sys::Path {
     let is_nearest = order == Order::Nearest;
     let method = Method {
@@ -140,20 +149,22 @@ unsafe fn new_path(
         index_only: if is_nearest { None } else { access.columns_from_index() },
         entries: estimate.entries as u32,
     };
-    let (startup_cost, total_cost) = estimate.cost(&method);
+    let (rows, startup_cost, total_cost) = estimate.cost(&method, workers);
     // SAFETY: the node is a `CustomPath`, which starts with a `Path`.
     unsafe {
         let custom = &mut *nodes::make::<pg_sys::CustomPath>(NodeTag::T_CustomPath);
         custom.methods = &plan::PATH_METHODS.0;
         custom.custom_private = nodes::pack(&method);
         custom.flags = compat::SUPPORT_PROJECTION
-            | if is_nearest { 0 } else { pg_sys::CUSTOMPATH_SUPPORT_BACKWARD_SCAN };
+            | if is_nearest || workers > 0 { 0 } else { pg_sys::CUSTOMPATH_SUPPORT_BACKWARD_SCAN };
         let path = &mut custom.path;
         path.pathtype = NodeTag::T_CustomScan;
         path.parent = access.table.rel();
         path.pathtarget = (*path.parent).reltarget;
         path.param_info = params;
-        (path.rows, path.startup_cost, path.total_cost) = (estimate.rows, startup_cost, total_cost);
+        (path.rows, path.startup_cost, path.total_cost) = (rows, startup_cost, total_cost);
+        path.parallel_workers = workers;
+        (path.parallel_aware, path.parallel_safe) = (workers > 0, workers > 0);
         std::ptr::from_mut(custom).cast()
     }
 }

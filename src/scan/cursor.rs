@@ -15,6 +15,37 @@ use crate::types::Stored;
 const HAS_NULLS: u16 = 0x8000;
 const MAX_COLUMNS: usize = pg_sys::INDEX_MAX_KEYS as usize;
 
+/// Entries read under one of pgrx's guards, which costs as much as reading an entry.
+const READ_AHEAD: usize = 64;
+
+// Without pgrx's guards, for use under a single one.
+unsafe extern "C-unwind" {
+    fn index_getnext_tid(
+        scan: pg_sys::IndexScanDesc,
+        direction: ScanDirection::Type,
+    ) -> pg_sys::ItemPointer;
+    fn index_deform_tuple(
+        tuple: pg_sys::IndexTuple,
+        columns: pg_sys::TupleDesc,
+        values: *mut Datum,
+        nulls: *mut bool,
+    );
+    fn visibilitymap_get_status(
+        table: pg_sys::Relation,
+        block: pg_sys::BlockNumber,
+        map: *mut pg_sys::Buffer,
+    ) -> u8;
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    pub key: Key,
+    pub row: ItemPointerData,
+    /// Read only for an index-only scan. It must be read while the cursor is on the entry, whose
+    /// pinned leaf keeps VACUUM from finishing the row's page; the answer stays good afterwards.
+    pub all_visible: bool,
+}
+
 pub struct IndexCursor {
     scan: pg_sys::IndexScanDesc,
     /// In column order, as the B-tree wants. Two of them bound the range.
@@ -22,6 +53,15 @@ pub struct IndexCursor {
     range_at: usize,
     key_column: usize,
     descending: bool,
+    /// Set for an index-only scan; zero until a page of the map is pinned.
+    visibility_map: Option<pg_sys::Buffer>,
+    /// When off, the B-tree stays on the entry last given out.
+    pub reads_ahead: bool,
+    read: [Entry; READ_AHEAD],
+    unread: std::ops::Range<usize>,
+    next_read: usize,
+    /// A B-tree asked again after its end would start over.
+    at_end: bool,
     pub ranges: u64,
     pub candidates: u64,
 }
@@ -55,8 +95,21 @@ impl IndexCursor {
             keys.splice(range_at..range_at, bounds.map(bound));
             let scan = compat::begin_index_scan(table, index, snapshot, keys.len() as i32);
             (*scan).xs_want_itup = true;
-            let descending = method.descending;
-            Self { scan, keys, range_at, key_column, descending, ranges: 0, candidates: 0 }
+            Self {
+                scan,
+                keys,
+                range_at,
+                key_column,
+                descending: method.descending,
+                visibility_map: method.index_only.as_ref().map(|_| 0),
+                reads_ahead: false,
+                read: [Entry::default(); READ_AHEAD],
+                unread: 0..0,
+                next_read: READ_AHEAD,
+                at_end: true,
+                ranges: 0,
+                candidates: 0,
+            }
         }
     }
 
@@ -83,6 +136,7 @@ impl IndexCursor {
 
     fn restart(&mut self) {
         self.ranges += 1;
+        (self.unread, self.at_end) = (0..0, false);
         // SAFETY: the scan was begun with this many keys, and the B-tree copies them.
         unsafe {
             pg_sys::index_rescan(
@@ -95,60 +149,62 @@ impl IndexCursor {
         }
     }
 
-    /// Moves to the next entry, up or down the curve. Something must be open and not yet used up.
+    /// The next entry of what is open, up or down the curve. A NULL key reads as any.
     #[inline]
-    pub fn advance(&mut self, ascending: bool) -> bool {
+    pub fn next_entry(&mut self, ascending: bool) -> Option<Entry> {
+        if self.must_read_more() {
+            self.read_more(ascending);
+        }
+        self.unread.next().map(|i| self.read[i])
+    }
+
+    #[inline]
+    pub fn must_read_more(&self) -> bool {
+        self.unread.is_empty() && !self.at_end
+    }
+
+    fn read_more(&mut self, ascending: bool) {
         check_for_interrupts();
         let direction = if ascending == self.descending {
             ScanDirection::BackwardScanDirection
         } else {
             ScanDirection::ForwardScanDirection
         };
-        // SAFETY: the scan has been given keys by `restart`.
-        let found = !unsafe { pg_sys::index_getnext_tid(self.scan, direction) }.is_null();
-        self.candidates += u64::from(found);
-        found
-    }
-
-    /// Moves to the next entry of a range, and gives its key.
-    #[inline]
-    pub fn next_key(&mut self, ascending: bool) -> Option<Key> {
-        // SAFETY: there is a current entry, and within a range its key is not NULL. With no NULLs,
-        // the first column lies right after the header, whose size is a multiple of the alignment.
-        self.advance(ascending).then(|| unsafe {
-            let tuple = (*self.scan).xs_itup;
-            Key::from_datum(if self.key_column == 0 && (*tuple).t_info & HAS_NULLS == 0 {
-                *tuple.add(1).cast::<Datum>()
-            } else {
-                self.columns().0[self.key_column]
-            })
-        })
+        let wanted = std::mem::replace(&mut self.next_read, READ_AHEAD);
+        let wanted = if self.reads_ahead { wanted.clamp(1, READ_AHEAD) } else { 1 };
+        let (scan, key_column, mut count) = (self.scan, self.key_column, 0);
+        // SAFETY: `restart` has given the scan its keys. The closure owns nothing and can't panic.
+        // With no NULLs, the first column lies right after the entry's header, which is aligned.
+        unsafe {
+            pg_sys::ffi::pg_guard_ffi_boundary(|| {
+                for entry in self.read.iter_mut().take(wanted) {
+                    let Some(&row) = index_getnext_tid(scan, direction).as_ref() else { break };
+                    let tuple = (*scan).xs_itup;
+                    let key = if key_column == 0 && (*tuple).t_info & HAS_NULLS == 0 {
+                        *tuple.add(1).cast::<Datum>()
+                    } else {
+                        deform(scan).0[key_column % MAX_COLUMNS]
+                    };
+                    let status = self.visibility_map.as_mut().map_or(0, |map| {
+                        visibilitymap_get_status((*scan).heapRelation, block_of(row), map)
+                    });
+                    let all_visible = u32::from(status) & pg_sys::VISIBILITYMAP_ALL_VISIBLE != 0;
+                    *entry = Entry { key: Key::from_datum(key), row, all_visible };
+                    count += 1;
+                }
+            });
+        }
+        (self.unread, self.at_end) = (0..count, count < wanted);
+        self.candidates += count as u64;
     }
 
     /// The values and NULL flags of all columns. They point into the entry.
     ///
     /// # Safety
-    /// The last move found an entry.
-    pub unsafe fn columns(&self) -> ([Datum; MAX_COLUMNS], [bool; MAX_COLUMNS]) {
-        let (mut values, mut nulls) = ([Datum::null(); MAX_COLUMNS], [false; MAX_COLUMNS]);
-        // SAFETY: the caller's promise, and no index has more columns than the arrays.
-        unsafe {
-            let scan = &*self.scan;
-            pg_sys::index_deform_tuple(
-                scan.xs_itup,
-                scan.xs_itupdesc,
-                values.as_mut_ptr(),
-                nulls.as_mut_ptr(),
-            );
-        }
-        (values, nulls)
-    }
-
-    /// Where the last entry found points.
-    #[inline]
-    pub fn row(&self) -> ItemPointerData {
-        // SAFETY: the scan is valid, and this is plain data.
-        unsafe { (*self.scan).xs_heaptid }
+    /// The cursor doesn't read ahead, and has just given out an entry.
+    pub unsafe fn columns(&self) -> Columns {
+        // SAFETY: the caller's promise.
+        unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| deform(self.scan)) }
     }
 
     pub fn as_ptr(&self) -> pg_sys::IndexScanDesc {
@@ -156,21 +212,50 @@ impl IndexCursor {
     }
 
     pub fn end(self) {
-        // SAFETY: the scan is valid, and taking `self` prevents a second end.
-        unsafe { pg_sys::index_endscan(self.scan) }
+        // SAFETY: both are ours, and taking `self` prevents a second end.
+        unsafe {
+            if let Some(pinned) = self.visibility_map.filter(|&buffer| buffer != 0) {
+                pg_sys::ReleaseBuffer(pinned);
+            }
+            pg_sys::index_endscan(self.scan);
+        }
     }
 }
 
 impl KeySource for IndexCursor {
-    type Row = ItemPointerData;
+    type Row = Entry;
 
-    fn open(&mut self, range: KeyRange) {
+    fn open(&mut self, range: KeyRange, wanted: usize) {
         self.open_range(range);
+        self.next_read = wanted;
     }
 
-    fn next(&mut self) -> Option<(Key, Self::Row)> {
-        Some((self.next_key(true)?, self.row()))
+    fn next(&mut self) -> Option<(Key, Entry)> {
+        self.next_entry(true).map(|entry| (entry.key, entry))
     }
+}
+
+type Columns = ([Datum; MAX_COLUMNS], [bool; MAX_COLUMNS]);
+
+/// # Safety
+/// `scan` is on an entry, and the caller has a guard.
+unsafe fn deform(scan: pg_sys::IndexScanDesc) -> Columns {
+    let (mut values, mut nulls) = ([Datum::null(); MAX_COLUMNS], [false; MAX_COLUMNS]);
+    // SAFETY: the caller's promise, and no index has more columns than the arrays.
+    unsafe {
+        index_deform_tuple(
+            (*scan).xs_itup,
+            (*scan).xs_itupdesc,
+            values.as_mut_ptr(),
+            nulls.as_mut_ptr(),
+        )
+    };
+    (values, nulls)
+}
+
+#[inline]
+pub fn block_of(row: ItemPointerData) -> pg_sys::BlockNumber {
+    u32::from(row.ip_blkid.bi_hi) << 16 | u32::from(row.ip_blkid.bi_lo)
 }
 
 fn test_key(key: &IndexKey<usize>) -> ScanKeyData {

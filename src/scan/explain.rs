@@ -42,12 +42,8 @@ pub unsafe fn explain(
         );
 
         if let Some(search) = search.as_ref().filter(|_| (*output).analyze) {
-            for (label, count) in [
-                (c"Ranges Searched", search.cursor.ranges),
-                (c"Candidates", search.cursor.candidates),
-                (c"Matches", search.matches),
-                (c"Heap Fetches", search.rows.heap_fetches),
-            ] {
+            let labels = [c"Ranges Searched", c"Candidates", c"Matches", c"Heap Fetches"];
+            for (label, count) in labels.into_iter().zip(search.counts()) {
                 pg_sys::ExplainPropertyUInteger(label.as_ptr(), std::ptr::null(), count, output);
             }
         }

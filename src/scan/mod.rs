@@ -3,7 +3,9 @@
 mod arguments;
 mod cursor;
 mod explain;
+mod parallel;
 pub mod plan;
+mod prefetch;
 mod rows;
 mod search;
 mod walk;
@@ -40,11 +42,11 @@ static EXEC_METHODS: Methods<pg_sys::CustomExecMethods> = Methods(pg_sys::Custom
     ReScanCustomScan: Some(rescan),
     MarkPosCustomScan: None,
     RestrPosCustomScan: None,
-    EstimateDSMCustomScan: None,
-    InitializeDSMCustomScan: None,
-    ReInitializeDSMCustomScan: None,
-    InitializeWorkerCustomScan: None,
-    ShutdownCustomScan: None,
+    EstimateDSMCustomScan: Some(parallel::size),
+    InitializeDSMCustomScan: Some(parallel::set_up),
+    ReInitializeDSMCustomScan: Some(parallel::reset),
+    InitializeWorkerCustomScan: Some(parallel::join),
+    ShutdownCustomScan: Some(parallel::shut_down),
     ExplainCustomScan: Some(explain),
 });
 
@@ -170,8 +172,17 @@ unsafe extern "C-unwind" fn execute(node: *mut CustomScanState) -> *mut TupleTab
     }
 }
 
-#[pg_guard]
+/// Most rows of an index-only scan are ready, and cost less than a guard would.
 unsafe extern "C-unwind" fn next(node: *mut ScanState) -> *mut TupleTableSlot {
+    // SAFETY: `ExecScan` passes our node back.
+    unsafe {
+        let is_ready = state_of(node).search.as_mut().is_some_and(Search::next_if_ready);
+        if is_ready { (*node).ss_ScanTupleSlot } else { find_next(node) }
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn find_next(node: *mut ScanState) -> *mut TupleTableSlot {
     // SAFETY: `ExecScan` passes our node back, and the search was begun with this plan.
     unsafe {
         let State { plan, args, search, .. } = state_of(node);

@@ -7,6 +7,8 @@ use crate::condition::Condition;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
+    /// Nothing is promised, so the heap may be visited in page order.
+    Any,
     Forward,
     Backward,
     Nearest,

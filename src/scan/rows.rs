@@ -2,11 +2,10 @@
 
 use std::ptr::null_mut;
 
-use pgrx::itemptr::item_pointer_get_block_number_no_check;
 use pgrx::pg_sys::{self, ItemPointerData, TupleTableSlot};
 
-use super::cursor::IndexCursor;
-use super::walk::Found;
+use super::cursor::{Entry, IndexCursor, block_of};
+use crate::types::Stored;
 
 unsafe extern "C-unwind" {
     /// From `storage/predicate.h`, which pgrx has no bindings for.
@@ -27,7 +26,6 @@ pub struct Rows {
     index_only: Option<Vec<(usize, usize)>>,
     /// For queued entries. The cursor's own fetch would mark its current entry dead in their place.
     queued_fetch: *mut pg_sys::IndexFetchTableData,
-    visibility_map: pg_sys::Buffer,
     pub heap_fetches: u64,
 }
 
@@ -53,7 +51,6 @@ impl Rows {
                 heap_slot,
                 index_only,
                 queued_fetch: null_mut(),
-                visibility_map: 0,
                 heap_fetches: 0,
             }
         }
@@ -62,32 +59,72 @@ impl Rows {
     /// Fills the output slot, if the row is visible.
     ///
     /// # Safety
-    /// `found` is what a walk over `cursor` has just returned.
+    /// `entry` comes from `cursor`, and is its last unless it reads ahead. It reads ahead in an
+    /// index-only scan only if no column but the key is needed, and not under SERIALIZABLE.
     #[inline]
-    pub unsafe fn load(&mut self, cursor: &IndexCursor, found: Found) -> bool {
-        // SAFETY: the caller's promise.
+    pub unsafe fn load(&mut self, cursor: &IndexCursor, entry: &Entry) -> bool {
+        // SAFETY: the caller's promise. The heap's slot is the table's kind, and an MVCC snapshot
+        // sees one row of a HOT chain.
         unsafe {
-            match found {
-                Found::Queued(row) => self.fetch_queued(row),
-                Found::Current if self.index_only.is_none() => self.fetch_current(cursor),
-                Found::Current => {
-                    let visible = self.is_all_visible(cursor.row()) || self.fetch_current(cursor);
-                    if visible {
-                        self.copy_from_index(cursor);
+            let visible = if entry.all_visible {
+                if is_serializable() {
+                    // A visit to the heap would have taken this lock.
+                    let (table, block, snapshot) = (self.table, block_of(entry.row), self.snapshot);
+                    pg_sys::ffi::pg_guard_ffi_boundary(|| {
+                        PredicateLockPage(table, block, snapshot)
+                    });
+                }
+                true
+            } else if cursor.reads_ahead {
+                self.fetch_queued(entry.row)
+            } else {
+                self.heap_fetches += 1;
+                pg_sys::index_fetch_heap(cursor.as_ptr(), self.heap_slot)
+            };
+            if visible && let Some(columns) = &self.index_only {
+                if self.output_owns_memory() {
+                    pg_sys::ExecClearTuple(self.output);
+                }
+                self.store_key(entry);
+                if !cursor.reads_ahead && !columns.is_empty() {
+                    let (values, nulls) = cursor.columns();
+                    for &(from, to) in columns {
+                        *(*self.output).tts_values.add(to) = values[from];
+                        *(*self.output).tts_isnull.add(to) = nulls[from];
                     }
-                    visible
                 }
             }
+            visible
         }
     }
 
-    /// # Safety
-    /// The cursor is on an entry.
+    /// A parent node may have made the slot copy its values.
     #[inline]
-    unsafe fn fetch_current(&mut self, cursor: &IndexCursor) -> bool {
-        self.heap_fetches += 1;
-        // SAFETY: the slot is the table's kind. An MVCC snapshot sees one row of a HOT chain.
-        unsafe { pg_sys::index_fetch_heap(cursor.as_ptr(), self.heap_slot) }
+    pub fn output_owns_memory(&self) -> bool {
+        // SAFETY: the slot lasts as long as the query.
+        unsafe { (*self.output).tts_flags & pg_sys::TTS_FLAG_SHOULDFREE as u16 != 0 }
+    }
+
+    /// Makes the output a row that has only its key. It neither raises nor panics.
+    ///
+    /// # Safety
+    /// The scan is index-only and the output owns no memory. If a column other than the key is
+    /// needed, the caller sets every needed column afterwards.
+    #[inline]
+    pub unsafe fn store_key(&self, entry: &Entry) {
+        // SAFETY: the slot is virtual, with a place for each of the table's columns. Those never
+        // set stay NULL, and the plan reads none of them.
+        unsafe {
+            let slot = &mut *self.output;
+            if let Some(&[(_, to)]) = self.index_only.as_deref() {
+                *slot.tts_values.add(to) = entry.key.into_datum();
+                *slot.tts_isnull.add(to) = false;
+            }
+            slot.tts_flags &= !(pg_sys::TTS_FLAG_EMPTY as u16);
+            slot.tts_nvalid = (*slot.tts_tupleDescriptor).natts as i16;
+            slot.tts_tid = entry.row;
+            slot.tts_tableOid = (*self.table).rd_id;
+        }
     }
 
     /// If VACUUM has given the place to a new row since, this snapshot can't see that row.
@@ -111,58 +148,17 @@ impl Rows {
         }
     }
 
-    /// Only right for the current entry, whose pinned leaf keeps VACUUM from finishing the page.
-    #[inline]
-    fn is_all_visible(&mut self, row: ItemPointerData) -> bool {
-        // SAFETY: the table is open, and the buffer is ours or invalid.
-        unsafe {
-            let block = item_pointer_get_block_number_no_check(row);
-            let status =
-                pg_sys::visibilitymap_get_status(self.table, block, &mut self.visibility_map);
-            let all_visible = u32::from(status) & pg_sys::VISIBILITYMAP_ALL_VISIBLE != 0;
-            if all_visible && pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 {
-                // A visit to the heap would have taken this lock.
-                let (table, snapshot) = (self.table, self.snapshot);
-                pg_sys::ffi::pg_guard_ffi_boundary(|| PredicateLockPage(table, block, snapshot));
-            }
-            all_visible
-        }
-    }
-
-    /// # Safety
-    /// The cursor is on an entry.
-    #[inline]
-    unsafe fn copy_from_index(&mut self, cursor: &IndexCursor) {
-        // SAFETY: the slot is virtual, with a place for each of the table's columns. Those not
-        // copied here stay NULL, and the plan reads none of them.
-        unsafe {
-            if (*self.output).tts_flags & pg_sys::TTS_FLAG_SHOULDFREE as u16 != 0 {
-                pg_sys::ExecClearTuple(self.output);
-            }
-            let slot = &mut *self.output;
-            if let Some(columns) = self.index_only.as_ref().filter(|columns| !columns.is_empty()) {
-                let (values, nulls) = cursor.columns();
-                for &(from, to) in columns {
-                    *slot.tts_values.add(to) = values[from];
-                    *slot.tts_isnull.add(to) = nulls[from];
-                }
-            }
-            slot.tts_flags &= !(pg_sys::TTS_FLAG_EMPTY as u16);
-            slot.tts_nvalid = (*slot.tts_tupleDescriptor).natts as i16;
-            slot.tts_tid = cursor.row();
-            slot.tts_tableOid = (*self.table).rd_id;
-        }
-    }
-
     pub fn end(self) {
-        // SAFETY: each was acquired above if it is set, and taking `self` prevents a second end.
+        // SAFETY: it was begun above if it is set, and taking `self` prevents a second end.
         unsafe {
             if !self.queued_fetch.is_null() {
                 pg_sys::table_index_fetch_end(self.queued_fetch);
             }
-            if self.visibility_map != 0 {
-                pg_sys::ReleaseBuffer(self.visibility_map);
-            }
         }
     }
+}
+
+pub fn is_serializable() -> bool {
+    // SAFETY: a setting, fixed once the transaction has a snapshot.
+    unsafe { pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 }
 }

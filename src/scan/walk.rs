@@ -1,23 +1,19 @@
 //! The ways to go through an index: each yields the entries that match, and touches no heap.
 
+use geoprefix_core::cover::Piece;
 use geoprefix_core::nearest::Nearest;
 use geoprefix_core::sweep::{Sweep, Verdict};
 use geoprefix_core::{Key, KeyRange, Region, cover};
-use pgrx::pg_sys::ItemPointerData;
 
-use super::cursor::IndexCursor;
+use super::cursor::{Entry, IndexCursor};
+use super::parallel::Shared;
 
 /// Pieces in the first cover of a sweep, which refines them as it goes.
 const FIRST_PIECES: usize = 8;
+/// Pieces for parallel workers to take in turn: many, since the rows may lie in a few.
+const SHARED_PIECES: usize = 256;
 /// With fixed ranges, one more pays off for this many entries.
 const ENTRIES_PER_RANGE: u32 = 100;
-
-pub enum Found {
-    /// The entry that the cursor is on.
-    Current,
-    /// An entry that the cursor has left.
-    Queued(ItemPointerData),
-}
 
 enum Route {
     Sweep {
@@ -31,7 +27,13 @@ enum Route {
         at: usize,
         ascending: bool,
     },
-    Nearest(Box<Nearest<ItemPointerData>>),
+    Nearest(Box<Nearest<Entry>>),
+    /// Each process makes the same pieces, and sweeps those that it is first to claim.
+    Shared {
+        pieces: Vec<Piece>,
+        shared: Shared,
+        sweep: Sweep,
+    },
     NullKeys,
     Done,
 }
@@ -55,6 +57,11 @@ impl Walk {
     pub fn sweep(region: Box<dyn Region>, ascending: bool) -> Self {
         let sweep = Sweep::new(cover::pieces(&*region, FIRST_PIECES), !ascending);
         Self::new(region, Route::Sweep { sweep, ascending })
+    }
+
+    pub fn shared(region: Box<dyn Region>, shared: Shared) -> Self {
+        let pieces = cover::pieces(&*region, SHARED_PIECES);
+        Self::new(region, Route::Shared { pieces, shared, sweep: Sweep::default() })
     }
 
     pub fn fixed(region: Box<dyn Region>, ascending: bool, entries: u32) -> Self {
@@ -83,7 +90,7 @@ impl Walk {
 
     /// Only a fixed walk can go other than `onward`.
     #[inline]
-    pub fn next(&mut self, cursor: &mut IndexCursor, onward: bool) -> Option<Found> {
+    pub fn next(&mut self, cursor: &mut IndexCursor, onward: bool) -> Option<Entry> {
         loop {
             let found = self.next_on_route(cursor, onward);
             if found.is_some() || !std::mem::take(&mut self.then_null_keys) {
@@ -95,19 +102,17 @@ impl Walk {
     }
 
     #[inline]
-    fn next_on_route(&mut self, cursor: &mut IndexCursor, onward: bool) -> Option<Found> {
+    fn next_on_route(&mut self, cursor: &mut IndexCursor, onward: bool) -> Option<Entry> {
         let region = &*self.region;
         match &mut self.route {
-            Route::Sweep { sweep, ascending } => loop {
-                if !self.is_open {
-                    cursor.open_range(sweep.next_range()?);
-                    self.is_open = true;
+            Route::Sweep { sweep, ascending } => {
+                sweep_on(sweep, region, cursor, *ascending, &mut self.is_open)
+            }
+            Route::Shared { pieces, shared, sweep } => loop {
+                if let Some(entry) = sweep_on(sweep, region, cursor, true, &mut self.is_open) {
+                    return Some(entry);
                 }
-                match cursor.next_key(*ascending).map(|key| sweep.judge(region, key)) {
-                    Some(Verdict::Match) => return Some(Found::Current),
-                    Some(Verdict::Miss) => {}
-                    Some(Verdict::Seek) | None => self.is_open = false,
-                }
+                *sweep = Sweep::new(vec![*pieces.get(shared.claim())?], false);
             },
             Route::Fixed { ranges, at, ascending } => loop {
                 if !self.is_open {
@@ -116,19 +121,41 @@ impl Walk {
                     cursor.open_range(*ranges.get(at.checked_sub(1)?)?);
                     self.is_open = true;
                 }
-                match cursor.next_key(*ascending == onward) {
-                    Some(key) if region.contains(key) => return Some(Found::Current),
+                match cursor.next_entry(*ascending == onward) {
+                    Some(entry) if region.contains(entry.key) => return Some(entry),
                     Some(_) => {}
                     None => self.is_open = false,
                 }
             },
-            Route::Nearest(search) => search.next(region, cursor).map(Found::Queued),
-            Route::NullKeys if cursor.advance(true) => Some(Found::Current),
-            // A B-tree asked again after its end would start over.
-            Route::NullKeys | Route::Done => {
-                self.route = Route::Done;
-                None
+            Route::Nearest(search) => search.next(region, cursor),
+            Route::NullKeys => cursor.next_entry(true),
+            Route::Done => None,
+        }
+    }
+}
+
+#[inline]
+fn sweep_on(
+    sweep: &mut Sweep,
+    region: &dyn Region,
+    cursor: &mut IndexCursor,
+    ascending: bool,
+    is_open: &mut bool,
+) -> Option<Entry> {
+    loop {
+        if !*is_open {
+            cursor.open_range(sweep.next_range()?);
+            *is_open = true;
+        }
+        match cursor.next_entry(ascending).map(|entry| (sweep.judge(region, entry.key), entry)) {
+            Some((Verdict::Match, entry)) => return Some(entry),
+            // What has been read already may cross the gap.
+            Some((Verdict::Seek, _)) if cursor.must_read_more() => {
+                sweep.seek();
+                *is_open = false;
             }
+            Some(_) => {}
+            None => *is_open = false,
         }
     }
 }

@@ -1,0 +1,84 @@
+//! The functions that run for every row or every restart: `cargo bench -p geoprefix-core`.
+
+use divan::counter::ItemsCount;
+use divan::{Bencher, black_box};
+use geo_types::Polygon;
+use geoprefix_core::geodesy::{Origin, distance};
+use geoprefix_core::region::Circle;
+use geoprefix_core::shape::{Prepared, Shape, index};
+use geoprefix_core::{Key, Region, cover};
+
+fn main() {
+    divan::main();
+}
+
+fn key(lon: f64, lat: f64) -> Key {
+    Key::new(lon, lat).expect("a valid place")
+}
+
+fn center() -> Key {
+    key(13.4, 52.5)
+}
+
+/// Times `work` on each of a spiral of keys that reaches about 1.5 km from the centre.
+fn per_key<T>(bencher: Bencher, work: impl Fn(Key) -> T) {
+    let turn = |i: f64| key(13.4 + 2e-5 * i * i.cos(), 52.5 + 1.3e-5 * i * i.sin());
+    let keys: Vec<Key> = (0..1000).map(f64::from).map(turn).collect();
+    bencher.counter(ItemsCount::new(keys.len())).bench_local(|| {
+        for &key in &keys {
+            black_box(work(black_box(key)));
+        }
+    });
+}
+
+/// A ragged outline of 68,000 vertices that passes through the spiral.
+fn coast() -> Prepared {
+    let vertex = |i: f64| {
+        let (angle, radius) = (i / 68_000.0 * std::f64::consts::TAU, 5.0 + i.sin() / 1e3);
+        (8.4 + radius * angle.cos(), 52.5 + radius * angle.sin())
+    };
+    let outline = Polygon::new((0..68_000).map(f64::from).map(vertex).collect(), Vec::new());
+    Prepared::new(&Shape::new(outline.into()).expect("a valid shape"))
+}
+
+#[divan::bench]
+fn deinterleave_and_interleave(bencher: Bencher) {
+    per_key(bencher, |key| {
+        let (x, y) = black_box(key.steps());
+        Key::from_steps(x, y)
+    });
+}
+
+#[divan::bench]
+fn geodesic(bencher: Bencher) {
+    let center = center();
+    per_key(bencher, |key| distance(center, key));
+}
+
+#[divan::bench]
+fn chord_bounds(bencher: Bencher) {
+    let origin = Origin::new(center());
+    per_key(bencher, |key| origin.bounds(key));
+}
+
+#[divan::bench]
+fn circle_test(bencher: Bencher) {
+    let circle = Circle::new(center(), 1000.0).expect("a valid radius");
+    per_key(bencher, |key| circle.contains(key));
+}
+
+#[divan::bench]
+fn circle_cover(bencher: Bencher) {
+    per_key(bencher, |key| Circle::new(key, 1000.0).map(|circle| cover::pieces(&circle, 8)));
+}
+
+#[divan::bench]
+fn shape_test(bencher: Bencher) {
+    let coast = coast();
+    per_key(bencher, |key| coast.contains(key));
+}
+
+#[divan::bench]
+fn shape_index_keys(bencher: Bencher) {
+    bencher.with_inputs(coast).bench_local_refs(|coast| index::keys(coast));
+}

@@ -1,0 +1,30 @@
+//! What must hold of any value that a parser accepts.
+
+use std::fmt::{Debug, Display};
+use std::str::FromStr;
+
+use geoprefix_core::shape::{Prepared, Shape, index};
+
+/// If `text` is a `T`, its output reads back as the same value.
+pub fn check_text<T: FromStr<Err: Debug> + Display + PartialEq + Debug>(text: &str) {
+    if let Ok(value) = text.parse::<T>() {
+        assert_eq!(value.to_string().parse::<T>().expect("output is valid input"), value);
+    }
+}
+
+/// A shape survives every round trip, and no later question about it fails.
+pub fn check_shape(shape: &Shape) {
+    let stored = shape.to_stored();
+    let text = shape.to_string().parse::<Shape>().expect("output is valid input");
+    assert_eq!(text.to_stored(), stored);
+    assert_eq!(Shape::from_stored(&stored).as_ref(), Ok(shape));
+
+    let prepared = Prepared::new(shape);
+    let has_points = shape.bbox().is_some();
+    assert_eq!(prepared.intersects(&prepared), has_points);
+    // Comparing edges that all cross each other is slow, and would starve the parser of runs.
+    if prepared.edge_count() < 12 {
+        assert_eq!(prepared.covers(&prepared), has_points);
+        assert_eq!(!index::keys(&prepared).is_empty(), has_points);
+    }
+}
