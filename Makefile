@@ -1,11 +1,11 @@
 # PG_CONFIG chooses the PostgreSQL to build for; the default is the system's.
-export PG_CONFIG DESTDIR
+export PG_CONFIG DESTDIR VERSIONS
 
 VENV := target/venv
 PYTHON := $(VENV)/bin/python
 HARNESS := python3 -m harness
 
-.PHONY: help demo psql cluster install test lint test-core test-postgres test-pgrx test-sql bench python
+.PHONY: help demo psql cluster install test test-all lint test-core test-postgres test-pgrx test-sql bench python
 .NOTPARALLEL:
 
 help:
@@ -23,7 +23,10 @@ cluster: $(VENV)/ready ## Shard real places over three throwaway servers, and re
 install: python ## Install a release build into PG_CONFIG's PostgreSQL
 	@$(HARNESS) install
 
-test: lint test-core test-postgres ## Run the linters and every test
+test: lint test-core test-postgres ## Run the linters and every test; takes VERSIONS="14 18"
+
+test-all: ## The same, on every supported PostgreSQL
+	$(MAKE) test VERSIONS="14 15 16 17 18"
 
 lint: $(VENV)/ready ## Check formatting, lints and types
 	@$(HARNESS) linters
@@ -32,12 +35,13 @@ lint: $(VENV)/ready ## Check formatting, lints and types
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
-	shellcheck .ci/run harness/*.sh
+	shellcheck .ci/run harness/*.sh scripts/*.sh
 
 test-core: ## Test the core crate, with no server
 	cargo test --locked -p geoprefix-core
 
-test-postgres: test-pgrx test-sql ## Run the tests that depend on PG_CONFIG
+test-postgres: python ## Run the tests that need a server
+	@$(HARNESS) test-versions
 
 test-pgrx: python
 	$(HARNESS) pgrx-test

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import ROOT, HarnessError, build, pgrx, postgres, system
+from harness import ROOT, HarnessError, build, pgrx, postgres, system, versions
 
 VENV = ROOT / "target" / "venv"
 
@@ -42,6 +42,7 @@ STEPS: dict[str, Callable[[], None]] = {
     "linters": linters,
     "install": install,
     "clippy": lambda: pgrx.clippy(pgrx.stage()),
+    "test-versions": versions.run_tests,
     "pgrx-test": lambda: pgrx.test(pgrx.stage()),
 }
 

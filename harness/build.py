@@ -10,7 +10,10 @@ from pathlib import Path
 from harness import ROOT, TARGET, HarnessError, files, system
 from harness.postgres import Installation
 
-LIBRARY = TARGET / "release" / "libgeoprefix.so"
+
+def library_path(installation: Installation) -> Path:
+    """Cargo writes every version's build to one file, so each is kept here."""
+    return TARGET / "lib" / f"pg{installation.version}" / "geoprefix.so"
 
 
 def ensure_toolchain() -> None:
@@ -34,17 +37,18 @@ def cargo_env(installation: Installation) -> dict[str, str]:
 
 def install_extension(installation: Installation, destdir: Path = Path("/")) -> None:
     """Build for `installation` and install there. GEOPREFIX_NO_BUILD=1 reuses the last build."""
-    # Builds for every PostgreSQL version write the same library file.
     with files.locked(TARGET / "geoprefix.lock"):
         if os.environ.get("GEOPREFIX_NO_BUILD") != "1":
             ensure_toolchain()
             system.say(f"Building geoprefix for PostgreSQL {installation.version}")
             build = ("cargo", "build", "--release", "--locked", *cargo_features(installation))
             system.run(*build, env=cargo_env(installation))
-        if not LIBRARY.exists():
-            raise HarnessError(f"{LIBRARY} has not been built")
+            built = TARGET / "release" / "libgeoprefix.so"
+            files.replace(library_path(installation), built.read_bytes(), 0o755)
+        if not (library := library_path(installation)).exists():
+            raise HarnessError(f"{library} has not been built")
         library_dir = destdir / installation.directory("pkglibdir").relative_to("/")
-        _install(library_dir / "geoprefix.so", LIBRARY.read_bytes(), 0o755)
+        _install(library_dir / "geoprefix.so", library.read_bytes(), 0o755)
         extension_dir = destdir / installation.extension_dir.relative_to("/")
         for name, content in _extension_files().items():
             _install(extension_dir / name, content, 0o644)

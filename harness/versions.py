@@ -1,0 +1,53 @@
+"""Finds a PostgreSQL of a given major version, and gets it if it is missing."""
+
+import os
+import shutil
+from pathlib import Path
+
+from harness import HarnessError, files, postgres, system
+from harness.postgres import Installation
+
+
+def find(version: int) -> Installation:
+    """A private copy of that version."""
+    return postgres.stage(pg_config(version))
+
+
+def pg_config(version: int) -> Path:
+    """$PG14_CONFIG and the like, else a packaged server, else one from conda-forge."""
+    if named := os.environ.get(f"PG{version}_CONFIG"):
+        return Path(named)
+    debian = postgres.DEBIAN_ROOT / str(version)
+    fetched = files.scratch_dir() / "conda" / f"pg{version}"
+    for prefix in (debian, Path(f"/usr/pgsql-{version}"), fetched):
+        if (prefix / "bin/postgres").exists():
+            return prefix / "bin/pg_config"
+
+    package = f"postgresql-{version}"
+    if system.has_apt():
+        system.update_package_lists()
+        if system.output("apt-cache", "madison", package):
+            system.ensure_packages(package)
+            return debian / "bin/pg_config"
+
+    installer = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
+    if not installer:
+        raise HarnessError(
+            f"PostgreSQL {version} is missing: install it and set PG{version}_CONFIG to its "
+            "pg_config, or install micromamba so that it can be fetched from conda-forge"
+        )
+    system.say(f"Installing PostgreSQL {version} from conda-forge in {fetched}")
+    files.make_dirs(fetched.parent)
+    source = ("--override-channels", "--channel", "conda-forge", f"postgresql={version}")
+    system.run(installer, "create", "--yes", "--quiet", "--prefix", fetched, *source)
+    return fetched / "bin/pg_config"
+
+
+def run_tests() -> None:
+    """The tests that need a server, on each of $VERSIONS, or else on the default one."""
+    wanted = os.environ.get("VERSIONS", "").split()
+    if unknown := set(wanted) - set(map(str, postgres.VERSIONS)):
+        raise HarnessError(f"VERSIONS has {', '.join(sorted(unknown))}, which is not supported")
+    for chosen in [pg_config(int(version)) for version in wanted] or [postgres.find().pg_config]:
+        system.say(f"Testing on {system.output(chosen, '--version')}")
+        system.run("make", "test-pgrx", "test-sql", f"PG_CONFIG={chosen}")
