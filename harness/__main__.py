@@ -8,9 +8,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import ROOT, HarnessError, build, pgrx, postgres, system, versions
+from harness import ROOT, HarnessError, build, package, pgrx, postgres, system, versions
 
 VENV = ROOT / "target" / "venv"
+DESTDIR = Path(os.environ.get("DESTDIR") or "/")
 
 
 def venv() -> None:
@@ -33,14 +34,27 @@ def linters() -> None:
 
 def install() -> None:
     installation = postgres.find()
-    build.install_extension(installation, Path(os.environ.get("DESTDIR") or "/"))
+    build.install_extension(installation, DESTDIR)
     system.say(f"Installed for PostgreSQL {installation.version}. Run: CREATE EXTENSION geoprefix;")
+
+
+def uninstall() -> None:
+    installation = postgres.find()
+    removed = package.uninstall(installation, DESTDIR)
+    system.say(f"Removed {len(removed)} files from PostgreSQL {installation.version}")
+
+
+def pack() -> None:
+    for path in package.pack(postgres.find()):
+        system.say(f"Wrote {path.relative_to(ROOT)}")
 
 
 STEPS: dict[str, Callable[[], None]] = {
     "venv": venv,
     "linters": linters,
     "install": install,
+    "uninstall": uninstall,
+    "package": pack,
     "clippy": lambda: pgrx.clippy(pgrx.stage()),
     "test-versions": versions.run_tests,
     "pgrx-test": lambda: pgrx.test(pgrx.stage()),
