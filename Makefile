@@ -5,7 +5,7 @@ VENV := target/venv
 PYTHON := $(VENV)/bin/python
 HARNESS := python3 -m harness
 
-.PHONY: help demo psql cluster install test test-all lint test-core test-postgres test-pgrx test-sql bench python
+.PHONY: help demo psql cluster install uninstall package test test-all lint test-core test-postgres test-pgrx test-sql bench python
 .NOTPARALLEL:
 
 help:
@@ -22,6 +22,12 @@ cluster: $(VENV)/ready ## Shard real places over three throwaway servers, and re
 
 install: python ## Install a release build into PG_CONFIG's PostgreSQL
 	@$(HARNESS) install
+
+uninstall: python ## Remove it from PG_CONFIG's PostgreSQL
+	@$(HARNESS) uninstall
+
+package: python ## Build a .deb and a tarball in dist/, for PG_CONFIG's PostgreSQL
+	@$(HARNESS) package
 
 test: lint test-core test-postgres ## Run the linters and every test; takes VERSIONS="14 18"
 

@@ -7,19 +7,24 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness import build, client, postgres
+from harness import build, client, postgres, system
 from harness.client import Connection
 from harness.server import Server
 from tests.support import Connect
 
 # Autovacuum would change plans and heap fetch counts in the middle of a test.
 SETTINGS = {"fsync": "off", "autovacuum": "off", "statement_timeout": "2min"}
+PEERS = ("postgis-3", "q3c")
 CRASH = re.compile(r".*(?:terminated by signal|PANIC:|TRAP:|terminating any other active).*")
 _database_numbers = itertools.count()
 
 
 @pytest.fixture(scope="session")
 def server() -> Iterator[Server]:
+    source = postgres.find()
+    # Before staging, which links only the extensions that are there already.
+    if source.bindir.is_relative_to(postgres.DEBIAN_ROOT):
+        system.ensure_packages(*(f"postgresql-{source.version}-{peer}" for peer in PEERS))
     installation = postgres.stage()
     build.install_extension(installation)
     with Server(installation, SETTINGS) as server:
