@@ -2,25 +2,33 @@ CREATE FUNCTION zshape_gin_extract_value(
     zshape, internal, internal
 ) RETURNS internal IMMUTABLE STRICT PARALLEL SAFE
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_gin_extract_value_wrapper';
-COMMENT ON FUNCTION zshape_gin_extract_value IS 'GIN support';
+COMMENT ON FUNCTION zshape_gin_extract_value(
+    zshape, internal, internal
+) IS 'GIN support';
 
 CREATE FUNCTION zshape_gin_extract_query(
     zshape, internal, smallint, internal, internal, internal, internal
 ) RETURNS internal IMMUTABLE STRICT PARALLEL SAFE
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_gin_extract_query_wrapper';
-COMMENT ON FUNCTION zshape_gin_extract_query IS 'GIN support';
+COMMENT ON FUNCTION zshape_gin_extract_query(
+    zshape, internal, smallint, internal, internal, internal, internal
+) IS 'GIN support';
 
 CREATE FUNCTION zshape_gin_compare_partial(
     bigint, bigint, smallint, internal
 ) RETURNS integer IMMUTABLE STRICT PARALLEL SAFE
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_gin_compare_partial_wrapper';
-COMMENT ON FUNCTION zshape_gin_compare_partial IS 'GIN support';
+COMMENT ON FUNCTION zshape_gin_compare_partial(
+    bigint, bigint, smallint, internal
+) IS 'GIN support';
 
 CREATE FUNCTION zshape_gin_triconsistent(
     internal, smallint, zshape, integer, internal, internal, internal
 ) RETURNS "char" IMMUTABLE STRICT PARALLEL SAFE
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_gin_triconsistent_wrapper';
-COMMENT ON FUNCTION zshape_gin_triconsistent IS 'GIN support';
+COMMENT ON FUNCTION zshape_gin_triconsistent(
+    internal, smallint, zshape, integer, internal, internal, internal
+) IS 'GIN support';
 
 CREATE OPERATOR CLASS zshape_cells_ops DEFAULT FOR TYPE zshape USING gin AS
     OPERATOR 1 @> (zshape, zkey),

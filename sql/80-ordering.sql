@@ -1,3 +1,7 @@
+CREATE FUNCTION geoprefix_as_operator(internal) RETURNS internal
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'geoprefix_as_operator_wrapper';
+COMMENT ON FUNCTION geoprefix_as_operator(internal) IS 'planner support for comparisons by name';
+
 -- Each type is stored so that it compares and hashes as a built-in type does, and borrows that
 -- type's code. This gives every one the six comparisons and B-tree and hash operator classes.
 DO $$
@@ -21,7 +25,8 @@ BEGIN
         ) AS operators (name, symbol, commutator, negator, estimator, options, meaning) LOOP
             EXECUTE pg_catalog.format($f$
                 CREATE FUNCTION %1$s_%3$s(a %1$s, b %1$s) RETURNS boolean
-                    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE internal AS '%2$s%3$s';
+                    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT geoprefix_as_operator
+                    LANGUAGE internal AS '%2$s%3$s';
                 COMMENT ON FUNCTION %1$s_%3$s(%1$s, %1$s) IS %9$L;
                 CREATE OPERATOR %4$s (
                     LEFTARG = %1$s, RIGHTARG = %1$s, FUNCTION = %1$s_%3$s, COMMUTATOR = %5$s,

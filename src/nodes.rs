@@ -133,15 +133,10 @@ impl Expr {
         let (left, right, none) = (left.as_ptr(), right.as_ptr(), Oid::INVALID);
         // SAFETY: the caller's promise.
         unsafe {
-            Self::new(pg_sys::make_opclause(
-                operator,
-                pg_sys::BOOLOID,
-                false,
-                left,
-                right,
-                none,
-                none,
-            ))
+            let node =
+                pg_sys::make_opclause(operator, pg_sys::BOOLOID, false, left, right, none, none);
+            pg_sys::set_opfuncid(node.cast());
+            Self::new(node)
         }
     }
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import ROOT
+from tests.support import need
 
 PAGES = {
     page.name: blocks
@@ -17,6 +18,9 @@ PAGES = {
 def test_sql_in_the_manual(server, db, page):
     db.execute("DROP EXTENSION geoprefix")
     script = "\n".join(PAGES[page])
+    if "CREATE EXTENSION postgis" in script:
+        need(db, "postgis")
+        db.execute("DROP EXTENSION postgis")
     if not script.startswith("CREATE EXTENSION geoprefix"):
         script = f"\\cd '{ROOT}/demo'\n\\i load.sql\n{script}"
     assert server.psql("-f", "-", dbname=db.info.dbname, stdin=script)

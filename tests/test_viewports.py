@@ -143,6 +143,16 @@ def test_heat_map_from_the_index_alone(city):
     assert scan(city, sql)["Heap Fetches"] == 0
 
 
+def test_comparisons_by_name_are_indexed(city):
+    at = value(city, "SELECT at FROM t WHERE id = 1")
+    for name, operator in {"eq": "=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+        sql = f"SELECT count(*) FROM t WHERE zkey_{name}(at, '{at}')"
+        plain = f"SELECT count(*) FROM t WHERE at::bigint {operator} zkey '{at}'::bigint"
+        with settings(city, FORCED):
+            assert any("Index Cond" in node for node in plan(city, sql))
+            assert value(city, sql) == value(city, plain)
+
+
 def test_cell_functions(db):
     for expression, expected in {
         "zcell(zkey(13.405, 52.52), 20)": "u33d",

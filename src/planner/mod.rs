@@ -2,6 +2,7 @@
 
 mod access;
 mod clause;
+mod comparison;
 mod cost;
 mod index_key;
 mod paths;

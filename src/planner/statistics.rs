@@ -117,7 +117,7 @@ impl KeyStatistics {
             }
             let row = &*pg_sys::GETSTRUCT(tuple).cast::<pg_sys::FormData_pg_statistic>();
             let version = (
-                pg_sys::HeapTupleHeaderGetRawXmin((*tuple).t_data).into_inner(),
+                (*(*tuple).t_data).t_choice.t_heap.t_xmin.into_inner(),
                 pgrx::itemptr::item_pointer_get_both((*tuple).t_self),
                 row.starelid.to_u32(),
             );

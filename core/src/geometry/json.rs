@@ -1,8 +1,17 @@
 //! GeoJSON.
+//!
+//! The `geojson` crate refuses much that exporters write: a type in lower case, a feature with no
+//! properties, an empty point. So objects are read here, a level at a time. Members that aren't
+//! needed are skipped unparsed, and memory stays close to the size of the text.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
+use geo::CoordsIter;
 use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point, Polygon};
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
-use serde_json::Value;
+use serde::de::{self, Deserialize, Deserializer, IgnoredAny, SeqAccess};
+use serde_json::value::RawValue;
 
 use super::{Fault, MAX_NESTING, check_crs, check_vertex, empty, polygon_of, too_deep};
 use crate::error::excerpt;
@@ -15,96 +24,149 @@ pub fn to_geojson(geometry: &Geometry) -> String {
 }
 
 pub(super) fn parse(text: &str) -> Parsed<Geometry> {
-    match serde_json::from_str(text) {
-        Ok(value) => object(&value, 0),
-        // serde_json gives this error no kind of its own.
-        Err(error) if error.to_string().starts_with("recursion limit") => Err(too_deep().into()),
-        Err(error) => Err(Fault::syntax(error)),
-    }
+    Object::read(text)?.geometry(0)
 }
 
-/// Walks the JSON itself, since `geojson` refuses much that exporters write: a type in lower case,
-/// a feature with no properties, an empty point.
-fn object(value: &Value, depth: usize) -> Parsed<Geometry> {
-    if value.is_null() {
-        return Ok(empty());
+/// A JSON object's members as text, under names in lower case. Null counts as missing.
+pub(crate) struct Object<'a>(BTreeMap<String, &'a str>);
+
+impl<'a> Object<'a> {
+    fn members(json: &'a str) -> Parsed<Self> {
+        interrupt::check();
+        let members: BTreeMap<String, Option<&RawValue>> = read(json)?;
+        let present = |(name, value): (String, Option<&'a RawValue>)| {
+            Some((name.to_ascii_lowercase(), value?.get()))
+        };
+        Ok(Self(members.into_iter().filter_map(present).collect()))
     }
-    if depth > MAX_NESTING {
-        return Err(too_deep().into());
-    }
-    check_crs_value(member(value, "crs").unwrap_or(&Value::Null))?;
-    let name = member(value, "type")?.as_str().unwrap_or_default();
-    let collection = |parts| Geometry::GeometryCollection(GeometryCollection(parts));
-    let coordinates = || member(value, "coordinates");
-    Ok(match name.to_ascii_lowercase().as_str() {
-        "point" if coordinates()?.as_array().is_some_and(Vec::is_empty) => empty(),
-        "point" => Point(position(coordinates()?)?).into(),
-        "multipoint" => MultiPoint::from(each(coordinates()?, position)?).into(),
-        "linestring" => line(coordinates()?)?.into(),
-        "multilinestring" => MultiLineString(each(coordinates()?, line)?).into(),
-        "polygon" => polygon(coordinates()?)?.into(),
-        "multipolygon" => MultiPolygon(each(coordinates()?, polygon)?).into(),
-        "geometrycollection" => {
-            collection(each(member(value, "geometries")?, |part| object(part, depth + 1))?)
+
+    /// Refuses an object whose `crs` is not WGS84.
+    pub fn read(json: &'a str) -> Parsed<Self> {
+        let object = Self::members(json)?;
+        if let Some(crs) = object.get("crs") {
+            let name =
+                Self::members(crs).ok().and_then(|crs| crs.property(&["name", "code", "href"]));
+            check_crs(&as_text(name.unwrap_or(crs)))?;
         }
-        "feature" => object(member(value, "geometry").unwrap_or(&Value::Null), depth + 1)?,
-        "featurecollection" => collection(features(member(value, "features")?, depth + 1)?),
-        _ => return Err(Fault::syntax(format!("\"{name}\" is not a GeoJSON type"))),
-    })
-}
+        Ok(object)
+    }
 
-fn member<'a>(object: &'a Value, name: &str) -> Parsed<&'a Value> {
-    let in_any_case = || object.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
-    object
-        .get(name)
-        .or_else(|| in_any_case().map(|(_, value)| value))
-        .ok_or_else(|| Fault::syntax(format!("an object with \"{name}\" is missing")))
-}
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        self.0.get(name).copied()
+    }
 
-pub(crate) fn check_crs_value(crs: &Value) -> crate::Result<()> {
-    let name = ["name", "code", "href"].iter().find_map(|key| crs.get("properties")?.get(key));
-    match name.unwrap_or(crs) {
-        Value::Null => Ok(()),
-        Value::String(name) => check_crs(name),
-        other => check_crs(&other.to_string()),
+    fn require(&self, name: &str) -> Parsed<&'a str> {
+        self.get(name).ok_or_else(|| Fault::syntax(format!("the member \"{name}\" is missing")))
+    }
+
+    fn property(&self, names: &[&str]) -> Option<&'a str> {
+        let properties = Self::members(self.get("properties")?).ok()?;
+        names.iter().find_map(|name| properties.get(name))
+    }
+
+    pub fn kind(&self) -> Parsed<String> {
+        Ok(as_text(self.require("type")?).to_ascii_lowercase())
+    }
+
+    /// Reads each feature of a collection. A fault says which, by position and any id or name.
+    pub fn features<T>(&self, convert: impl Fn(Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let label = |i: usize, json| {
+            let feature = Self::members(json).ok();
+            let name = feature.and_then(|f| f.get("id").or_else(|| f.property(&["name"])));
+            let name = name.map_or_else(String::new, |name| format!(" ({})", excerpt(name)));
+            format!("feature {}{name}", i + 1)
+        };
+        let one =
+            |(i, json)| Self::read(json).and_then(&convert).map_err(|f| f.located(&label(i, json)));
+        self.items("features")?.enumerate().map(one).collect()
+    }
+
+    fn items(&self, name: &str) -> Parsed<impl Iterator<Item = &'a str> + use<'a>> {
+        let items: Vec<Option<&RawValue>> = read(self.require(name)?)?;
+        Ok(items.into_iter().flatten().map(RawValue::get))
+    }
+
+    pub fn geometry(&self, depth: usize) -> Parsed<Geometry> {
+        if depth > MAX_NESTING {
+            return Err(too_deep().into());
+        }
+        let inner = |json| Self::read(json)?.geometry(depth + 1);
+        let collection = |parts| Geometry::GeometryCollection(GeometryCollection(parts));
+        let geometry: Geometry = match self.kind()?.as_str() {
+            "feature" => return self.get("geometry").map_or(Ok(empty()), inner),
+            "featurecollection" => return self.features(|f| f.geometry(depth + 1)).map(collection),
+            "geometrycollection" => {
+                return self.items("geometries")?.map(inner).collect::<Parsed<_>>().map(collection);
+            }
+            "point" if self.coordinates::<[(); 0]>().is_ok() => empty(),
+            "point" => Point(self.coordinates::<Position>()?.0).into(),
+            "multipoint" => MultiPoint::from(line(self.coordinates()?).0).into(),
+            "linestring" => line(self.coordinates()?).into(),
+            "multilinestring" => MultiLineString(each(self.coordinates()?, line)).into(),
+            "polygon" => polygon(self.coordinates()?).into(),
+            "multipolygon" => MultiPolygon(each(self.coordinates()?, polygon)).into(),
+            _ => {
+                return Err(Fault::syntax(format!(
+                    "{} is not a GeoJSON type",
+                    self.require("type")?
+                )));
+            }
+        };
+        geometry.coords_iter().try_for_each(|vertex| check_vertex(vertex).map(drop))?;
+        Ok(geometry)
+    }
+
+    fn coordinates<T: Deserialize<'a>>(&self) -> Parsed<T> {
+        serde_json::from_str(self.require("coordinates")?).map_err(|cause| {
+            Fault::syntax(format!("the coordinates are not this type's positions ({cause})"))
+        })
     }
 }
 
-/// Its position, from 1, and its id or name if it has one.
-pub(crate) fn feature_label(index: usize, feature: &Value) -> String {
-    let names = [&feature["id"], &feature["properties"]["name"]];
-    let name = names.iter().find(|name| !name.is_null()).map(|name| excerpt(&name.to_string()));
-    format!("feature {}{}", index + 1, name.map_or_else(String::new, |name| format!(" ({name})")))
+fn read<'a, T: Deserialize<'a>>(json: &'a str) -> Parsed<T> {
+    serde_json::from_str(json).map_err(Fault::syntax)
 }
 
-fn features(array: &Value, depth: usize) -> Parsed<Vec<Geometry>> {
-    let mut count = 0;
-    each(array, |feature| {
-        count += 1;
-        object(feature, depth).map_err(|fault| fault.located(&feature_label(count - 1, feature)))
-    })
+/// A string's content, or any other value as it is written.
+pub(crate) fn as_text(json: &str) -> String {
+    let content = serde_json::from_str(json).ok().filter(|text: &String| !text.contains('\0'));
+    content.unwrap_or_else(|| json.to_owned())
 }
 
-fn each<T>(array: &Value, read: impl FnMut(&Value) -> Parsed<T>) -> Parsed<Vec<T>> {
-    interrupt::check();
-    array.as_array().ok_or_else(|| unexpected(array, "an array"))?.iter().map(read).collect()
+fn each<T, U>(items: Vec<T>, convert: impl Fn(T) -> U) -> Vec<U> {
+    items.into_iter().map(convert).collect()
 }
 
-fn position(value: &Value) -> Parsed<Coord> {
-    let (Some(x), Some(y)) = (value[0].as_f64(), value[1].as_f64()) else {
-        return Err(unexpected(value, "a position [lon, lat]"));
-    };
-    Ok(check_vertex(Coord { x, y })?)
+fn line(positions: Vec<Position>) -> LineString {
+    LineString(each(positions, |position| position.0))
 }
 
-fn line(value: &Value) -> Parsed<LineString> {
-    each(value, position).map(LineString)
+fn polygon(rings: Vec<Vec<Position>>) -> Polygon {
+    polygon_of(each(rings, line))
 }
 
-fn polygon(value: &Value) -> Parsed<Polygon> {
-    each(value, line).map(polygon_of)
+/// Two numbers. Whatever follows them is dropped.
+struct Position(Coord);
+
+impl<'de> Deserialize<'de> for Position {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Coord::zero()))
+    }
 }
 
-fn unexpected(value: &Value, expected: &str) -> Fault {
-    Fault::syntax(format!("expected {expected}, found {}", excerpt(&value.to_string())))
+impl<'de> de::Visitor<'de> for Position {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a position [lon, lat]")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut numbers: A) -> Result<Self, A::Error> {
+        interrupt::check();
+        let mut number =
+            |i| numbers.next_element()?.ok_or_else(|| de::Error::invalid_length(i, &self));
+        let position = Self(Coord { x: number(0)?, y: number(1)? });
+        while numbers.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(position)
+    }
 }

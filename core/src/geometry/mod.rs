@@ -6,7 +6,7 @@ mod well_known;
 use geo_types::{Coord, Geometry, GeometryCollection, LineString, Polygon};
 
 pub use json::to_geojson;
-pub(crate) use json::{check_crs_value, feature_label};
+pub(crate) use json::{Object, as_text};
 
 use crate::error::excerpt;
 use crate::{Error, ErrorKind, Result, axis, text};
@@ -19,7 +19,7 @@ pub const MAX_NESTING: usize = 32;
 const MAX_LONGITUDE: f64 = 540.0;
 
 /// Why a text is no geometry.
-enum Fault {
+pub(crate) enum Fault {
     Syntax(String),
     Refused(Error),
 }
@@ -35,6 +35,14 @@ impl Fault {
         Self::Syntax(cause.to_string())
     }
 
+    /// `type_name`, `input` and `hint` go into a syntax error.
+    pub fn into_error(self, type_name: &str, input: &str, hint: &str) -> Error {
+        match self {
+            Self::Syntax(cause) => Error::syntax(type_name, input, hint).because(cause),
+            Self::Refused(error) => error,
+        }
+    }
+
     fn located(self, place: &str) -> Self {
         match self {
             Self::Syntax(cause) => Self::Syntax(format!("in {place}, {cause}")),
@@ -43,19 +51,15 @@ impl Fault {
     }
 }
 
-/// A geometry with valid coordinates. `type_name` and `hint` go into a syntax error.
+/// A geometry with valid coordinates.
 pub(crate) fn parse(input: &str, type_name: &str, hint: &str) -> Result<Geometry> {
     let text = text::trim(input);
-    // Parsed text takes many times its own size, so a hopeless one is refused unread. A position
-    // has at most four numbers.
+    // A hopeless text is refused unread. A position has at most four numbers.
     if text.bytes().filter(|&byte| byte == b',').count() > 4 * MAX_VERTICES {
         return Err(too_many_vertices());
     }
     let parsed = if text.starts_with('{') { json::parse(text) } else { well_known::parse(text) };
-    parsed.map_err(|fault| match fault {
-        Fault::Syntax(cause) => Error::syntax(type_name, input, hint).because(cause),
-        Fault::Refused(error) => error,
-    })
+    parsed.map_err(|fault| fault.into_error(type_name, input, hint))
 }
 
 pub(crate) fn check_vertex(vertex: Coord) -> Result<Coord> {

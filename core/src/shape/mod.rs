@@ -24,8 +24,6 @@ pub use prepared::Prepared;
 use crate::region::BBox;
 use crate::{Error, Key, Result, geometry, text};
 
-const FORMS: &str = "Write GeoJSON or WKT.";
-
 /// A geometry within the limits, with its vertices as they were given.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shape(Geometry);
@@ -77,7 +75,11 @@ impl FromStr for Shape {
         } else if list.and_then(text::numbers::<4>).is_some() {
             input.parse::<BBox>().map(Self::from)
         } else {
-            Self::new(geometry::parse(input, "zshape", FORMS)?)
+            Self::new(geometry::parse(
+                input,
+                "zshape",
+                "Write GeoJSON or WKT. A cell needs a cast, as in 'u33d'::zcell.",
+            )?)
         }
     }
 }
