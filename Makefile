@@ -5,7 +5,7 @@ VENV := target/venv
 PYTHON := $(VENV)/bin/python
 HARNESS := python3 -m harness
 
-.PHONY: help demo psql cluster install uninstall package test test-all lint test-core test-postgres test-pgrx test-sql bench python
+.PHONY: help demo psql cluster install uninstall package test test-all lint test-core test-postgres test-pgrx test-sql test-valgrind freeze bench python
 .NOTPARALLEL:
 
 help:
@@ -54,6 +54,12 @@ test-pgrx: python
 
 test-sql: $(VENV)/ready ## Run tests/ alone; takes PYTEST_ARGS
 	$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+test-valgrind: $(VENV)/ready ## Run the scan's tests with the server under valgrind
+	GEOPREFIX_VALGRIND=1 GEOPREFIX_QUERIES=400 $(PYTHON) -m pytest @tests/valgrind.txt $(PYTEST_ARGS)
+
+freeze: python ## Keep this version's install script, to test upgrades from it
+	@python3 -m scripts.freeze
 
 bench: $(VENV)/ready ## Compare with PostGIS; takes BENCH_ARGS
 	$(PYTHON) -m bench $(BENCH_ARGS)

@@ -43,6 +43,7 @@ class Server:
     """Runs inside a `with` block and leaves nothing behind.
 
     It trusts every connection, so it listens only on a private socket unless `loopback` is set.
+    A `launcher` is a program to start in place of `postgres`, with the same arguments.
     """
 
     socket_dir: Path
@@ -55,10 +56,12 @@ class Server:
         settings: dict[str, str] | None = None,
         *,
         loopback: bool = False,
+        launcher: Path | None = None,
     ) -> None:
         self.installation = installation
         self.settings = dict(settings or {})
         self.loopback = loopback
+        self.launcher = launcher
         self.port = _free_port()
         self._primary: Server | None = None
 
@@ -93,8 +96,9 @@ class Server:
         return f"host={self.socket_dir} port={self.port} user=postgres dbname={dbname}"
 
     def start(self) -> None:
+        program = ("-p", self.launcher) if self.launcher else ()
         try:
-            self.run("pg_ctl", "start", "--wait", "--log", self.log_path)
+            self.run("pg_ctl", "start", "--wait", "--log", self.log_path, *program)
         except HarnessError as error:
             raise HarnessError(f"{error}\n{self.log_path.read_text(errors='replace')}") from None
 

@@ -1,1 +1,1 @@
-"""Scripts that make the documentation's pictures."""
+"""Scripts for the documentation and for releases."""

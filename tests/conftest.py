@@ -1,13 +1,14 @@
 """One server with the release build, and a fresh database for each test."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 
 import pytest
 
-from harness import build, client, postgres, system
+from harness import build, client, postgres, system, valgrind
 from harness.client import Connection
 from harness.server import Server
 from tests.support import Connect
@@ -27,7 +28,8 @@ def server() -> Iterator[Server]:
         system.ensure_packages(*(f"postgresql-{source.version}-{peer}" for peer in PEERS))
     installation = postgres.stage()
     build.install_extension(installation)
-    with Server(installation, SETTINGS) as server:
+    start = valgrind.server if os.environ.get("GEOPREFIX_VALGRIND") == "1" else Server
+    with start(installation, SETTINGS) as server:
         server.psql("CREATE EXTENSION geoprefix", dbname="template1")
         yield server
         crashes = CRASH.findall(server.log_path.read_text(errors="replace"))

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -183,3 +184,10 @@ def backend_memory(conn: Connection) -> int:
     """The backend's peak resident size in kB, which counts Rust's allocations too."""
     status = value(conn, "SELECT pg_read_file('/proc/self/status', 0, 4096)")
     return int(status.split("VmHWM:")[1].split()[0])
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

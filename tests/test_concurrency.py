@@ -1,13 +1,22 @@
 """What a custom scan owes to other connections."""
 
 import random
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
-from tests.support import UNINDEXED, assert_indexed, crowd, error, rows, scan, scans, value
+from tests.support import (
+    UNINDEXED,
+    assert_indexed,
+    crowd,
+    error,
+    rows,
+    scan,
+    scans,
+    value,
+    wait_until,
+)
 
 CENTER = "zkey(13.45, 52.52)"
 NEAR = f"zkey_dwithin(at, {CENTER}, 3000)"
@@ -25,13 +34,6 @@ def city(db):
 def background():
     with ThreadPoolExecutor() as pool:
         yield pool.submit
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def waits_for(observer, conn, kind):
