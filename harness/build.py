@@ -50,11 +50,11 @@ def install_extension(installation: Installation, destdir: Path = Path("/")) -> 
         library_dir = destdir / installation.directory("pkglibdir").relative_to("/")
         _install(library_dir / "geoprefix.so", library.read_bytes(), 0o755)
         extension_dir = destdir / installation.extension_dir.relative_to("/")
-        for name, content in _extension_files().items():
+        for name, content in extension_files().items():
             _install(extension_dir / name, content, 0o644)
 
 
-def _extension_files() -> dict[str, bytes]:
+def extension_files() -> dict[str, bytes]:
     control = (ROOT / "geoprefix.control").read_bytes()
     version = re.search(r"^default_version\s*=\s*'(.+)'", control.decode(), re.MULTILINE)
     if not version:

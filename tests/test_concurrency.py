@@ -129,11 +129,15 @@ def test_serializable_conflicts_are_detected(city, connect, write):
     for conn in pair:
         conn.execute("BEGIN ISOLATION LEVEL SERIALIZABLE")
         conn.execute(count)
-    with pytest.raises(psycopg.errors.SerializationFailure):
+
+    def write_and_commit():
         for conn, (number,) in zip(pair, ids, strict=True):
             conn.execute(write.format(id=number, row=f"(-{number}, 0, NULL, NULL, {CENTER})"))
         for conn in pair:
             conn.execute("COMMIT")
+
+    with pytest.raises(psycopg.errors.SerializationFailure):
+        write_and_commit()
 
 
 @pytest.mark.parametrize(

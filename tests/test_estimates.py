@@ -32,7 +32,8 @@ def test_estimates_follow_density(city):
             for meters in (1000, 10_000)
         ]
         factors = [factor_off(top) for top in tops if top["Actual Rows"] >= 200]
-        assert len(factors) > 15 and statistics.median(factors) < 2
+        assert len(factors) > 15
+        assert statistics.median(factors) < 2
 
 
 def test_join_estimates(city):
@@ -60,7 +61,8 @@ def test_small_queries_stay_below_jit(city):
         "SELECT * FROM t ORDER BY at <-> zkey(13.5, 52.5), id LIMIT 10",
         "SELECT * FROM q JOIN t ON zkey_dwithin(t.at, q.at, 100)",
     ):
-        assert scans(city, sql) and plan(city, sql)[0]["Total Cost"] < threshold / 10
+        assert scans(city, sql)
+        assert plan(city, sql)[0]["Total Cost"] < threshold / 10
 
 
 def test_a_table_never_analysed_is_indexed(city):

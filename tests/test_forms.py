@@ -198,7 +198,8 @@ def test_composite_indexes(bare, index, where, columns):
     assert assert_indexed(bare, f"SELECT * {source}")
     assert assert_indexed(bare, f"SELECT {columns} {source}", force=False)
     node = scan(bare, f"SELECT {columns} {source}")
-    assert node["Index Only"] and node["Heap Fetches"] == 0
+    assert node["Index Only"]
+    assert node["Heap Fetches"] == 0
     assert ("Filter" in node) == ("LIKE" in where)
     assert assert_indexed(bare, f"SELECT at {source} ORDER BY at DESC", ordered=True)
     nearest = f"SELECT id FROM t WHERE {where} ORDER BY at <-> {CENTER}, id LIMIT 30"
@@ -239,7 +240,8 @@ def test_writes_and_locks(indexed):
         indexed.execute(merge)
         expected = rows(indexed, merged)
     assert scans(indexed, merge)
-    assert rows(indexed, merged) == expected and len(expected) > 1
+    assert rows(indexed, merged) == expected
+    assert len(expected) > 1
 
 
 @pytest.mark.parametrize("order", ["at", "at DESC", f"at <-> {CENTER}"])
@@ -298,7 +300,8 @@ def test_workers_share_a_large_region(indexed, leader):
     region = f"FROM t WHERE zkey_dwithin(at, {CENTER}, 9000)"
     found = assert_indexed(indexed, f"SELECT id {region}", force=False)
     node = scan(indexed, f"SELECT count(*) {region}")
-    assert node["Parallel Aware"] and node["Matches"] == len(found)
+    assert node["Parallel Aware"]
+    assert node["Matches"] == len(found)
     restarted = (
         f"SELECT * FROM (VALUES (1), (2), (3)) v LEFT JOIN (SELECT sum(id) {region}) s ON true"
     )

@@ -67,7 +67,8 @@ def test_every_row_comes_with_null_distances_last(city, center):
     city.execute("SET work_mem = '64kB'; SET enable_sort = off")
     sql = f"SELECT at <-> {center} AS d FROM t ORDER BY d"
     distances = assert_indexed(city, sql, ordered=True)
-    assert len(distances) == 30_000 and distances[-30:] == [(None,)] * 30
+    assert len(distances) == 30_000
+    assert distances[-30:] == [(None,)] * 30
 
 
 def test_a_generic_plan(city):
@@ -87,7 +88,8 @@ def test_it_stops_at_the_radius(city):
     city.execute("SET enable_sort = off")
     assert len(assert_indexed(city, sql, ordered=True)) == 2
     node = scan(city, sql)
-    assert "Nearest To" in node and node["Candidates"] < 100
+    assert "Nearest To" in node
+    assert node["Candidates"] < 100
 
 
 def test_over_partitions(city):
@@ -109,13 +111,15 @@ def test_over_partitions(city):
 
 def test_a_million_identical_keys(db):
     db.execute(
-        f"""CREATE TABLE t AS SELECT i AS id, CASE WHEN i > 3 THEN {CENTER} ELSE zkey(i, i) END AS at
+        f"""CREATE TABLE t AS
+            SELECT i AS id, CASE WHEN i > 3 THEN {CENTER} ELSE zkey(i, i) END AS at
             FROM generate_series(1, 1000003) i; CREATE INDEX ON t (at); ANALYZE t"""
     )
     sql = "SELECT at FROM t ORDER BY at <-> zkey(0, 0) LIMIT 10"
     before = backend_memory(db)
     node = scan(db, sql)
-    assert node["Candidates"] < 3000 and backend_memory(db) - before < 8192
+    assert node["Candidates"] < 3000
+    assert backend_memory(db) - before < 8192
     assert_indexed(db, sql, ordered=True, force=False)
 
 
@@ -142,4 +146,5 @@ def test_paging_skips_the_ground_covered(city, floor):
     assert len(assert_indexed(city, sql, last, ordered=True, force=False)) == 10
     with settings(city, FORCED):
         node = scan(city, sql, last)
-    assert node["Heap Fetches"] < 50 and node["Candidates"] < 8000
+    assert node["Heap Fetches"] < 50
+    assert node["Candidates"] < 8000

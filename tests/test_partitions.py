@@ -1,5 +1,6 @@
 """A query visits only the partitions that its region touches."""
 
+import itertools
 import statistics
 
 import pytest
@@ -25,7 +26,7 @@ def partition(db, parent, count=16):
         [fractions],
     )
     lows = ["MINVALUE", *(f"'{cut}'" for (cut,) in cuts)]
-    for i, (low, high) in enumerate(zip(lows, lows[1:], strict=False)):
+    for i, (low, high) in enumerate(itertools.pairwise(lows)):
         db.execute(
             f"CREATE TABLE {parent}_{i} PARTITION OF {parent} FOR VALUES FROM ({low}) TO ({high})"
         )

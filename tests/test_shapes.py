@@ -148,7 +148,8 @@ def test_casts_hold_the_same_keys(db):
     load(db, points(3000))
     for region in ("zbox(170.123456789, -20, -170, 90)", "zcell 'u3'", "zbox(0, -9, 0, 9)"):
         found = assert_indexed(db, f"SELECT id FROM t WHERE at <@ {region}::zshape")
-        assert found and sorted(found) == sorted(rows(db, f"SELECT id FROM t WHERE at <@ {region}"))
+        assert found
+        assert sorted(found) == sorted(rows(db, f"SELECT id FROM t WHERE at <@ {region}"))
     assert value(
         db, "SELECT bool_and(at <@ at::zshape AND at::zshape::jsonb = zkey_geojson(at)) FROM t"
     )
@@ -172,7 +173,8 @@ def test_indexes_agree_with_full_scans_on_invalid_shapes_too(db):
         for other in ("b.shape", "zshape_box(b.shape)"):
             pairs = "SELECT a.id, b.id FROM (SELECT * FROM zones LIMIT 80) b JOIN zones a ON "
             found = assert_gin(db, pairs + f"a.shape {operator} {other}")
-            assert found and found == assert_gin(db, pairs + f"zshape_{name}(a.shape, {other})")
+            assert found
+            assert found == assert_gin(db, pairs + f"zshape_{name}(a.shape, {other})")
             assert assert_gin(db, pairs + f"{other} {operator} a.shape")
     by_gin = (
         "SELECT z.id, t.id FROM (SELECT * FROM t OFFSET 0) t JOIN zones z ON zkey_within(at, shape)"
@@ -245,7 +247,8 @@ def test_real_layers_agree_with_postgis(db):
         """UPDATE zones SET geom = ST_GeomFromGeoJSON(shape::text);
            DELETE FROM zones WHERE NOT ST_IsValid(geom);
            CREATE INDEX ON zones USING gin (shape); CREATE INDEX ON zones USING gist (geom);
-           CREATE INDEX ON t (zkey(lon, lat)); CREATE INDEX ON t USING gist (ST_Point(lon, lat, 4326));
+           CREATE INDEX ON t (zkey(lon, lat));
+           CREATE INDEX ON t USING gist (ST_Point(lon, lat, 4326));
            ANALYZE"""
     )
     pairs = "SELECT a.id, b.id FROM zones a JOIN {} b ON {} ORDER BY 1, 2"

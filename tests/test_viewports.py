@@ -76,7 +76,7 @@ def test_boxes_and_cells_are_plain_comparisons(db):
 
 def test_every_form_that_serves_a_circle(city):
     city.execute(
-        f"""CREATE INDEX ON t (tenant, at); SET plan_cache_mode = force_generic_plan;
+        """CREATE INDEX ON t (tenant, at); SET plan_cache_mode = force_generic_plan;
             PREPARE view AS SELECT id FROM t WHERE at <@ $1::zbox"""
     )
     cell = "zcell(zkey(13.45, 52.52), 26)"
@@ -226,7 +226,8 @@ def test_geohashes_agree_with_postgis(db):
                   bool_and(hash = zkey_geohash(at, chars) AND hash = zcell(at, 5 * chars)::text),
                   bool_and(ST_Equals(ST_GeomFromGeoHash(hash), ST_SetSRID(
                       ST_GeomFromGeoJSON(zcell_geojson(hash::zcell)), 0)))
-           FROM t, generate_series(1, 12) chars, ST_GeoHash(ST_Point(lon, lat, 4326), chars) hash""",
+           FROM t, generate_series(1, 12) chars,
+                ST_GeoHash(ST_Point(lon, lat, 4326), chars) hash""",
     )
     assert (compared, same_hash, same_outline) == (36_000, True, True)
 

@@ -459,25 +459,33 @@ CREATE FUNCTION zshape_gin_extract_value(
     zshape, internal, internal
 ) RETURNS internal IMMUTABLE STRICT PARALLEL SAFE
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_gin_extract_value_wrapper';
-COMMENT ON FUNCTION zshape_gin_extract_value IS 'GIN support';
+COMMENT ON FUNCTION zshape_gin_extract_value(
+    zshape, internal, internal
+) IS 'GIN support';
 
 CREATE FUNCTION zshape_gin_extract_query(
     zshape, internal, smallint, internal, internal, internal, internal
 ) RETURNS internal IMMUTABLE STRICT PARALLEL SAFE
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_gin_extract_query_wrapper';
-COMMENT ON FUNCTION zshape_gin_extract_query IS 'GIN support';
+COMMENT ON FUNCTION zshape_gin_extract_query(
+    zshape, internal, smallint, internal, internal, internal, internal
+) IS 'GIN support';
 
 CREATE FUNCTION zshape_gin_compare_partial(
     bigint, bigint, smallint, internal
 ) RETURNS integer IMMUTABLE STRICT PARALLEL SAFE
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_gin_compare_partial_wrapper';
-COMMENT ON FUNCTION zshape_gin_compare_partial IS 'GIN support';
+COMMENT ON FUNCTION zshape_gin_compare_partial(
+    bigint, bigint, smallint, internal
+) IS 'GIN support';
 
 CREATE FUNCTION zshape_gin_triconsistent(
     internal, smallint, zshape, integer, internal, internal, internal
 ) RETURNS "char" IMMUTABLE STRICT PARALLEL SAFE
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_gin_triconsistent_wrapper';
-COMMENT ON FUNCTION zshape_gin_triconsistent IS 'GIN support';
+COMMENT ON FUNCTION zshape_gin_triconsistent(
+    internal, smallint, zshape, integer, internal, internal, internal
+) IS 'GIN support';
 
 CREATE OPERATOR CLASS zshape_cells_ops DEFAULT FOR TYPE zshape USING gin AS
     OPERATOR 1 @> (zshape, zkey),
@@ -497,6 +505,10 @@ CREATE OPERATOR CLASS zshape_cells_ops DEFAULT FOR TYPE zshape USING gin AS
     STORAGE bigint;
 COMMENT ON OPERATOR CLASS zshape_cells_ops USING gin IS 'the cells that cover each shape';
 COMMENT ON OPERATOR FAMILY zshape_cells_ops USING gin IS 'the cells that cover each shape';
+
+CREATE FUNCTION geoprefix_as_operator(internal) RETURNS internal
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'geoprefix_as_operator_wrapper';
+COMMENT ON FUNCTION geoprefix_as_operator(internal) IS 'planner support for comparisons by name';
 
 -- Each type is stored so that it compares and hashes as a built-in type does, and borrows that
 -- type's code. This gives every one the six comparisons and B-tree and hash operator classes.
@@ -521,7 +533,8 @@ BEGIN
         ) AS operators (name, symbol, commutator, negator, estimator, options, meaning) LOOP
             EXECUTE pg_catalog.format($f$
                 CREATE FUNCTION %1$s_%3$s(a %1$s, b %1$s) RETURNS boolean
-                    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE internal AS '%2$s%3$s';
+                    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT geoprefix_as_operator
+                    LANGUAGE internal AS '%2$s%3$s';
                 COMMENT ON FUNCTION %1$s_%3$s(%1$s, %1$s) IS %9$L;
                 CREATE OPERATOR %4$s (
                     LEFTARG = %1$s, RIGHTARG = %1$s, FUNCTION = %1$s_%3$s, COMMUTATOR = %5$s,
