@@ -14,6 +14,8 @@ from harness import ROOT, HarnessError
 
 CLUSTER_DEFAULTS = Path("/etc/postgresql-common/createcluster.d/geoprefix.conf")
 SERVER_PACKAGE = r"postgresql-\d+"
+# Left to itself, apt upgrades a server along with its headers, since they share a source package.
+INSTALL = ("install", "--no-install-recommends", "-oAPT::Get::Upgrade-By-Source-Package=false")
 
 
 def say(message: str) -> None:
@@ -63,7 +65,7 @@ def ensure_packages(*debs: str) -> None:
         return
     say(f"Installing {', '.join(missing)} with apt-get")
     update_package_lists()
-    plan = output("apt-get", "--simulate", "install", "--no-install-recommends", *missing)
+    plan = output("apt-get", "--simulate", *INSTALL, *missing)
     if upgrade := re.search(rf"^Inst ({SERVER_PACKAGE}) \[", plan, re.MULTILINE):
         raise HarnessError(
             f"that would upgrade {upgrade[1]} and restart your databases; "
@@ -87,7 +89,7 @@ def _apt_get(*args: str) -> None:
 
 
 def _install(*debs: str) -> None:
-    _apt_get("install", "--yes", "--no-remove", "--no-install-recommends", *debs)
+    _apt_get(*INSTALL, "--yes", "--no-remove", *debs)
 
 
 @contextmanager
