@@ -27,6 +27,33 @@ pub unsafe fn begin_index_scan(
     }
 }
 
+/// Adds one to the index's `idx_tup_fetch`, as `index_fetch_heap` does.
+///
+/// # Safety
+/// `index` is open, and has been read.
+pub unsafe fn count_heap_fetch(index: pg_sys::Relation) {
+    // SAFETY: reading an index sets up its counters, unless they are turned off.
+    let Some(status) = (unsafe { (*index).pgstat_info.as_mut() }) else { return };
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    let fetched = &mut status.t_counts.t_tuples_fetched;
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    let fetched = &mut status.counts.tuples_fetched;
+    *fetched += 1;
+}
+
+/// Whether the current user may call a function.
+pub fn may_execute(function: pg_sys::Oid) -> bool {
+    // SAFETY: these only read the catalog.
+    unsafe {
+        let (user, right) = (pg_sys::GetUserId(), pg_sys::ACL_EXECUTE as pg_sys::AclMode);
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        let answer = pg_sys::pg_proc_aclcheck(function, user, right);
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        let answer = pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, user, right);
+        answer == pg_sys::AclResult::ACLCHECK_OK
+    }
+}
+
 pub fn is_ascending(key: &pg_sys::PathKey) -> bool {
     #[cfg(feature = "pg18")]
     return key.pk_cmptype == pg_sys::CompareType::COMPARE_LT;

@@ -89,6 +89,24 @@ def test_joins_prune_for_each_outer_row(parts, region):
         assert 40 <= sum(visits(parts, sql.format("p"))) < 100
 
 
+def test_a_user_who_may_not_call_the_bounds_gets_the_same_rows(parts):
+    role = f"{parts.info.dbname}_reader"
+    sql = "SELECT id FROM p WHERE zkey_dwithin(at, {}, 20000)"
+    center = "zkey(151.21, -33.87)"
+    parts.execute(
+        f"""CREATE ROLE {role}; GRANT SELECT ON p TO {role};
+            REVOKE EXECUTE ON FUNCTION geoprefix_bound(int, zkey, float8) FROM PUBLIC;
+            SET plan_cache_mode = force_generic_plan;
+            PREPARE near(zkey) AS {sql.format("$1")}"""
+    )
+    expected = sorted(assert_indexed(parts, sql.format(center)))
+    assert len(visits(parts, f"EXECUTE near({center})")) == 1
+    assert sorted(rows(parts, f"EXECUTE near({center})")) == expected != []
+    parts.execute(f"SET ROLE {role}")
+    assert sorted(rows(parts, f"EXECUTE near({center})")) == expected
+    assert len(visits(parts, f"EXECUTE near({center})")) == 16
+
+
 def test_where_the_seams_cross(parts):
     """The four sides of (0, 0) are far apart on the curve; what lies between is skipped."""
     parts.execute("DELETE FROM t WHERE at <-> zkey(0, 0) < 1e6 AND id % 50 > 0; DROP TABLE p")

@@ -267,6 +267,14 @@ def test_explain_counts_the_work(world: Connection) -> None:
     assert "Custom Scan (GeoprefixScan) on t" in rows(world, f"EXPLAIN {sql}")[0][0]
 
 
+def test_the_index_statistics_count_fetched_rows(world: Connection) -> None:
+    fetched = "SELECT pg_stat_get_xact_tuples_fetched('t_index'::regclass)"
+    with settings(world, FORCED):
+        before = value(world, fetched)
+        found = rows(world, f"SELECT id FROM t WHERE {NEAR}")
+        assert value(world, fetched) - before == len(found) > 100
+
+
 def test_heap_is_skipped_only_where_all_visible(world: Connection) -> None:
     sql = f"SELECT at FROM t WHERE {NEAR}"
     [scan] = scans(world, sql)

@@ -220,7 +220,8 @@ def test_random_valid_shapes_agree_with_postgis(db):
                         FILTER (WHERE (a.shape {operator} b.shape) <> {answer}))[:1]
                 FROM valid a JOIN valid b ON a.id % 4 = b.id % 4""",
         )
-        assert matches > 1000 and wrong is None, operator
+        assert matches > 1000, operator
+        assert wrong is None, operator
     assert not rows(
         db,
         """SELECT FROM valid, t WHERE valid.id < 200 AND (at <@ shape)
@@ -258,7 +259,8 @@ def test_real_layers_agree_with_postgis(db):
     questions += [("t", "zkey(lon, lat) <@ shape", "ST_Intersects(geom, ST_Point(lon, lat, 4326))")]
     for table, ours, theirs in questions:
         found = rows(db, pairs.format(table, ours))
-        assert found and set(found) == set(rows(db, pairs.format(table, theirs))), ours
+        assert found, ours
+        assert set(found) == set(rows(db, pairs.format(table, theirs))), ours
 
 
 def test_gin_beside_writers_and_vacuum(db, connect):
@@ -305,14 +307,16 @@ def test_a_million_vertices(db):
     assert value(db, "SELECT shape::text::zshape = shape FROM zones")
 
 
-def test_the_cache_is_bounded(db):
+@pytest.mark.parametrize("inside", ["zkey(1, 1)", "shape"])
+def test_the_cache_is_bounded(db, inside):
+    """Comparing a shape with itself builds its whole tree, so it grows once it is cached."""
     db.execute(
         f"""CREATE TABLE zones AS SELECT n, {ring(20_000, "10", "n / 1e3")} AS shape
             FROM generate_series(1, 200) n"""
     )
     db.execute("SET max_parallel_workers_per_gather = 0; SET jit = off")
     before = backend_memory(db)
-    assert value(db, "SELECT count(*) FROM zones WHERE shape @> zkey(1, 1)") == 200
+    assert value(db, f"SELECT count(*) FROM zones WHERE shape @> {inside}") == 200
     # Unbounded, it would keep 4 million edges of 40 bytes.
     assert backend_memory(db) - before < 90 * 1024
 

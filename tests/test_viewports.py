@@ -196,7 +196,8 @@ def test_bad_input(db):
         f"zkey_planar('(NaN,1)', {EXTENT})": "22003",
     }.items():
         raised = error(db, f"SELECT {expression}")
-        assert raised.sqlstate == sqlstate and raised.message_hint, expression
+        assert raised.sqlstate == sqlstate, expression
+        assert raised.message_hint, expression
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ use pgrx::pg_sys::{self, BoolExprType, List, NodeTag, Oid, RelOptInfo};
 
 use super::clause;
 use super::table::{Clause, Table};
-use crate::catalog;
 use crate::condition::{Condition, Form};
 use crate::nodes::{self, Expr, items, list_of};
 use crate::types::{RUN_TIME_RANGES, Stored};
+use crate::{catalog, compat};
 
 const PLAN_TIME_RANGES: usize = 16;
 
@@ -133,7 +133,12 @@ fn run_time_ranges(table: Table, key_type: Oid, clause: Expr) -> Option<Expr> {
     let condition = clause::region_of(table, key, clause)?.condition;
     let mut is_constant = true;
     condition.map(&mut |arg| is_constant &= arg.constant().is_some());
-    if is_constant { None } else { condition_ranges(&condition, key, key_type) }
+    if is_constant {
+        return None;
+    }
+    // SAFETY: the query is being planned. The ranges depend on what this user may call.
+    unsafe { (*(*table.root()).glob).dependsOnRole = true };
+    condition_ranges(&condition, key, key_type)
 }
 
 fn condition_ranges(condition: &Condition<Expr>, key: Expr, key_type: Oid) -> Option<Expr> {
@@ -153,7 +158,8 @@ fn condition_ranges(condition: &Condition<Expr>, key: Expr, key_type: Oid) -> Op
             let types = [pg_sys::INT4OID].into_iter().chain(args.iter().map(|arg| arg.base_type()));
             let types: Vec<Oid> = types.collect();
             let function =
-                catalog::sibling(catalog::input_of(key_type), c"geoprefix_bound", &types)?;
+                catalog::sibling(catalog::input_of(key_type), c"geoprefix_bound", &types)
+                    .filter(|&function| compat::may_execute(function))?;
             let bound = |position: usize| {
                 // SAFETY: the function was found by these arguments' types.
                 unsafe {

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, ItemPointerData, TupleTableSlot};
 
 use super::cursor::{Entry, IndexCursor, block_of};
+use crate::compat;
 use crate::types::Stored;
 
 unsafe extern "C-unwind" {
@@ -76,7 +77,11 @@ impl Rows {
                 }
                 true
             } else if cursor.reads_ahead {
-                self.fetch_queued(entry.row)
+                let found = self.fetch_queued(entry.row);
+                if found {
+                    compat::count_heap_fetch((*cursor.as_ptr()).indexRelation);
+                }
+                found
             } else {
                 self.heap_fetches += 1;
                 pg_sys::index_fetch_heap(cursor.as_ptr(), self.heap_slot)
@@ -86,6 +91,10 @@ impl Rows {
                     pg_sys::ExecClearTuple(self.output);
                 }
                 self.store_key(entry);
+                if !entry.all_visible {
+                    // The entry points to the start of a HOT chain, which may not be the row.
+                    (*self.output).tts_tid = (*self.heap_slot).tts_tid;
+                }
                 if !cursor.reads_ahead && !columns.is_empty() {
                     let (values, nulls) = cursor.columns();
                     for &(from, to) in columns {

@@ -40,9 +40,12 @@ thread_local! {
 
 impl Cache {
     fn get(&mut self, digest: Digest, prepare: impl FnOnce() -> Prepared) -> Rc<Prepared> {
-        let (shape, counted) = self.shapes.get_or_insert_mut(digest, || (Rc::new(prepare()), 0));
-        let (shape, bytes) = (Rc::clone(shape), shape.bytes() + ENTRY_BYTES);
-        self.bytes += bytes - std::mem::replace(counted, bytes);
+        let shape = Rc::clone(&self.shapes.get_or_insert(digest, || (Rc::new(prepare()), 0)).0);
+        // This one, and the two operands of the last question, which grew after they were counted.
+        for (_, (shape, counted)) in self.shapes.iter_mut().take(3) {
+            let bytes = shape.bytes() + ENTRY_BYTES;
+            self.bytes += bytes - std::mem::replace(counted, bytes);
+        }
         while self.bytes > MAX_BYTES && self.shapes.len() > 2 {
             self.bytes -= self.shapes.pop_lru().map_or(0, |(_, (_, counted))| counted);
         }
