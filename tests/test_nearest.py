@@ -45,7 +45,8 @@ def test_forms(city):
         f"SELECT id, {CENTER} <-> at AS d FROM t ORDER BY d LIMIT 10",
         "SELECT id FROM t ORDER BY zkey_distance(at, '(13.45,52.52)') LIMIT 10",
         "SELECT id FROM t ORDER BY at <-> (SELECT at FROM q WHERE id = 3) LIMIT 10",
-        f"SELECT id FROM t WHERE kind = 'cafe' AND id % 7 = 0 ORDER BY at <-> {CENTER} LIMIT 10",
+        f"""SELECT id FROM t WHERE kind = 'cafe' AND seen < '2024-02-22'
+            ORDER BY at <-> {CENTER} LIMIT 10""",
         f"SELECT id FROM t ORDER BY at <-> {CENTER}, id DESC LIMIT 10 OFFSET 20",
         "SELECT id FROM t ORDER BY at <-> zkey(-30, 0) LIMIT 10",
         """SELECT q.id, n.id FROM q, LATERAL (
@@ -53,6 +54,13 @@ def test_forms(city):
     ):
         assert assert_indexed(city, sql, ordered=True, force=False), sql
     assert scan(city, "SELECT id FROM t ORDER BY at <-> zkey(-30, 0) LIMIT 10")["Candidates"] < 3000
+
+
+def test_a_filter_that_seems_to_pass_few_rows_is_left_to_a_sort(city):
+    """The planner guesses that 1 row in 200 passes a test that it has no statistics for."""
+    sql = f"SELECT id FROM t WHERE kind = 'cafe' AND id % 7 = 0 ORDER BY at <-> {CENTER} LIMIT 3"
+    assert assert_indexed(city, sql, ordered=True)
+    assert not scans(city, sql.replace("LIMIT 3", "LIMIT 30"))
 
 
 def test_other_orders_are_left_alone(city):
