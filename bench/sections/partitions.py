@@ -43,11 +43,13 @@ def run(bench: Bench) -> list[Table]:
                 if parts.rows(arguments) != whole.rows(arguments):
                     raise CheckError(f"partitions, {mode}: counts differ for {arguments}")
             visits = [_visits(parts.analyze(arguments)) for arguments in queries]
-            rows.append([mode, median(visits), max(visits), *visits[: len(SEAMS)]])
+            at_seams, beside_points = visits[: len(SEAMS)], visits[len(SEAMS) :]
+            rows.append([mode, median(beside_points), max(beside_points), *at_seams])
         conn.execute(f"DROP TABLE {PARTITIONED.table}")
     note = (
-        f"{PARTITIONS} range partitions of equal size; {SAMPLE} centres beside points, and the"
-        " named ones at seams of the key. The prepared query has a generic plan, pruned as it runs."
+        f"{PARTITIONS} range partitions of equal size. The median and maximum are of {SAMPLE}"
+        " centres beside points; the named ones lie on seams of the key. The prepared query has a"
+        " generic plan, pruned as it runs."
     )
     title = f"Partitions visited by a {METERS // 1000} km query"
     return [Table(title, ["query", "median", "maximum", *SEAMS], rows, note)]
