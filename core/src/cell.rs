@@ -29,6 +29,11 @@ impl Cell {
         Self { lo: Key(key.0 & !(u64::MAX >> bits)), bits }
     }
 
+    /// The smallest cell that holds a range.
+    pub(crate) fn around(range: KeyRange) -> Self {
+        Self::at(range.lo, (range.lo.0 ^ range.hi.0).leading_zeros().min(Self::MAX_BITS))
+    }
+
     pub fn bits(self) -> u32 {
         self.bits
     }

@@ -1,7 +1,8 @@
 mod common;
 
-use geo::{Intersects, Relate, Validation};
+use geo::{Intersects, MapCoords, Relate, Validation};
 use geo_types::{Coord, Geometry, LineString, MultiLineString, MultiPoint, MultiPolygon, Polygon};
+use geoprefix_core::region::BBox;
 use geoprefix_core::shape::{Budget, Prepared, Shape, features, index};
 use geoprefix_core::{ErrorKind, Key, Region};
 use proptest::prelude::*;
@@ -150,6 +151,26 @@ proptest! {
         let found = index::keys(&a).iter().any(|key| probes.iter().any(|probe| probe.contains(key)));
         prop_assert!(found || !a.intersects(&b));
         prop_assert!(a.intersects(&b) || !a.covers(&b));
+    }
+
+    /// At a scale of 4 the grid reaches the antimeridian and the poles.
+    #[test]
+    fn probes_find_every_shape_that_meets_a_box(
+        geometry in geometry(8),
+        scale in prop::sample::select(vec![4.0, 1.0, 0.3, 1e-3, 1e-7]),
+        corners in prop::collection::vec((vertex(), vertex(), -1..=1, -1..=1), 30),
+    ) {
+        let place = |c: Coord| Coord { x: c.x * scale, y: c.y * scale / 2.0 };
+        let shape = prepare(&geometry.map_coords(place));
+        let stored = index::keys(&shape);
+        for (a, b, nudge_a, nudge_b) in corners {
+            let nudged = |c, by| place(c) + Coord { x: 1e-7, y: 1e-7 } * f64::from(by);
+            let (a, b) = (nudged(a, nudge_a), nudged(b, nudge_b));
+            let bbox = BBox::new(a.x, a.y.min(b.y), b.x, a.y.max(b.y))?;
+            let probes = index::box_probes(bbox);
+            let found = stored.iter().any(|key| probes.iter().any(|probe| probe.contains(key)));
+            prop_assert!(found || !shape.intersects(&Prepared::new(&bbox.into())), "{}", bbox);
+        }
     }
 
     #[test]

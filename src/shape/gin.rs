@@ -9,7 +9,6 @@ use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
 use super::Ready;
-use super::operators::box_shape;
 use crate::nodes::{Expr, list_of, pointer};
 use crate::types::{Sql, Stored};
 
@@ -52,7 +51,7 @@ fn zshape_gin_extract_query(
         let probes = match strategy {
             WITH_KEY => index::point_probes(Key::from_datum(query)),
             _ if WITH_SHAPE.contains(&strategy) => index::shape_probes(&Ready::from_datum(query).0),
-            _ => index::shape_probes(&box_shape(BBox::from_datum(query))),
+            _ => index::box_probes(BBox::from_datum(query)),
         };
         let lasts = array(probes.iter().map(|probe| *probe.end()));
         *pointer(count) = probes.len() as i32;

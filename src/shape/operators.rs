@@ -8,7 +8,7 @@ use pgrx::prelude::*;
 use super::Ready;
 use crate::types::Sql;
 
-pub(super) fn box_shape(bbox: BBox) -> Prepared {
+fn box_shape(bbox: BBox) -> Prepared {
     Prepared::new(&bbox.into())
 }
 

@@ -75,8 +75,7 @@ impl Prepared {
     fn enclosing_cell(&self) -> Option<Cell> {
         let bounds = self.trim(Rect::WORLD)?;
         let (west, south) = (bounds.west.saturating_sub(1), bounds.south.saturating_sub(1));
-        let range = Rect { west, south, ..bounds }.range();
-        Some(Cell::at(range.lo, (range.lo.0 ^ range.hi.0).leading_zeros().min(Cell::MAX_BITS)))
+        Some(Cell::around(Rect { west, south, ..bounds }.range()))
     }
 
     /// Adds the cells of `bits` within `cell` that meet the shape, unless that makes over `limit`.

@@ -6,11 +6,14 @@
 use std::ops::RangeInclusive;
 
 use super::{Budget, Prepared};
-use crate::{Cell, Key};
+use crate::region::BBox;
+use crate::{Cell, Key, KeyRange, cover};
 
 /// Every search probes each level, so they are few: 0, 4, … 44 bits, down to about 10 m by 5 m.
 const BIT_STEP: u32 = 4;
 const MAX_BITS: u32 = 44;
+/// Enough that a box across the world's coarsest cell edges is still covered closely.
+const MIN_PROBED_CELLS: usize = 4;
 
 fn cells(shape: &Prepared, max_cells: usize, bit_step: u32) -> impl Iterator<Item = Cell> {
     let cover = shape.cover(Budget { max_cells, min_bits: 0, max_bits: MAX_BITS, bit_step });
@@ -32,12 +35,24 @@ pub fn point_probes(key: Key) -> Vec<RangeInclusive<i64>> {
     ancestors(Cell::at(key, Cell::MAX_BITS)).collect()
 }
 
-/// Ranges of keys that find every shape meeting `shape`: its cells' ancestors and descendants.
+/// Ranges of keys that find every shape meeting `shape`.
 pub fn shape_probes(shape: &Prepared) -> Vec<RangeInclusive<i64>> {
+    let max_cells = (shape.edge_count() / 4).clamp(MIN_PROBED_CELLS, 64);
+    probes(cells(shape, max_cells, 1).map(Cell::range))
+}
+
+/// Ranges of keys that find every shape meeting `bbox`.
+pub fn box_probes(bbox: BBox) -> Vec<RangeInclusive<i64>> {
+    probes(cover::pieces(&bbox, MIN_PROBED_CELLS).into_iter().map(|piece| piece.range))
+}
+
+/// A cell that overlaps a range is an ancestor or a descendant of the cell round that range.
+fn probes(ranges: impl Iterator<Item = KeyRange>) -> Vec<RangeInclusive<i64>> {
     let mut probes = Vec::new();
-    for cell in cells(shape, (shape.edge_count() / 4).clamp(4, 64), 1) {
+    for range in ranges {
+        let cell = Cell::around(range);
         probes.extend(ancestors(cell));
-        probes.push(cell.to_bigint()..=Cell::at(cell.range().hi, Cell::MAX_BITS).to_bigint());
+        probes.push(cell.to_bigint()..=Cell::at(range.hi, Cell::MAX_BITS).to_bigint());
     }
     probes.sort_unstable_by_key(|probe| *probe.start());
     probes.dedup_by(|next, kept| {
