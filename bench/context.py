@@ -44,9 +44,10 @@ class Bench:
 
     def load(self, conn: Connection, *systems: System) -> None:
         """Make the systems' tables of points on first use, and warm them."""
+        sizes = self.results.index_bytes_per_row
         for system in systems:
-            if (name := system.borrows or system.name) not in self.results.indexes:
-                self.results.indexes[name] = database.ensure_points(conn, system, self.points)
+            if (name := system.borrows or system.name) not in sizes:
+                sizes[name] = database.ensure_points(conn, system, self.points)
         for system in systems:
             database.warm(conn, system.table)
         conn.execute("CHECKPOINT")

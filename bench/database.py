@@ -1,14 +1,10 @@
 """The benchmark's own database: a schema per size, tables per system, loaded on first use."""
 
 import hashlib
-import json
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import psycopg
-from psycopg import sql
 from psycopg.rows import TupleRow
 
 from bench.places import Floats
@@ -29,13 +25,6 @@ SESSION_SETTINGS = {
     "synchronize_seqscans": "off",  # so that tables loaded at once get the same order
     "maintenance_work_mem": "256MB",
 }
-
-
-@dataclass(frozen=True)
-class Index:
-    build_seconds: float
-    bytes_per_row: float
-    reused: bool  # built, and timed, by an earlier run
 
 
 def connect(dsn: str, points: int) -> Connection:
@@ -79,12 +68,11 @@ def copy_points(conn: Connection, table: str, points: Floats) -> None:
         copy.write(b"\xff\xff")
 
 
-def ensure_points(conn: Connection, system: System, points: Floats, logged: bool = True) -> Index:
-    """From the table `source`, which holds `points`."""
+def ensure_points(conn: Connection, system: System, points: Floats, logged: bool = True) -> float:
+    """From the table `source`, which holds `points`. Returns the index's bytes per row."""
     source = hashlib.sha256(points.data).digest() + f"{system.columns} {logged}".encode()
-    return _ensure(
-        conn, system.table, system.index, source, lambda: _load_points(conn, system, logged)
-    )
+    _ensure(conn, system.table, system.index, source, lambda: _load_points(conn, system, logged))
+    return size(conn, f"{system.table}_index") / len(points)
 
 
 def forget(conn: Connection, table: str) -> None:
@@ -124,27 +112,19 @@ def size(conn: Connection, relation: str) -> int:
 
 def _ensure(
     conn: Connection, table: str, method: str, source: bytes, load: Callable[[], None]
-) -> Index:
+) -> None:
     """Load and index a table, unless it was made from this source in the same way."""
     index = f"{table}_index"
     recipe = hashlib.sha256(source + method.encode()).hexdigest()
     comment = _value(conn, f"obj_description(to_regclass('{index}'), 'pg_class')")
-    note = json.loads(comment or "{}")
     # A crash empties an unlogged table.
-    reused = note.get("recipe") == recipe and _value(conn, f"EXISTS (TABLE {table})") == "true"
-    if not reused:
-        say(f"Loading {table}")
-        load()
-        # Or the index build would share the disk with the load's writes.
-        conn.execute("CHECKPOINT")
-        say(f"Indexing {table}")
-        start = time.perf_counter()
-        conn.execute(f"CREATE INDEX {index} ON {table} USING {method}")
-        note = {"recipe": recipe, "seconds": time.perf_counter() - start}
-        # Written last, so that an interrupted load is done again.
-        conn.execute(sql.SQL(f"COMMENT ON INDEX {index} IS {{}}").format(json.dumps(note)))
-    rows = float(_value(conn, f"SELECT reltuples FROM pg_class WHERE oid = '{table}'::regclass"))
-    return Index(note["seconds"], size(conn, index) / rows, reused)
+    if comment == recipe and _value(conn, f"EXISTS (TABLE {table})") == "true":
+        return
+    say(f"Loading {table}")
+    load()
+    conn.execute(f"CREATE INDEX {index} ON {table} USING {method}")
+    # Written last, so that an interrupted load is done again.
+    conn.execute(f"COMMENT ON INDEX {index} IS '{recipe}'")
 
 
 def _load_points(conn: Connection, system: System, logged: bool) -> None:

@@ -7,7 +7,6 @@ from statistics import median
 
 import numpy as np
 
-from bench.database import Index
 from bench.timing import Effort, Rounds
 from bench.workloads import Targets
 
@@ -90,7 +89,7 @@ class Results:
     machine: str
     server: dict[str, str]
     effort: Effort
-    indexes: dict[str, Index] = field(default_factory=dict)
+    index_bytes_per_row: dict[str, float] = field(default_factory=dict)  # by system
     cases: list[Case] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)  # by section

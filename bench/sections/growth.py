@@ -67,7 +67,7 @@ def run(bench: Bench) -> list[Table]:
 
 
 def _load(dsn: str, conn: Connection, systems: list[System], data: Floats) -> None:
-    """Unlogged and two at once, since these builds are long and their times go unreported."""
+    """Unlogged and two at once, since these builds are long."""
 
     def load(system: System) -> None:
         with database.connect(dsn, len(data)) as own:

@@ -1,11 +1,12 @@
 """Every workload on every system that can answer it: load, check, then time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean, median
 
 from bench import check, database, layers, timing
 from bench.context import CACHE, Bench, able
-from bench.database import Connection, Index
+from bench.database import Connection
 from bench.results import Case, Cell, Judged, Latency, Ratio, Table
 from bench.statement import Statement, for_workload
 from bench.systems import (
@@ -59,15 +60,13 @@ def run(bench: Bench) -> list[Table]:
         cases += [
             time(bench, conn, bench.systems, w, mode) for w in bench.workloads for mode in w.modes
         ]
+        builds = _time_builds(bench, conn)
 
-    def by_index(figure: Callable[[Index], float]) -> dict[str, Ratio]:
-        indexes = bench.results.indexes
-        ours = figure(indexes[GEOPREFIX.name])
-        return {name: Ratio.of([figure(index) / ours]) for name, index in indexes.items()}
-
+    sizes = bench.results.index_bytes_per_row
+    smaller = {name: Ratio.of([size / sizes[GEOPREFIX.name]]) for name, size in sizes.items()}
     points: list[Comparison] = [(_label(c), c.ratios, c.targets) for c in cases if not c.layer]
-    points.append(("index build", by_index(lambda i: i.build_seconds), BUILD_TARGETS))
-    points.append(("index size", by_index(lambda i: i.bytes_per_row), SIZE_TARGETS))
+    points.append(("index build", _speedups(builds), BUILD_TARGETS))
+    points.append(("index size", smaller, SIZE_TARGETS))
     shapes = [(_label(c), c.ratios, c.targets) for c in cases if c.layer]
     rounds = (
         f"{bench.effort.rounds} rounds, at most 3 for join and tag; one for a system whose turn"
@@ -79,7 +78,7 @@ def run(bench: Bench) -> list[Table]:
             "Shapes: how many times faster geoprefix is", shapes, SHAPE_PEERS, " ".join(sources)
         ),
         _latencies(cases, trip),
-        _indexes(bench.results.indexes),
+        _indexes(sizes, builds),
     ]
 
 
@@ -111,13 +110,28 @@ def time(
         mean_rows=fmean(rows),
         targets=workload.targets,
         latencies={name: Latency.of(rounds) for name, rounds in times.items()},
-        ratios={
-            name: Ratio.of(timing.speedups(times[GEOPREFIX.name], rounds))
-            for name, rounds in times.items()
-            if name != GEOPREFIX.name
-        },
+        ratios=_speedups(times),
         plans={name: statement.plan(sample[0]) for name, statement in statements.items()},
     )
+
+
+def _time_builds(bench: Bench, conn: Connection) -> dict[str, timing.Rounds]:
+    say("Timing index builds")
+    statements = {
+        s.name: Statement(conn, f"REINDEX INDEX {s.table}_index", "unprepared")
+        for s in bench.systems
+        if s.name in bench.results.index_bytes_per_row
+    }
+    effort = replace(bench.effort.at(Pace.BULK), rounds=bench.effort.rounds)
+    return timing.measure(statements, lambda _, n: [{}] * n, effort)
+
+
+def _speedups(times: Mapping[str, timing.Rounds]) -> dict[str, Ratio]:
+    return {
+        name: Ratio.of(timing.speedups(times[GEOPREFIX.name], rounds))
+        for name, rounds in times.items()
+        if name != GEOPREFIX.name
+    }
 
 
 def _load_layer(bench: Bench, conn: Connection, name: str) -> str:
@@ -162,18 +176,16 @@ def _latencies(cases: Sequence[Case], trip: Latency) -> Table:
     )
 
 
-def _indexes(indexes: Mapping[str, Index]) -> Table:
+def _indexes(sizes: Mapping[str, float], builds: Mapping[str, timing.Rounds]) -> Table:
     rows: list[list[Cell]] = []
     for system in SYSTEMS:
-        if index := indexes.get(system.name):
-            size = index.bytes_per_row
+        if size := sizes.get(system.name):
             judged = Judged.at_most(size, MAX_BYTES_PER_ROW) if system is GEOPREFIX else size
             exact = "yes" if system.exact else "no"
-            rows.append([system.name, system.description, exact, judged, index.build_seconds])
+            seconds = Latency.of(builds[system.name]).median_us / 1e6
+            rows.append([system.name, system.description, exact, judged, seconds])
     note = f"The target is at most {MAX_BYTES_PER_ROW} bytes per row."
-    if reused := [name for name, index in indexes.items() if index.reused]:
-        note += f" Built in an earlier run: {', '.join(reused)}."
-    header = ["system", "method", "exact on WGS84", "bytes per row", "one build, s"]
+    header = ["system", "method", "exact on WGS84", "bytes per row", "median build, s"]
     return Table("Indexes of points", header, rows, note)
 
 
