@@ -13,6 +13,7 @@ pub mod geohash;
 pub mod geometry;
 pub mod interrupt;
 mod key;
+pub mod memory;
 pub mod nearest;
 mod rect;
 pub mod region;
