@@ -54,14 +54,24 @@ def install_extension(installation: Installation, destdir: Path = Path("/")) -> 
             _install(extension_dir / name, content, 0o644)
 
 
+def version() -> str:
+    """The version that CREATE EXTENSION installs."""
+    control = (ROOT / "geoprefix.control").read_text()
+    match = re.search(r"^default_version\s*=\s*'(.+)'", control, re.MULTILINE)
+    if not match:
+        raise HarnessError("geoprefix.control has no default_version")
+    return match[1]
+
+
+def install_script() -> bytes:
+    return b"\n".join(part.read_bytes() for part in sorted(ROOT.glob("sql/[0-9]*.sql")))
+
+
 def extension_files() -> dict[str, bytes]:
     control = (ROOT / "geoprefix.control").read_bytes()
-    version = re.search(r"^default_version\s*=\s*'(.+)'", control.decode(), re.MULTILINE)
-    if not version:
-        raise HarnessError("geoprefix.control has no default_version")
-    script = b"\n".join(part.read_bytes() for part in sorted(ROOT.glob("sql/[0-9]*.sql")))
     upgrades = {path.name: path.read_bytes() for path in ROOT.glob("sql/geoprefix--*--*.sql")}
-    return {f"geoprefix--{version[1]}.sql": script, **upgrades, "geoprefix.control": control}
+    script = {f"geoprefix--{version()}.sql": install_script()}
+    return {**script, **upgrades, "geoprefix.control": control}
 
 
 def _install(path: Path, content: bytes, mode: int) -> None:

@@ -1,12 +1,17 @@
-"""A database that uses everything, with the extension in a schema off the search_path."""
+"""A database that uses everything, with the extension in a schema off the search_path.
+
+It is also built under each released script, so it may use only the SQL of 0.1.0.
+"""
 
 from typing import Any
 
 from harness.client import Connection
+from tests.integrity import assert_intact
+from tests.releases import CURRENT
 from tests.shapes import grid_points, load_shapes
-from tests.support import FORCED, UNINDEXED, assert_indexed, load, points, rows, settings
+from tests.support import FORCED, UNINDEXED, assert_indexed, load, plan, points, rows, settings
 
-TABLES = ("t", "legacy", "derived", "ranged", "hashed", "zones", "every_type")
+TABLES = ("t", "legacy", "derived", "ranged", "flat", "hashed", "zones", "every_type")
 EXTENT = "box '(-180,-90),(180,90)'"
 SCANNED = (
     "SELECT id FROM t WHERE zkey_dwithin(at, '(180,-16.5)', 9e4)",
@@ -25,12 +30,23 @@ BY_OTHER_INDEXES = {
     "zones_box": "SELECT id FROM zones WHERE box = (SELECT box FROM zones WHERE id = 1)",
     "derived_cell": "SELECT id FROM derived WHERE cell = 'u33d'",
 }
+# Each kind of region, about a key `{0}`. Around San Francisco, each lies in one partition.
+PRUNED = (
+    "SELECT id FROM ranged WHERE zkey_dwithin(at, {0}, 9e4)",
+    "SELECT id FROM ranged WHERE at <-> {0} < 9e4",
+    "SELECT id FROM ranged WHERE at <@ zcell({0}, 10)",
+    "SELECT id FROM ranged WHERE at <@ zcell({0}, 10)::zbox",
+    "SELECT id FROM ranged WHERE at <@ zcell({0}, 10)::zshape",
+    f"SELECT id FROM flat WHERE zkey_planar_dwithin(point(lon, lat), {{0}}::point, 1, {EXTENT})",
+)
+SAN_FRANCISCO = "zkey(-122.42, 37.77)"
 
 
-def create(conn: Connection) -> None:
+def create(conn: Connection, version: str = CURRENT.version) -> None:
     conn.execute(
-        """DROP EXTENSION IF EXISTS geoprefix; CREATE SCHEMA geo;
-           CREATE EXTENSION geoprefix SCHEMA geo; SET search_path = public, geo"""
+        f"""DROP EXTENSION IF EXISTS geoprefix; CREATE SCHEMA geo;
+            CREATE EXTENSION geoprefix SCHEMA geo VERSION '{version}';
+            SET search_path = public, geo"""
     )
     load(conn, points(2000) + grid_points())
     load_shapes(conn, 120)
@@ -61,6 +77,11 @@ def create(conn: Connection) -> None:
         INSERT INTO hashed TABLE t;
         CREATE INDEX ON ranged (at);
         CREATE INDEX ON hashed (at);
+        CREATE TABLE flat (LIKE legacy) PARTITION BY RANGE (zkey_planar(point(lon, lat), {EXTENT}));
+        CREATE TABLE flat_0 PARTITION OF flat FOR VALUES FROM (MINVALUE) TO ('(0,0)');
+        CREATE TABLE flat_1 PARTITION OF flat DEFAULT;
+        INSERT INTO flat SELECT * FROM legacy WHERE id > 0;
+        CREATE INDEX ON flat (zkey_planar(point(lon, lat), {EXTENT}));
 
         -- An empty shape, and one large enough to be stored out of line.
         INSERT INTO zones SELECT id, wkt, zshape(wkt) FROM (
@@ -82,11 +103,16 @@ def create(conn: Connection) -> None:
     )
 
 
+def drop(conn: Connection) -> None:
+    conn.execute("DROP SCHEMA public, geo CASCADE; CREATE SCHEMA public")
+
+
 def change(conn: Connection) -> None:
     """Write to every index, with the extension off the search_path."""
     conn.execute(
         """
         UPDATE legacy SET lat = -lat WHERE id % 3 = 0;
+        UPDATE flat SET lon = -lon WHERE id % 3 = 0;
         UPDATE derived SET lat = -lat WHERE id % 3 = 0;
         UPDATE t SET at = geo.zkey(-lon, lat) WHERE id % 3 = 0;
         UPDATE ranged SET at = geo.zkey(-lon, lat) WHERE id % 3 = 0;
@@ -123,5 +149,31 @@ def answers(conn: Connection) -> dict[str, list[Any]]:
                 found[sql] = sorted(rows(conn, sql))
             with settings(conn, UNINDEXED):
                 assert found[sql] == sorted(rows(conn, sql))
+        for query in PRUNED:
+            found[query] = pruned_rows(conn, query)
     assert all(found.values())
     return found
+
+
+def pruned_rows(conn: Connection, query: str) -> list[Any]:
+    """Check that one partition is read, chosen at plan time or at run time, and no row is lost."""
+    constant = query.format(SAN_FRANCISCO)
+    with settings(conn, {**UNINDEXED, "enable_partition_pruning": "off"}):
+        expected = sorted(rows(conn, constant))
+    conn.execute(f"PREPARE pruned(zkey) AS {query.format('$1')}")
+    for sql, at_run_time in ((constant, False), (f"EXECUTE pruned({SAN_FRANCISCO})", True)):
+        with settings(conn, {**FORCED, "plan_cache_mode": "force_generic_plan"}):
+            nodes = plan(conn, sql)
+            assert sum("Relation Name" in node for node in nodes) == 1, f"not pruned: {query}"
+            assert any(node.get("Subplans Removed") for node in nodes) == at_run_time, query
+            assert sorted(assert_indexed(conn, sql)) == expected
+    conn.execute("DEALLOCATE pruned")
+    return expected
+
+
+def answers_around_a_change(conn: Connection) -> list[dict[str, list[Any]]]:
+    """The answers before and after writing to every index, which must then pass amcheck."""
+    before = answers(conn)
+    change(conn)
+    assert_intact(conn)
+    return [before, answers(conn)]

@@ -1,0 +1,93 @@
+"""Calls every function that the installed script declares."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+
+from harness.client import Connection
+from tests import declared
+from tests.support import FORCED, rows, settings
+
+POLYGON = '{"type": "Polygon", "coordinates": [[[13, 52], [14, 52], [13.4, 53], [13, 52]]]}'
+FEATURE = f'{{"type": "Feature", "id": 7, "properties": {{"a": 1}}, "geometry": {POLYGON}}}'
+# A function is called with every combination of these. A release that takes a new type adds it.
+SAMPLES = {
+    "bigint": ["7"],
+    "box": ["(0,0),(100,50)"],
+    "cstring": ["(13.4,52.5)", "(13,52,14,53)", "u33d", "POINT(1 2)"],
+    "double precision": ["13.4", "52.5"],
+    "integer": ["1", "6"],
+    "json": [FEATURE],
+    "jsonb": [FEATURE],
+    "point": ["(13.4,52.5)", "(3,4)"],
+    "text": ["u33d", FEATURE],
+    "zbox": ["(13.39,52.49,13.41,52.51)", "(10,50,190,60)"],
+    "zcell": ["u", "u33d"],
+    "zkey": ["(13.4,52.5)", "(-122.42,37.77)"],
+    "zshape": [POLYGON, "POINT(13.4 52.5)"],
+}
+
+KEYS = """CREATE TEMP TABLE keys AS SELECT zkey(i, i / 2) AS at FROM generate_series(1, 99) i;
+          ANALYZE keys;"""
+SHAPES = """CREATE TEMP TABLE shapes AS
+            SELECT i, zshape(zbox(i, i, i + 2, i + 2)) AS shape FROM generate_series(1, 50) i;
+            CREATE INDEX ON shapes USING gin (shape);
+            SELECT i FROM shapes WHERE shape && zbox(10, 10, 20, 20) ORDER BY i"""
+# For each function that takes `internal`, statements that make PostgreSQL call it.
+CALLBACKS = {
+    "geoprefix_as_operator": f"{KEYS} SELECT at FROM keys WHERE zkey_eq(at, zkey(4, 2))",
+    "geoprefix_join": f"""{KEYS} SELECT count(*) FROM keys a, keys b
+                                 WHERE a.at <@ zcell(b.at, 10)""",
+    "geoprefix_restrict": f"{KEYS} SELECT at FROM keys WHERE at <@ zbox(0, 0, 9, 9)",
+    "geoprefix_support": f"{KEYS} SELECT at FROM keys WHERE zkey_dwithin(at, '(4,2)', 3e5)",
+    "zkey_analyze": f"{KEYS} SELECT histogram_bounds::text FROM pg_stats WHERE tablename = 'keys'",
+    "zshape_gin_compare_partial": SHAPES,
+    "zshape_gin_extract_query": SHAPES,
+    "zshape_gin_extract_value": SHAPES,
+    "zshape_gin_triconsistent": SHAPES,
+}
+
+
+def literal(text: str, type_name: str) -> str:
+    return f"$${text}$$::{type_name}"
+
+
+def direct_calls(function: declared.Function) -> Iterator[str]:
+    for arity in function.arities:
+        samples = [[literal(text, t) for text in SAMPLES[t]] for t in function.types[:arity]]
+        for arguments in itertools.product(*samples):
+            yield f"SELECT {function.name}({', '.join(arguments)})::text"
+
+
+def call_back(conn: Connection, function: declared.Function) -> list[Any]:
+    """Make PostgreSQL call a function that SQL can't, and return the rows that come of it."""
+    with settings(conn, FORCED):
+        if function.name.endswith("_recv"):
+            return copy_in_binary(conn, function.name.removesuffix("_recv"))
+        *setup, query = CALLBACKS[function.name].split(";")
+        conn.execute(";".join(setup))
+        return rows(conn, query)
+
+
+def copy_in_binary(conn: Connection, type_name: str) -> list[Any]:
+    sample = literal(SAMPLES[type_name][0], type_name)
+    with conn.cursor().copy(f"COPY (SELECT {sample}) TO STDOUT (FORMAT binary)") as copy:
+        data = b"".join(copy)
+    conn.execute(f"CREATE TEMP TABLE received (value {type_name})")
+    with conn.cursor().copy("COPY received FROM STDIN (FORMAT binary)") as copy:
+        copy.write(data)
+    return rows(conn, "TABLE received")
+
+
+def results(conn: Connection, function: declared.Function) -> dict[str, list[Any]]:
+    """The rows of each call that succeeds. Some samples are bad input for some functions."""
+    if function.is_callback:
+        return {function.signature: call_back(conn, function)}
+    found = {}
+    for sql in direct_calls(function):
+        with suppress(psycopg.DataError, psycopg.errors.ProgramLimitExceeded):
+            found[sql] = rows(conn, sql)
+    return found
