@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use crate::{KeyRange, Rect, Region, Relation, interrupt};
+use crate::{KeyRange, Rect, Region, Relation, interrupt, memory};
 
 /// A rectangle that may hold keys of a region. The pieces of one cover have disjoint ranges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,13 +50,14 @@ impl Piece {
 
 /// At most `budget` pieces in curve order, found by splitting the most wasteful one.
 pub fn pieces(region: &dyn Region, budget: usize) -> Vec<Piece> {
-    let mut found: Vec<Option<Piece>> = Vec::with_capacity(2 * budget + 1);
-    let mut by_waste = BinaryHeap::with_capacity(budget + 1);
+    let mut found: Vec<Option<Piece>> = memory::with_capacity(2 * budget + 1);
+    // The loop ends before the heap outgrows this.
+    let mut by_waste = BinaryHeap::from(memory::with_capacity(budget + 1));
     let mut fresh = [Piece::new(region, Rect::WORLD), None];
     loop {
         for piece in fresh.into_iter().flatten() {
             by_waste.push((piece.waste(), found.len()));
-            found.push(Some(piece));
+            memory::push(&mut found, Some(piece));
         }
         // A split that keeps one half doesn't use up budget, so such splits have their own limit.
         if by_waste.len() >= budget || found.len() > 64 + 8 * budget {
@@ -66,8 +67,9 @@ pub fn pieces(region: &dyn Region, budget: usize) -> Vec<Piece> {
         fresh = found[worst].take().map_or([None; 2], |piece| piece.split(region));
         interrupt::check();
     }
-    let mut pieces: Vec<Piece> = found.into_iter().flatten().collect();
-    pieces.sort_unstable_by_key(|piece| piece.range.lo);
+    let mut pieces = memory::with_capacity(by_waste.len() + 1);
+    memory::extend(&mut pieces, found.into_iter().flatten());
+    interrupt::sort_by(&mut pieces, |a, b| a.range.lo.cmp(&b.range.lo));
     pieces
 }
 
@@ -75,13 +77,13 @@ pub fn pieces(region: &dyn Region, budget: usize) -> Vec<Piece> {
 pub fn ranges(region: &dyn Region, max_ranges: usize) -> Vec<KeyRange> {
     let pieces = pieces(region, 4 * max_ranges);
     let gap_before = |i: usize| pieces[i].range.lo.0 - pieces[i - 1].range.hi.0 - 1;
-    let mut starts: Vec<usize> = (1..pieces.len()).filter(|&i| gap_before(i) > 0).collect();
-    starts.sort_by_key(|&i| std::cmp::Reverse(gap_before(i)));
+    let mut starts = memory::collect((1..pieces.len()).filter(|&i| gap_before(i) > 0));
+    interrupt::sort_by(&mut starts, |&a, &b| gap_before(b).cmp(&gap_before(a)).then(a.cmp(&b)));
     starts.truncate(max_ranges.saturating_sub(1));
-    starts.extend([0, pieces.len()]);
-    starts.sort_unstable();
+    memory::extend(&mut starts, [0, pieces.len()]);
+    interrupt::sort_by(&mut starts, Ord::cmp);
     starts.dedup();
     let join =
         |run: &[usize]| KeyRange { lo: pieces[run[0]].range.lo, hi: pieces[run[1] - 1].range.hi };
-    starts.windows(2).map(join).collect()
+    memory::collect(starts.windows(2).map(join))
 }

@@ -1,7 +1,7 @@
 //! Estimates the share of a table's keys that a region holds, from a sample.
 
 use crate::cover::{self, Piece};
-use crate::{Key, KeyRange, Region};
+use crate::{Key, KeyRange, Region, interrupt, memory};
 
 /// Levels of cells, two bits apart: level 0 is the world and level 32 a single key.
 pub const LEVELS: usize = 33;
@@ -30,10 +30,11 @@ impl Default for Density {
 
 impl Density {
     pub fn from_sample(mut sample: Vec<Key>) -> Self {
-        sample.sort_unstable();
+        interrupt::sort_by(&mut sample, Ord::cmp);
         let ordered_pairs = |keys: &[Key]| (keys.len() * keys.len().saturating_sub(1)) as f32;
         let mut together = [1.0; LEVELS];
         for level in 1..LEVELS {
+            interrupt::check();
             let cells = sample.chunk_by(|a, b| (a.0 ^ b.0) >> (64 - 2 * level) == 0);
             let pairs: f32 = cells.map(ordered_pairs).sum();
             together[level] = if pairs >= 2.0 * RELIABLE_COUNT as f32 {
@@ -43,7 +44,8 @@ impl Density {
             };
         }
         let stride = sample.len().div_ceil(KEPT_KEYS).max(1);
-        Self { keys: sample.into_iter().skip(stride / 2).step_by(stride).collect(), together }
+        let keys = memory::collect(sample.into_iter().skip(stride / 2).step_by(stride));
+        Self { keys, together }
     }
 
     /// The share of the keys in `region`.
@@ -100,7 +102,11 @@ fn within(keys: &[Key], range: KeyRange) -> &[Key] {
 fn hits(keys: &[Key], region: &dyn Region, piece: &Piece) -> usize {
     let keys = within(keys, piece.range);
     let tested = keys.iter().step_by(keys.len() / TESTS_PER_PIECE + 1);
-    let hits = tested.clone().filter(|&&key| piece.solid || region.contains(key)).count();
+    let is_hit = |key| {
+        interrupt::check();
+        region.contains(key)
+    };
+    let hits = tested.clone().filter(|&&key| piece.solid || is_hit(key)).count();
     hits * keys.len() / tested.count().max(1)
 }
 

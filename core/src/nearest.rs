@@ -11,7 +11,7 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
 use crate::geodesy::{Origin, distance};
-use crate::{Cell, Key, KeyRange, Rect, Region, Relation, interrupt};
+use crate::{Cell, Key, KeyRange, Rect, Region, Relation, interrupt, memory};
 
 /// A rectangle with more rows than this is split.
 const ROWS_PER_READ: usize = 63;
@@ -255,29 +255,45 @@ impl<Row: Copy> Nearest<Row> {
         }
     }
 
-    fn push(&mut self, queued: Queued<Row>) {
-        let rank = queued.rank();
+    /// Whether something of this rank belongs to the present pass.
+    fn is_due(&self, rank: Rank) -> bool {
         let given_out = rank.1.is_some() && Some(rank) <= self.floor;
-        if !given_out && self.horizon.is_none_or(|horizon| rank <= horizon) {
-            self.queue.push(Reverse(queued));
+        !given_out && self.horizon.is_none_or(|horizon| rank <= horizon)
+    }
+
+    fn push(&mut self, queued: Queued<Row>) {
+        if !self.is_due(queued.rank()) {
+            return;
         }
+        if self.queue.len() == self.queue.capacity() {
+            let mut items = std::mem::take(&mut self.queue).into_vec();
+            memory::reserve(&mut items, 1);
+            self.queue = items.into();
+        }
+        self.queue.push(Reverse(queued));
     }
 
     fn thin(&mut self) {
         let center = self.origin.key();
-        for Reverse(mut queued) in std::mem::take(&mut self.queue) {
+        let mut items = std::mem::take(&mut self.queue).into_vec();
+        items.retain_mut(|Reverse(queued)| {
             interrupt::check();
             queued.make_exact(center);
-            self.push(queued);
-        }
-        let ranks = self.queue.iter().map(|queued| queued.0.rank());
-        let mut ranks: Vec<Rank> = ranks.filter(|rank| rank.1.is_some()).collect();
-        if ranks.len() > ROWS_PER_READ {
-            let middle = ranks.len() / 2;
-            let horizon = *ranks.select_nth_unstable(middle).1;
-            self.queue.retain(|queued| queued.0.rank() <= horizon);
+            self.is_due(queued.rank())
+        });
+        // Nearest first, which is also a valid order for the heap.
+        interrupt::sort_by(&mut items, |a, b| a.0.cmp(&b.0));
+        let row_ranks = || {
+            let ranks = interrupt::checked(&items).map(|queued| queued.0.rank());
+            ranks.filter(|rank| rank.1.is_some())
+        };
+        let rows = row_ranks().count();
+        let median = row_ranks().nth(rows / 2);
+        if let Some(horizon) = median.filter(|_| rows > ROWS_PER_READ) {
+            items.truncate(items.partition_point(|queued| queued.0.rank() <= horizon));
             self.horizon = Some(horizon);
         }
+        self.queue = items.into();
         // Rectangles nearer than every row can't be dropped; don't try again at once.
         self.limit = self.capacity.max(self.queue.len() + self.capacity / 4);
     }

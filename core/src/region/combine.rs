@@ -1,6 +1,7 @@
 //! Regions made of other regions.
 
 use super::{Region, Relation};
+use crate::interrupt::checked;
 use crate::{Key, Rect};
 
 /// The keys in any member. With no members it is empty.
@@ -11,29 +12,29 @@ pub struct Intersection(pub Vec<Box<dyn Region>>);
 
 impl Region for Union {
     fn contains(&self, key: Key) -> bool {
-        self.0.iter().any(|member| member.contains(key))
+        checked(&self.0).any(|member| member.contains(key))
     }
 
     fn relate(&self, rect: Rect) -> Relation {
-        self.0.iter().map(|member| member.relate(rect)).fold(Relation::Outside, Relation::max)
+        checked(&self.0).map(|member| member.relate(rect)).fold(Relation::Outside, Relation::max)
     }
 
     fn trim(&self, rect: Rect) -> Option<Rect> {
-        self.0.iter().filter_map(|member| member.trim(rect)).reduce(Rect::hull)
+        checked(&self.0).filter_map(|member| member.trim(rect)).reduce(Rect::hull)
     }
 }
 
 impl Region for Intersection {
     fn contains(&self, key: Key) -> bool {
-        self.0.iter().all(|member| member.contains(key))
+        checked(&self.0).all(|member| member.contains(key))
     }
 
     fn relate(&self, rect: Rect) -> Relation {
-        self.0.iter().map(|member| member.relate(rect)).fold(Relation::Inside, Relation::min)
+        checked(&self.0).map(|member| member.relate(rect)).fold(Relation::Inside, Relation::min)
     }
 
     fn trim(&self, rect: Rect) -> Option<Rect> {
-        self.0.iter().try_fold(rect, |rect, member| member.trim(rect))
+        checked(&self.0).try_fold(rect, |rect, member| member.trim(rect))
     }
 }
 

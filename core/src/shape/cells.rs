@@ -1,9 +1,7 @@
 //! Covers a shape with cells of mixed sizes.
 
-use std::collections::VecDeque;
-
 use super::Prepared;
-use crate::{Cell, Error, ErrorKind, Rect, Region, Relation, Result, in_range, interrupt};
+use crate::{Cell, Error, ErrorKind, Rect, Region, Relation, Result, in_range, interrupt, memory};
 
 const MAX_CELLS: u32 = 1_000_000;
 
@@ -53,21 +51,26 @@ impl Prepared {
         }
 
         // Largest first, each border cell gives way to its children if they fit.
-        let (mut waiting, mut done, mut children) = (VecDeque::from(first), Vec::new(), Vec::new());
-        while let Some(next) = waiting.pop_front() {
-            let bits = next.cell.bits() + budget.bit_step;
-            let room = budget.max_cells.saturating_sub(waiting.len() + done.len());
-            children.clear();
-            if !next.interior
-                && bits <= budget.max_bits
-                && self.gather(next.cell, bits, room, &mut children)
-            {
-                waiting.extend(&children);
-            } else {
-                done.push(next);
+        let (mut level, mut done, mut children) = (first, Vec::new(), Vec::new());
+        while !level.is_empty() {
+            let mut next_level = Vec::new();
+            for (i, &next) in interrupt::checked(&level).enumerate() {
+                let bits = next.cell.bits() + budget.bit_step;
+                let others = done.len() + (level.len() - i - 1) + next_level.len();
+                let room = budget.max_cells.saturating_sub(others);
+                children.clear();
+                if !next.interior
+                    && bits <= budget.max_bits
+                    && self.gather(next.cell, bits, room, &mut children)
+                {
+                    memory::extend(&mut next_level, children.iter().copied());
+                } else {
+                    memory::push(&mut done, next);
+                }
             }
+            level = next_level;
         }
-        done.sort_unstable();
+        interrupt::sort_by(&mut done, Ord::cmp);
         Ok(done)
     }
 
@@ -90,7 +93,8 @@ impl Prepared {
                 let interior = relation == Relation::Inside;
                 let fits = 1u64 << (bits - cell.bits()) <= (limit - found.len()) as u64;
                 if fits {
-                    found.extend(cell.descendants(bits).map(|cell| CoverCell { cell, interior }));
+                    let cells = interrupt::checked(cell.descendants(bits));
+                    memory::extend(found, cells.map(|cell| CoverCell { cell, interior }));
                 }
                 fits
             }

@@ -4,20 +4,18 @@
 //! that borders an edge of either shape. So it is enough to walk along every edge, knowing for each
 //! shape whether it lies on the edge, just left of it and just right of it.
 
-use std::collections::BTreeSet;
-
 use geo::Intersects;
 use geo_types::Coord;
-use num_rational::BigRational;
 
+use super::crossing::Crossing;
 use super::edge::{Area, Edge, side};
 use super::tree::Tree;
-use crate::interrupt;
+use crate::{interrupt, memory};
 
 pub(super) fn covers(outer: &Tree, inner: &Tree) -> bool {
     let bounds = inner.bounds();
     let holds_vertices = |edge: &Edge| outer.holds(edge.a) && outer.holds(edge.b);
-    let has_area = inner.edges.iter().any(|edge| edge.area.is_some());
+    let has_area = interrupt::checked(&inner.edges).any(|edge| edge.area.is_some());
     let sticks_out_along = |edge| sticks_out(outer, inner, edge);
 
     [bounds.min(), bounds.max()].iter().all(|corner| outer.bounds().intersects(corner))
@@ -36,10 +34,28 @@ fn each(tree: &Tree) -> impl Iterator<Item = &Edge> {
 
 /// What one shape has at a place on the walk.
 struct Presence {
-    left: BTreeSet<Area>,
-    right: BTreeSet<Area>,
+    /// Every polygon that the walk meets, in order of number.
+    polygons: Vec<Sides>,
+    /// How many of them lie just left of the walk here, and how many just right.
+    left: i32,
+    right: i32,
     /// Its edges that run along the walk here.
     along: i32,
+}
+
+/// The sides of the walk on which a polygon lies.
+struct Sides {
+    area: Area,
+    left: bool,
+    right: bool,
+}
+
+/// A change to one shape, some way along the walk.
+struct Event {
+    at: Crossing,
+    /// 0 for the outer shape and 1 for the inner.
+    shape: u8,
+    change: Change,
 }
 
 #[derive(Clone, Copy)]
@@ -49,23 +65,44 @@ enum Change {
 }
 
 impl Presence {
+    /// Starts inside the polygons `around`, ready to cross those that `edges` bound.
+    fn new<'a>(around: &[Area], edges: impl Iterator<Item = &'a Edge>) -> Self {
+        let areas = edges.filter_map(|edge| edge.area).chain(around.iter().copied());
+        let sides = |area| Sides { area, left: false, right: false };
+        let mut polygons = memory::collect(interrupt::checked(areas).map(sides));
+        interrupt::sort_by(&mut polygons, |a, b| a.area.cmp(&b.area));
+        polygons.dedup_by_key(|sides| sides.area);
+        let mut presence = Self { polygons, left: 0, right: 0, along: 0 };
+        for &area in interrupt::checked(around) {
+            presence.apply(Change::Cross { area, left: true, right: true });
+        }
+        presence
+    }
+
     fn apply(&mut self, change: Change) {
         match change {
             Change::Along(edges) => self.along += edges,
             Change::Cross { area, left, right } => {
-                for (areas, crosses) in [(&mut self.left, left), (&mut self.right, right)] {
-                    if crosses && !areas.remove(&area) {
-                        areas.insert(area);
-                    }
+                let place = self.polygons.partition_point(|sides| sides.area < area);
+                let sides = &mut self.polygons[place];
+                let toggle = |is_inside: &mut bool| {
+                    *is_inside = !*is_inside;
+                    if *is_inside { 1 } else { -1 }
+                };
+                if left {
+                    self.left += toggle(&mut sides.left);
+                }
+                if right {
+                    self.right += toggle(&mut sides.right);
                 }
             }
         }
     }
 
     fn includes(&self, other: &Self) -> bool {
-        let (left, right) = (!self.left.is_empty(), !self.right.is_empty());
-        (left || other.left.is_empty())
-            && (right || other.right.is_empty())
+        let (left, right) = (self.left > 0, self.right > 0);
+        (left || other.left == 0)
+            && (right || other.right == 0)
             && (left || right || self.along > 0 || other.along == 0)
     }
 }
@@ -74,32 +111,35 @@ fn sticks_out(outer: &Tree, inner: &Tree, walk: &Edge) -> bool {
     if walk.is_point() {
         return false;
     }
-    let mut changes = Vec::new();
+    let mut events = Vec::new();
     let mut shapes = [(0, outer), (1, inner)].map(|(shape, tree)| {
-        survey(tree, walk, &mut |at, change| changes.push((at, shape, change)))
+        survey(tree, walk, &mut |at, change| memory::push(&mut events, Event { at, shape, change }))
     });
-    changes.sort_by(|a, b| a.0.cmp(&b.0));
+    let order = |a: &Event, b: &Event| a.at.compare(&b.at, walk);
+    interrupt::sort_by(&mut events, order);
     !shapes[0].includes(&shapes[1])
-        || changes.chunk_by(|a, b| a.0 == b.0).any(|together| {
-            together.iter().for_each(|&(_, shape, change)| shapes[shape].apply(change));
+        || interrupt::checked(events.chunk_by(|a, b| order(a, b).is_eq())).any(|together| {
+            for event in interrupt::checked(together) {
+                shapes[usize::from(event.shape)].apply(event.change);
+            }
             !shapes[0].includes(&shapes[1])
         })
 }
 
-/// What a shape has just after the walk's start. Later changes go to `note`, with the fraction of
-/// the way at which they come.
-fn survey(tree: &Tree, walk: &Edge, note: &mut impl FnMut(BigRational, Change)) -> Presence {
+/// What a shape has just after the walk's start. Later changes go to `note`, with their places.
+fn survey(tree: &Tree, walk: &Edge, note: &mut impl FnMut(Crossing, Change)) -> Presence {
     let (start, end) = (walk.a, walk.b);
-    let nudged: BTreeSet<Area> = tree.areas_at(start).into_iter().collect();
-    let mut presence = Presence { left: nudged.clone(), right: nudged, along: 0 };
+    let around = tree.areas_at(start);
+    let met = tree.edges_meeting(walk);
+    let edges = || interrupt::checked(&met).map(|&i| &tree.edges[i as usize]);
+    let mut presence = Presence::new(&around, edges());
     // For points on the walk's line, this grows along it.
     let progress = |point: Coord| match end - start {
         Coord { x: 0.0, y } => point.y * y.signum(),
         Coord { x, .. } => point.x * x.signum(),
     };
 
-    for edge in tree.edges_meeting(walk).filter(|edge| !edge.is_point()) {
-        interrupt::check();
+    for edge in edges().filter(|edge| !edge.is_point()) {
         let starts_on_edge = edge.holds(start);
         if let Some(area) = edge.area.filter(|_| starts_on_edge) {
             // Turn from the nudge's direction to the walk's, crossing each ray on the way.
@@ -110,19 +150,18 @@ fn survey(tree: &Tree, walk: &Edge, note: &mut impl FnMut(BigRational, Change)) 
         }
         let (a, b) = (side(start, end, edge.a), side(start, end, edge.b));
         if a == 0 && b == 0 {
-            let (a, b) = (progress(edge.a), progress(edge.b));
-            let (from, to) = (progress(start), progress(end));
-            for (at, change) in [(a.min(b), Change::Along(1)), (a.max(b), Change::Along(-1))] {
-                if at <= from {
+            let is_forward = progress(edge.a) < progress(edge.b);
+            let (first, last) = if is_forward { (edge.a, edge.b) } else { (edge.b, edge.a) };
+            for (vertex, change) in [(first, Change::Along(1)), (last, Change::Along(-1))] {
+                if progress(vertex) <= progress(start) {
                     presence.apply(change);
-                } else if at < to {
-                    note((exact(at) - exact(from)) / (exact(to) - exact(from)), change);
+                } else if progress(vertex) < progress(end) {
+                    note(Crossing::at_vertex(walk, vertex), change);
                 }
             }
         } else if let Some(area) = edge.area.filter(|_| !starts_on_edge && !edge.holds(end)) {
             let (left, right) = ((a > 0) != (b > 0), (a < 0) != (b < 0));
-            let (before, after) = (offset(edge, start), offset(edge, end));
-            note(before.clone() / (before - after), Change::Cross { area, left, right });
+            note(Crossing::of_edge(walk, edge), Change::Cross { area, left, right });
         }
     }
     presence
@@ -132,15 +171,4 @@ fn survey(tree: &Tree, walk: &Edge, note: &mut impl FnMut(BigRational, Change)) 
 fn compare_bearings(origin: Coord, a: Coord, b: Coord) -> std::cmp::Ordering {
     let in_second_half = |p: Coord| p.y < origin.y || (p.y == origin.y && p.x > origin.x);
     in_second_half(a).cmp(&in_second_half(b)).then(0.cmp(&side(origin, a, b)))
-}
-
-fn exact(number: f64) -> BigRational {
-    BigRational::from_float(number).expect("vertices are finite")
-}
-
-/// Proportional to the signed distance of `point` from the edge's line.
-fn offset(edge: &Edge, point: Coord) -> BigRational {
-    let from_a = |p: Coord| (exact(p.x) - exact(edge.a.x), exact(p.y) - exact(edge.a.y));
-    let ((edge_x, edge_y), (x, y)) = (from_a(edge.b), from_a(point));
-    edge_x * y - edge_y * x
 }

@@ -4,6 +4,8 @@ use geo::Intersects;
 use geo::kernels::{Kernel, Orientation, RobustKernel};
 use geo_types::{Coord, Line, Rect};
 
+use crate::interrupt;
+
 /// A polygon's number. A point is in a polygon if it is within an odd number of its rings.
 pub(super) type Area = u32;
 
@@ -41,7 +43,7 @@ pub(super) fn bounds(points: impl Iterator<Item = Coord>) -> Option<Rect> {
         let min = (r.min().x.min(s.min().x), r.min().y.min(s.min().y));
         Rect::new(min, (r.max().x.max(s.max().x), r.max().y.max(s.max().y)))
     };
-    points.map(|point| Rect::new(point, point)).reduce(hull)
+    interrupt::checked(points).map(|point| Rect::new(point, point)).reduce(hull)
 }
 
 impl Edge {

@@ -3,6 +3,7 @@
 mod cells;
 mod codec;
 mod covers;
+mod crossing;
 mod edge;
 mod features;
 mod flatten;

@@ -9,6 +9,8 @@ use crate::region::BBox;
 use crate::{Key, Rect, Region, Relation, interrupt};
 
 /// The union of a shape's parts. No question about it fails, whether or not the shape is valid.
+///
+/// It stays usable after a question is cancelled or runs out of memory.
 pub struct Prepared {
     /// Nothing for an empty shape.
     tree: Option<Tree>,
@@ -34,8 +36,8 @@ impl Prepared {
         let (small, large) = if a.edges.len() < b.edges.len() { (a, b) } else { (b, a) };
         // If no edges meet, each path is wholly inside the other shape or wholly outside.
         let has_path_in = |paths: &Tree, area: &Tree| {
-            let mut starts = paths.edges.chunk_by(|edge, next| edge.b == next.a);
-            starts.any(|path| area.holds(path[0].a))
+            let starts = paths.edges.chunk_by(|edge, next| edge.b == next.a);
+            interrupt::checked(starts).any(|path| area.holds(path[0].a))
         };
         a.bounds().intersects(&b.bounds())
             && (has_path_in(small, large)

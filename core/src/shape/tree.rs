@@ -9,7 +9,8 @@ use geo::Intersects;
 use geo_types::{Coord, Rect};
 
 use super::edge::{self, Area, Edge};
-use crate::interrupt;
+use crate::interrupt::{self, Steps};
+use crate::memory;
 
 const LEAF_EDGES: usize = 12;
 /// Splitting a node costs about as much as this many passes over its edges.
@@ -20,6 +21,7 @@ const MAX_DEPTH: u8 = 32;
 const TREE_BYTES_PER_EDGE: usize = 256;
 
 pub(super) struct Tree {
+    /// Each polygon's edges come before those of the next.
     pub edges: Vec<Edge>,
     root: Node,
     node_bytes: Cell<usize>,
@@ -27,8 +29,9 @@ pub(super) struct Tree {
 
 struct Node {
     bounds: Rect,
-    /// Those that meet `bounds`.
+    /// Those that meet `bounds`, in ascending order.
     edges: Vec<u32>,
+    /// In ascending order.
     corner_areas: Vec<Area>,
     depth: u8,
     visits: Cell<u8>,
@@ -47,14 +50,27 @@ impl Node {
     }
 }
 
-/// The polygons that come an odd number of times.
-fn odd_ones(mut areas: Vec<Area>) -> Vec<Area> {
-    if areas.len() > 1 {
-        areas.sort_unstable();
-        let odd = areas.chunk_by(|a, b| a == b).filter(|run| run.len() % 2 == 1);
-        areas = odd.map(|run| run[0]).collect();
-    }
-    areas
+/// The polygons that hold the end of a path, given those that hold its start and the edges that it
+/// crosses. Both lists are in order of polygon, so they merge with no sort and no allocation.
+#[inline]
+fn areas_after<'a>(
+    at_start: &[Area],
+    crossed: impl Iterator<Item = &'a Edge>,
+) -> impl Iterator<Item = Area> {
+    let mut at_start = interrupt::checked(at_start).copied().peekable();
+    let mut crossed = crossed.filter_map(|edge| edge.area).peekable();
+    std::iter::from_fn(move || {
+        loop {
+            let area = *at_start.peek().into_iter().chain(crossed.peek()).min()?;
+            let mut is_inside = at_start.next_if_eq(&area).is_some();
+            while crossed.next_if_eq(&area).is_some() {
+                is_inside = !is_inside;
+            }
+            if is_inside {
+                return Some(area);
+            }
+        }
+    })
 }
 
 impl Tree {
@@ -62,9 +78,10 @@ impl Tree {
     pub fn new(edges: Vec<Edge>) -> Option<Self> {
         let bounds = edge::bounds(edges.iter().flat_map(|edge| [edge.a, edge.b]))?;
         let outside = Coord { x: bounds.min().x - 1.0, ..bounds.min() };
-        let crossed = edges.iter().filter(|edge| edge.separates(outside, bounds.min()));
-        let corner_areas = odd_ones(crossed.filter_map(|edge| edge.area).collect());
-        let root = Node::new(bounds, (0..edges.len() as u32).collect(), corner_areas, 0);
+        debug_assert!(edges.iter().filter_map(|edge| edge.area).is_sorted());
+        let crossed = interrupt::checked(&edges).filter(|e| e.separates(outside, bounds.min()));
+        let corner_areas = memory::collect(areas_after(&[], crossed));
+        let root = Node::new(bounds, memory::collect(0..edges.len() as u32), corner_areas, 0);
         Some(Self { edges, node_bytes: Cell::new(root.bytes()), root })
     }
 
@@ -83,49 +100,58 @@ impl Tree {
                 return !leaf.corner_areas.is_empty();
             }
             self.edges_of(leaf).any(|edge| edge.holds(point))
-                || !self.areas_in(leaf, point).is_empty()
+                || self.areas_in(leaf, point).next().is_some()
         })
     }
 
     /// The polygons that hold `point` once it is nudged.
     pub fn areas_at(&self, point: Coord) -> Vec<Area> {
-        self.leaf(point).map_or_else(Vec::new, |leaf| self.areas_in(leaf, point))
+        self.leaf(point).map_or_else(Vec::new, |leaf| memory::collect(self.areas_in(leaf, point)))
     }
 
     pub fn meets_rect(&self, rect: Rect) -> bool {
-        self.any(&self.root, &|bounds| bounds.intersects(&rect), &mut |i| {
-            self.edges[i].meets_rect(rect)
-        })
+        self.any(&|bounds| bounds.intersects(&rect), &mut |i| self.edges[i].meets_rect(rect))
     }
 
     pub fn meets_edge(&self, edge: &Edge) -> bool {
-        self.any(&self.root, &|bounds| edge.meets_rect(bounds), &mut |i| self.edges[i].meets(edge))
+        self.any(&|bounds| edge.meets_rect(bounds), &mut |i| self.edges[i].meets(edge))
     }
 
-    /// Each edge that meets `edge`, once.
-    pub fn edges_meeting(&self, edge: &Edge) -> impl Iterator<Item = &Edge> {
+    /// The number of each edge that meets `edge`, once.
+    pub fn edges_meeting(&self, edge: &Edge) -> Vec<u32> {
         let mut found = Vec::new();
-        self.any(&self.root, &|bounds| edge.meets_rect(bounds), &mut |i| {
-            found.extend(self.edges[i].meets(edge).then_some(i));
+        self.any(&|bounds| edge.meets_rect(bounds), &mut |i| {
+            if self.edges[i].meets(edge) {
+                memory::push(&mut found, i as u32);
+            }
             false
         });
-        found.sort_unstable();
+        interrupt::sort_by(&mut found, Ord::cmp);
         found.dedup();
-        found.into_iter().map(|i| &self.edges[i])
+        found
     }
 
-    fn any(
+    /// Whether `test` passes for an edge of any leaf whose bounds pass `enter`.
+    fn any(&self, enter: &impl Fn(Rect) -> bool, test: &mut impl FnMut(usize) -> bool) -> bool {
+        self.any_under(&self.root, enter, test, &mut Steps::default())
+    }
+
+    fn any_under(
         &self,
         node: &Node,
         enter: &impl Fn(Rect) -> bool,
         test: &mut impl FnMut(usize) -> bool,
+        steps: &mut Steps,
     ) -> bool {
+        steps.count();
         if node.edges.is_empty() || !enter(node.bounds) {
             return false;
         }
         match self.quarters(node) {
-            Some(quarters) => quarters.iter().any(|quarter| self.any(quarter, enter, test)),
-            None => node.edges.iter().any(|&i| test(i as usize)),
+            Some(quarters) => {
+                quarters.iter().any(|quarter| self.any_under(quarter, enter, test, steps))
+            }
+            None => interrupt::checked(&node.edges).any(|&i| test(i as usize)),
         }
     }
 
@@ -140,14 +166,14 @@ impl Tree {
     }
 
     fn edges_of<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Edge> {
-        node.edges.iter().map(|&i| &self.edges[i as usize])
+        interrupt::checked(&node.edges).map(|&i| &self.edges[i as usize])
     }
 
-    fn areas_in(&self, node: &Node, point: Coord) -> Vec<Area> {
-        let crossed = self.edges_of(node).filter(|edge| edge.separates(node.bounds.min(), point));
-        odd_ones(
-            crossed.filter_map(|edge| edge.area).chain(node.corner_areas.iter().copied()).collect(),
-        )
+    #[inline]
+    fn areas_in<'a>(&'a self, node: &'a Node, point: Coord) -> impl Iterator<Item = Area> {
+        let corner = node.bounds.min();
+        let crossed = self.edges_of(node).filter(move |edge| edge.separates(corner, point));
+        areas_after(&node.corner_areas, crossed)
     }
 
     #[inline]
@@ -165,19 +191,22 @@ impl Tree {
             .then(|| &**node.quarters.get_or_init(|| self.split(node)))
     }
 
+    /// The tree changes only once all four quarters are made, so an error leaves it as it was.
     #[cold]
     fn split(&self, node: &Node) -> Box<[Node; 4]> {
         let (min, middle, max) = (node.bounds.min(), node.bounds.center(), node.bounds.max());
         let corners = [(min.x, min.y), (max.x, min.y), (min.x, max.y), (max.x, max.y)];
-        Box::new(corners.map(|corner| {
+        let quarters = memory::collect(corners.into_iter().map(|corner| {
             let bounds = Rect::new(middle, corner.into());
-            let mut edges = node.edges.clone();
-            edges.retain(|&i| self.edges[i as usize].meets_rect(bounds));
+            let meets = |&i: &u32| self.edges[i as usize].meets_rect(bounds);
+            let mut edges = memory::with_capacity(node.edges.len());
+            edges.extend(interrupt::checked(&node.edges).copied().filter(meets));
             edges.shrink_to_fit();
-            let quarter =
-                Node::new(bounds, edges, self.areas_in(node, bounds.min()), node.depth + 1);
-            self.node_bytes.set(self.node_bytes.get() + quarter.bytes());
-            quarter
-        }))
+            let corner_areas = memory::collect(self.areas_in(node, bounds.min()));
+            Node::new(bounds, edges, corner_areas, node.depth + 1)
+        }));
+        let bytes: usize = quarters.iter().map(Node::bytes).sum();
+        self.node_bytes.set(self.node_bytes.get() + bytes);
+        quarters.try_into().unwrap_or_else(|_| unreachable!("there are four corners"))
     }
 }
