@@ -141,7 +141,7 @@ impl Condition<Expr> {
 ///
 /// # Safety
 /// `array` is an array, possibly toasted.
-unsafe fn elements(array: Datum) -> Vec<Datum> {
+pub unsafe fn elements(array: Datum) -> Vec<Datum> {
     // SAFETY: the array names its own element type, and `deconstruct_array` fills `count` entries.
     unsafe {
         let array = pg_sys::pg_detoast_datum(array.cast_mut_ptr()).cast::<pg_sys::ArrayType>();

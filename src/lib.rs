@@ -6,6 +6,7 @@ mod catalog;
 mod compat;
 mod condition;
 mod error;
+mod memory;
 mod nodes;
 mod planner;
 mod scan;
@@ -30,6 +31,8 @@ extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["gi
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {
+    error::register();
+    memory::register();
     geoprefix_core::interrupt::set_check(error::check_for_interrupts);
     catalog::register();
     scan::register();

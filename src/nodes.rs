@@ -68,6 +68,7 @@ macro_rules! tagged {
 tagged!(
     BoolExpr = T_BoolExpr,
     Const = T_Const,
+    CurrentOfExpr = T_CurrentOfExpr,
     FuncExpr = T_FuncExpr,
     NullTest = T_NullTest,
     OpExpr = T_OpExpr,

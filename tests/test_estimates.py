@@ -69,3 +69,15 @@ def test_a_table_never_analysed_is_indexed(city):
     city.execute("CREATE TABLE fresh AS TABLE t; CREATE INDEX ON fresh (at)")
     sql = "SELECT id FROM fresh WHERE zkey_dwithin(at, zkey(13.5, 52.5), 1000)"
     assert assert_indexed(city, sql, force=False)
+
+
+def test_extended_statistics_follow_analyze(db):
+    db.execute(
+        """CREATE TABLE e AS SELECT 13 + i / 1e4::float8 AS lon, 52.5::float8 AS lat
+           FROM generate_series(1, 5000) i;
+           CREATE STATISTICS e_key ON (zkey(lon, lat)) FROM e; ANALYZE e"""
+    )
+    sql = "SELECT FROM e WHERE zkey(lon, lat) <@ zbox(13, 52, 14, 53)"
+    assert plan(db, sql)[0]["Plan Rows"] > 4000
+    db.execute("UPDATE e SET lon = lon + 50; ANALYZE e")
+    assert plan(db, sql)[0]["Plan Rows"] < 50

@@ -357,3 +357,18 @@ def test_row_security_keeps_the_index_and_hides_rows(indexed):
         "SELECT t.tenant FROM q JOIN t ON spy(t.tenant) AND zkey_dwithin(t.at, q.at, 300)",
     ):
         assert set(assert_indexed(indexed, sql, force=False)) == {(2,)}, sql
+
+
+@pytest.mark.parametrize(
+    "test",
+    ["seen = '2024-06-01'", "kind IN ('cafe', NULL, 'x')", "kind IS NULL", "kind IS NOT NULL"],
+)
+def test_the_plan_counts_what_later_columns_reject(bare, test):
+    bare.execute("CREATE INDEX ON t (at, seen, kind); SET enable_seqscan = off; SET jit = off")
+    region = "SELECT id FROM t WHERE at <@ zcell 'u33d'"
+    everything, passing = (
+        len(assert_indexed(bare, sql)) for sql in (region, f"{region} AND {test}")
+    )
+    node = scan(bare, f"{region} AND {test}")
+    assert 0 < node["Actual Rows"] == passing < everything == node["Candidates"]
+    assert node["Removed by Index Cond"] == everything - passing

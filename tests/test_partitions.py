@@ -157,3 +157,21 @@ def test_location_below_another_level(parts):
         sql = f"SELECT id FROM p WHERE zkey_dwithin(at, {center}, 500)"
         assert assert_indexed(parts, sql)
         assert sum(visits(parts, sql)) == 2
+
+
+@pytest.mark.parametrize("write", ["DELETE FROM p", "UPDATE p SET id = 0"])
+def test_the_partitions_of_a_pruned_partition_are_no_write_targets(db, write):
+    db.execute(
+        """CREATE TABLE p (id int, at zkey) PARTITION BY RANGE (at);
+           CREATE TABLE p_west PARTITION OF p FOR VALUES FROM (MINVALUE) TO ('(0,-90)');
+           CREATE TABLE p_east PARTITION OF p DEFAULT PARTITION BY LIST (id);
+           CREATE TABLE p_east_1 PARTITION OF p_east FOR VALUES IN (1);
+           CREATE TABLE p_east_rest PARTITION OF p_east DEFAULT PARTITION BY RANGE (id);
+           CREATE TABLE p_east_deep PARTITION OF p_east_rest DEFAULT;
+           INSERT INTO p VALUES (1, '(-50,10)'), (1, '(13,52)'), (2, '(13,52)');
+           CREATE INDEX ON p (at)"""
+    )
+    for place, skipped, ids in (("(-50,10)", "p_east", [1]), ("(13,52)", "p_west", [1, 2])):
+        sql = f"{write} WHERE zkey_dwithin(at, '{place}', 1000) RETURNING id"
+        assert skipped not in str(rows(db, f"EXPLAIN {sql}"))
+        assert len(assert_indexed(db, sql)) == len(ids)

@@ -321,6 +321,23 @@ def test_the_cache_is_bounded(db, inside):
     assert backend_memory(db) - before < 90 * 1024
 
 
+@pytest.mark.parametrize("opening", ["", "BEGIN"])
+def test_large_shapes_leave_the_cache_when_the_statement_ends(db, connect, opening):
+    def resident():
+        status = value(db, "SELECT pg_read_file('/proc/self/status', 0, 4096)")
+        return int(status.split("RssAnon:")[1].split()[0])
+
+    connect().execute(
+        """CREATE TABLE zones AS SELECT zshape(
+               'LINESTRING(' || repeat(format('0 0,%s 1,', n), 900000) || '0 0)') AS shape
+           FROM generate_series(1, 2) n"""
+    )
+    db.execute(f"SET jit = off; {opening}")
+    before = resident()
+    assert value(db, "SELECT count(*) FROM zones WHERE shape @> zkey(0, 0)") == 2
+    assert resident() - before < 66 * 1024 < backend_memory(db) - before
+
+
 def test_a_long_comparison_can_be_cancelled(db):
     db.execute(f"CREATE TABLE zones AS SELECT {ring(100_000, '5 + 4.9 * (i % 2)')} AS shape")
     db.execute("SET statement_timeout = '300ms'")

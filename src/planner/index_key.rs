@@ -37,7 +37,8 @@ fn test_of(table: Table, column: &Column, clause: Expr) -> Option<Test<Expr>> {
                 value_type: right.to_u32(),
                 collation: collation.to_u32(),
                 is_array,
-                may_be_toasted: pg_sys::get_typlen(value.base_type()) == -1,
+                length: pg_sys::get_typlen(value.base_type()),
+                by_value: pg_sys::get_typbyval(value.base_type()),
             };
             let usable = table.is_fixed(value) && (strategy == EQUAL || !is_array);
             usable.then_some(Test::Compare(how, value))

@@ -18,6 +18,10 @@ use crate::scan::plan::{Method, Order};
 const MAX_OUTER_SETS: usize = 16;
 
 pub fn offer(table: Table) {
+    // Only a TID scan can run `WHERE CURRENT OF`, and from PostgreSQL 18 its cost doesn't say so.
+    if table.restrictions().iter().any(|c| c.expr().view::<pg_sys::CurrentOfExpr>().is_some()) {
+        return;
+    }
     for index in table.key_indexes() {
         for outer in outer_sets(table, index) {
             // SAFETY: `outer` is a set of this query's other relations.

@@ -6,7 +6,7 @@ use pgrx::prelude::pg_guard;
 use super::access::Access;
 use super::table::{Clause, Table};
 use crate::nodes::{self, Expr, items, list_of};
-use crate::scan::plan::{Method, Order, ScanPlan};
+use crate::scan::plan::{ClausePlace, Method, Order, ScanPlan};
 use crate::scan::{self, Methods};
 
 /// A path holds no expressions, so there is nothing to translate when it moves to a partition.
@@ -32,13 +32,14 @@ unsafe extern "C-unwind" fn plan_path(
         let index = table.key_indexes().into_iter().find(|index| {
             index.info().indexoid.to_u32() == method.index && index.key_column == method.key_column
         });
-        let access = index.and_then(|index| Access::new(table, index, &Clause::list(clauses)));
+        let clauses = Clause::list(clauses);
+        let access = index.and_then(|index| Access::new(table, index, &clauses));
         let access = access.expect("the clauses matched when the path was made");
         let center = (method.order == Order::Nearest).then(|| {
             let order = items::<pg_sys::PathKey>((*path).path.pathkeys).next();
             order.and_then(|order| access.center_of(&*order)).expect("the path is by distance")
         });
-        let (plan, exprs) = describe(&access, method, center);
+        let (plan, exprs) = describe(&access, &clauses, method, center);
 
         let node = nodes::make::<pg_sys::CustomScan>(NodeTag::T_CustomScan);
         (*node).methods = &scan::SCAN_METHODS.0;
@@ -53,7 +54,12 @@ unsafe extern "C-unwind" fn plan_path(
 }
 
 /// Expressions go in a list of their own, where the planner can rewrite them.
-fn describe(access: &Access, method: Method, center: Option<Expr>) -> (ScanPlan, Vec<Expr>) {
+fn describe(
+    access: &Access,
+    clauses: &[Clause],
+    method: Method,
+    center: Option<Expr>,
+) -> (ScanPlan, Vec<Expr>) {
     let mut exprs = Vec::new();
     let mut place = |&expr: &Expr| {
         exprs.push(expr);
@@ -66,5 +72,15 @@ fn describe(access: &Access, method: Method, center: Option<Expr>) -> (ScanPlan,
     exprs.extend(access.region_clauses.iter().map(|clause| clause.expr()));
     let key_clauses = exprs.len();
     exprs.extend(access.keys.iter().map(|(clause, _)| clause.expr()));
-    (ScanPlan { method, condition, keys, center, region_clauses, key_clauses }, exprs)
+    let place = |clause: &Clause| {
+        let indexed = access.region_clauses.iter().chain(access.keys.iter().map(|(c, _)| c));
+        let filter = access.filters.iter().position(|c| c == clause).map(ClausePlace::Filter);
+        let position = indexed.into_iter().position(|c| c == clause);
+        filter.or(position.map(|i| ClausePlace::Indexed(region_clauses + i)))
+    };
+    let security_order = clauses.iter().filter_map(place).collect();
+    (
+        ScanPlan { method, condition, keys, center, region_clauses, key_clauses, security_order },
+        exprs,
+    )
 }

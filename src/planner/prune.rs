@@ -41,6 +41,10 @@ pub unsafe fn at_plan_time(root: *mut pg_sys::PlannerInfo, rel: *mut RelOptInfo,
         let link = *(*root).append_rel_array.add((*rel).relid as usize);
         let Some(link) = link.as_ref() else { return };
         let parent = *(*root).simple_rel_array.add(link.parent_relid as usize);
+        if !parent.is_null() && pg_sys::is_dummy_rel(parent) {
+            // Otherwise an UPDATE or a DELETE would keep it as a target.
+            return pg_sys::mark_dummy_rel(rel);
+        }
         let Some(key_type) = parent.as_ref().and_then(|parent| partition_key_type(parent)) else {
             return;
         };

@@ -11,9 +11,18 @@ use super::cost::fewest_rows;
 use super::statistics::KeyStatistics;
 use crate::compat;
 use crate::condition::{Condition, Form, circle};
+use crate::error::intact;
 use crate::nodes::{Call, Expr, pointer};
 use crate::shape;
 use crate::types::extent_at;
+
+unsafe extern "C-unwind" {
+    /// Without pgrx's guard, since it runs the user's functions.
+    fn estimate_expression_value(
+        root: *mut PlannerInfo,
+        node: *mut pg_sys::Node,
+    ) -> *mut pg_sys::Node;
+}
 
 /// For a region of which nothing is known.
 const UNKNOWN_SHARE: f64 = 0.001;
@@ -33,7 +42,7 @@ pub unsafe fn condition_share(
     // SAFETY: the caller's promise; folding keeps an expression's type.
     unsafe {
         let fold =
-            &mut |arg: &Expr| Expr::new(pg_sys::estimate_expression_value(root, arg.as_ptr()));
+            &mut |arg: &Expr| Expr::new(intact(|| estimate_expression_value(root, arg.as_ptr())));
         (1.0 - statistics.null_share) * folded_share(root, statistics, &condition.map(fold))
     }
 }

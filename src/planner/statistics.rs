@@ -19,8 +19,15 @@ const DENSITY_KIND: i16 = 27_541;
 /// Each takes up to 80 kB.
 const CACHED_COLUMNS: NonZeroUsize = NonZeroUsize::new(128).unwrap();
 
-/// One version of one row of `pg_statistic`: its transaction, its place, and its table.
-type Version = (u32, (u32, u16), u32);
+/// One version of one row of `pg_statistic`.
+#[derive(PartialEq, Eq, Hash)]
+struct Version {
+    table: pg_sys::Oid,
+    column: i16,
+    with_children: bool,
+    transaction: u32,
+    place: (u32, u16),
+}
 
 thread_local! {
     /// Unpacking the keys would take longer than all the rest of planning.
@@ -116,14 +123,20 @@ impl KeyStatistics {
                 return Self { table_rows, ..Self::default() };
             }
             let row = &*pg_sys::GETSTRUCT(tuple).cast::<pg_sys::FormData_pg_statistic>();
-            let version = (
-                (*(*tuple).t_data).t_choice.t_heap.t_xmin.into_inner(),
-                pgrx::itemptr::item_pointer_get_both((*tuple).t_self),
-                row.starelid.to_u32(),
-            );
-            let density = CACHE.with_borrow_mut(|cache| {
-                cache.get_or_insert(version, || Rc::new(read_density(tuple))).clone()
-            });
+            let read = || Rc::new(read_density(tuple));
+            // `CREATE STATISTICS` keeps its rows inside an array, where they have no version.
+            let density = if pgrx::itemptr::item_pointer_is_valid(&raw const (*tuple).t_self) {
+                let version = Version {
+                    table: row.starelid,
+                    column: row.staattnum,
+                    with_children: row.stainherit,
+                    transaction: (*(*tuple).t_data).t_choice.t_heap.t_xmin.into_inner(),
+                    place: pgrx::itemptr::item_pointer_get_both((*tuple).t_self),
+                };
+                CACHE.with_borrow_mut(|cache| cache.get_or_insert(version, read).clone())
+            } else {
+                read()
+            };
             let correlation = read_slot(tuple, pg_sys::STATISTIC_KIND_CORRELATION as i16, false)
                 .and_then(|(numbers, _)| numbers.first().copied());
             let null_share = row.stanullfrac.into();

@@ -57,7 +57,7 @@ impl Arguments {
 ///
 /// # Safety
 /// `expr` is compiled for `context`'s query, and no calling frame has a guard or owns anything.
-pub unsafe fn evaluate(expr: *mut ExprState, context: *mut ExprContext) -> Option<Datum> {
+unsafe fn evaluate(expr: *mut ExprState, context: *mut ExprContext) -> Option<Datum> {
     let mut is_null = false;
     // SAFETY: the caller's promise. If an error skips the switch back, its handler sets a context.
     unsafe {

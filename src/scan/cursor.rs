@@ -6,6 +6,7 @@ use geoprefix_core::nearest::KeySource;
 use geoprefix_core::{Key, KeyRange};
 use pgrx::pg_sys::{self, Datum, ItemPointerData, Oid, ScanDirection, ScanKeyData};
 
+use super::later_columns::LaterColumns;
 use super::plan::{IndexKey, Method, Test};
 use crate::compat;
 use crate::error::check_for_interrupts;
@@ -51,6 +52,8 @@ pub struct IndexCursor {
     /// In column order, as the B-tree wants. Two of them bound the range.
     keys: Vec<ScanKeyData>,
     range_at: usize,
+    /// The tests that are made here instead of in the B-tree, to count what they reject.
+    later: LaterColumns,
     key_column: usize,
     descending: bool,
     /// Set for an index-only scan; zero until a page of the map is pinned.
@@ -64,6 +67,7 @@ pub struct IndexCursor {
     at_end: bool,
     pub ranges: u64,
     pub candidates: u64,
+    pub rejected: u64,
 }
 
 impl IndexCursor {
@@ -76,6 +80,7 @@ impl IndexCursor {
         snapshot: pg_sys::Snapshot,
         method: &Method,
         tests: &[IndexKey<usize>],
+        counts_rejections: bool,
     ) -> Self {
         debug_assert!(tests.is_sorted_by_key(|test| test.column));
         let key_column = method.key_column;
@@ -92,6 +97,9 @@ impl IndexCursor {
             };
             let bounds = [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber];
             let mut keys: Vec<_> = tests.iter().map(test_key).collect();
+            let first_later =
+                tests.partition_point(|t| t.column <= key_column || !counts_rejections);
+            let later = LaterColumns::new(keys.split_off(first_later));
             keys.splice(range_at..range_at, bounds.map(bound));
             let scan = compat::begin_index_scan(table, index, snapshot, keys.len() as i32);
             (*scan).xs_want_itup = true;
@@ -99,6 +107,7 @@ impl IndexCursor {
                 scan,
                 keys,
                 range_at,
+                later,
                 key_column,
                 descending: method.descending,
                 visibility_map: method.index_only.as_ref().map(|_| 0),
@@ -109,6 +118,7 @@ impl IndexCursor {
                 at_end: true,
                 ranges: 0,
                 candidates: 0,
+                rejected: 0,
             }
         }
     }
@@ -116,10 +126,21 @@ impl IndexCursor {
     /// # Safety
     /// `value` has the type of test number `test`, and lasts until it is replaced.
     pub unsafe fn set_value(&mut self, test: usize, value: Datum) {
-        self.keys[if test < self.range_at { test } else { test + 2 }].sk_argument = value;
+        let position = if test < self.range_at { test } else { test + 2 };
+        match self.keys.get_mut(position) {
+            Some(key) => key.sk_argument = value,
+            // SAFETY: the caller's promise.
+            None => unsafe { self.later.set_value(position - self.keys.len(), value) },
+        }
     }
 
     pub fn open_range(&mut self, range: KeyRange) {
+        self.ranges += 1;
+        self.reopen(range);
+    }
+
+    /// Like `open_range`, but EXPLAIN doesn't count it.
+    pub fn reopen(&mut self, range: KeyRange) {
         self.keys[self.range_at].sk_argument = range.lo.into_datum();
         self.keys[self.range_at + 1].sk_argument = range.hi.into_datum();
         self.restart();
@@ -130,12 +151,12 @@ impl IndexCursor {
         let at = self.range_at..self.range_at + 2;
         let is_null = test_key(&IndexKey { column: self.key_column, test: Test::IsNull });
         let bounds: Vec<_> = self.keys.splice(at.clone(), [is_null; 2]).collect();
+        self.ranges += 1;
         self.restart();
         self.keys[at].copy_from_slice(&bounds);
     }
 
     fn restart(&mut self) {
-        self.ranges += 1;
         (self.unread, self.at_end) = (0..0, false);
         // SAFETY: the scan was begun with this many keys, and the B-tree copies them.
         unsafe {
@@ -152,7 +173,7 @@ impl IndexCursor {
     /// The next entry of what is open, up or down the curve. A NULL key reads as any.
     #[inline]
     pub fn next_entry(&mut self, ascending: bool) -> Option<Entry> {
-        if self.must_read_more() {
+        while self.must_read_more() {
             self.read_more(ascending);
         }
         self.unread.next().map(|i| self.read[i])
@@ -172,13 +193,17 @@ impl IndexCursor {
         };
         let wanted = std::mem::replace(&mut self.next_read, READ_AHEAD);
         let wanted = if self.reads_ahead { wanted.clamp(1, READ_AHEAD) } else { 1 };
-        let (scan, key_column, mut count) = (self.scan, self.key_column, 0);
+        let (scan, key_column, mut count, mut seen) = (self.scan, self.key_column, 0, 0);
         // SAFETY: `restart` has given the scan its keys. The closure owns nothing and can't panic.
         // With no NULLs, the first column lies right after the entry's header, which is aligned.
         unsafe {
             pg_sys::ffi::pg_guard_ffi_boundary(|| {
-                for entry in self.read.iter_mut().take(wanted) {
+                while seen < wanted {
                     let Some(&row) = index_getnext_tid(scan, direction).as_ref() else { break };
+                    seen += 1;
+                    if !self.later.is_empty() && !self.later.pass(&deform(scan)) {
+                        continue;
+                    }
                     let tuple = (*scan).xs_itup;
                     let key = if key_column == 0 && (*tuple).t_info & HAS_NULLS == 0 {
                         *tuple.add(1).cast::<Datum>()
@@ -189,13 +214,15 @@ impl IndexCursor {
                         visibilitymap_get_status((*scan).heapRelation, block_of(row), map)
                     });
                     let all_visible = u32::from(status) & pg_sys::VISIBILITYMAP_ALL_VISIBLE != 0;
-                    *entry = Entry { key: Key::from_datum(key), row, all_visible };
+                    self.read[count % READ_AHEAD] =
+                        Entry { key: Key::from_datum(key), row, all_visible };
                     count += 1;
                 }
             });
         }
-        (self.unread, self.at_end) = (0..count, count < wanted);
-        self.candidates += count as u64;
+        (self.unread, self.at_end) = (0..count, seen < wanted);
+        self.candidates += seen as u64;
+        self.rejected += (seen - count) as u64;
     }
 
     /// The values and NULL flags of all columns. They point into the entry.
@@ -235,7 +262,7 @@ impl KeySource for IndexCursor {
     }
 }
 
-type Columns = ([Datum; MAX_COLUMNS], [bool; MAX_COLUMNS]);
+pub type Columns = ([Datum; MAX_COLUMNS], [bool; MAX_COLUMNS]);
 
 /// # Safety
 /// `scan` is on an entry, and the caller has a guard.

@@ -43,7 +43,9 @@ pub unsafe fn explain(
 
         if let Some(search) = search.as_ref().filter(|_| (*output).analyze) {
             let labels = [c"Ranges Searched", c"Candidates", c"Matches", c"Heap Fetches"];
-            for (label, count) in labels.into_iter().zip(search.counts()) {
+            let has_later = plan.keys.iter().any(|key| key.column > plan.method.key_column);
+            let labels = labels.into_iter().chain(has_later.then_some(c"Removed by Index Cond"));
+            for (label, count) in labels.zip(search.counts()) {
                 pg_sys::ExplainPropertyUInteger(label.as_ptr(), std::ptr::null(), count, output);
             }
         }

@@ -2,7 +2,9 @@
 
 mod arguments;
 mod cursor;
+mod dead;
 mod explain;
+mod later_columns;
 mod parallel;
 pub mod plan;
 mod prefetch;
@@ -18,7 +20,7 @@ use pgrx::{PgMemoryContexts, pg_guard};
 
 use crate::nodes::{self, Expr, list_of};
 use arguments::Arguments;
-use plan::ScanPlan;
+use plan::{ClausePlace, ScanPlan};
 use search::Search;
 
 pub const NAME: &CStr = c"GeoprefixScan";
@@ -72,8 +74,6 @@ struct State {
     args: Arguments,
     /// Nothing in a plan that is only explained.
     search: Option<Search>,
-    /// The clauses that the index answered, for a row that changed while we waited for its lock.
-    recheck: *mut pg_sys::ExprState,
 }
 
 /// Parallel workers look the methods up by name.
@@ -118,17 +118,28 @@ unsafe extern "C-unwind" fn begin(
         if plan.method.index_only.is_none() {
             use_heap_slot(scan);
         }
-        let recheck = if (*query).es_epq_active.is_null() {
-            null_mut()
-        } else {
-            let clauses = exprs[plan.region_clauses..].iter().map(|clause| clause.as_ptr::<()>());
-            pg_sys::ExecInitQual(list_of(clauses), &mut scan.ps)
+        let mut compile = |clauses: &[Expr]| {
+            pg_sys::ExecInitQual(list_of(clauses.iter().map(|c| c.as_ptr::<()>())), &mut scan.ps)
         };
+        if (*query).es_epq_active.is_null() {
+            // Compiling checks that the user may call each function, as in a stock index scan.
+            compile(&exprs[plan.region_clauses..]);
+        } else {
+            // A row that changed while we waited for its lock didn't come through the index. It
+            // must pass every clause, in the order that keeps it from the user's functions if a
+            // policy hides it.
+            let filters = Expr::list(custom.scan.plan.qual);
+            let clause = |place: &ClausePlace| match *place {
+                ClausePlace::Filter(i) => filters[i],
+                ClausePlace::Indexed(i) => exprs[i],
+            };
+            scan.ps.qual = compile(&plan.security_order.iter().map(clause).collect::<Vec<_>>());
+        }
         let args = Arguments::compile(&mut scan.ps, &exprs[..plan.region_clauses]);
         let search = (!has(pg_sys::EXEC_FLAG_EXPLAIN_ONLY))
             .then(|| Search::begin(scan, &plan, has(pg_sys::EXEC_FLAG_BACKWARD)));
         (*node.cast::<Node>()).state = PgMemoryContexts::For((*query).es_query_cxt)
-            .leak_and_drop_on_delete(State { plan, exprs, args, search, recheck });
+            .leak_and_drop_on_delete(State { plan, exprs, args, search });
     }
 }
 
@@ -194,15 +205,9 @@ unsafe extern "C-unwind" fn find_next(node: *mut ScanState) -> *mut TupleTableSl
     }
 }
 
-/// Not guarded, like `execute`.
-unsafe extern "C-unwind" fn recheck(node: *mut ScanState, row: *mut TupleTableSlot) -> bool {
-    // SAFETY: `ExecScan` passes our node back, and a row of its table.
-    unsafe {
-        let context = (*node).ps.ps_ExprContext;
-        (*context).ecxt_scantuple = row;
-        let clauses = state_of(node).recheck;
-        clauses.is_null() || arguments::evaluate(clauses, context).is_some_and(|d| d.value() != 0)
-    }
+/// EvalPlanQual calls this ahead of row security, so `begin` gives its work to the filter.
+extern "C-unwind" fn recheck(_node: *mut ScanState, _row: *mut TupleTableSlot) -> bool {
+    true
 }
 
 #[pg_guard]
@@ -210,6 +215,7 @@ unsafe extern "C-unwind" fn rescan(node: *mut CustomScanState) {
     // SAFETY: the executor passes our node after `begin`.
     unsafe {
         if let Some(search) = &mut state_of(node).search {
+            search.mark_dead_entries();
             search.restart();
         }
         pg_sys::ExecScanReScan(node.cast());

@@ -11,7 +11,7 @@ use super::state_of;
 #[derive(Default)]
 struct Memory {
     next_piece: AtomicU64,
-    counts: [AtomicU64; 4],
+    counts: [AtomicU64; 5],
 }
 
 /// Valid from the start of a parallel run until `shut_down`, which drops every copy.

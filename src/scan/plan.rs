@@ -38,6 +38,16 @@ pub struct ScanPlan {
     pub center: Option<usize>,
     pub region_clauses: usize,
     pub key_clauses: usize,
+    /// Every clause, with row security first.
+    pub security_order: Vec<ClausePlace>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum ClausePlace {
+    /// A position in the plan's own filters.
+    Filter(usize),
+    /// A position in `custom_exprs`.
+    Indexed(usize),
 }
 
 /// A test that the B-tree makes itself.
@@ -61,7 +71,9 @@ pub struct Comparison {
     pub value_type: u32,
     pub collation: u32,
     pub is_array: bool,
-    pub may_be_toasted: bool,
+    /// The `typlen` and `typbyval` of the value, which for a list is an array.
+    pub length: i16,
+    pub by_value: bool,
 }
 
 impl<Arg> Test<Arg> {

@@ -2,9 +2,10 @@
 
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, ItemPointerData, TupleTableSlot};
+use pgrx::pg_sys::{self, TupleTableSlot};
 
 use super::cursor::{Entry, IndexCursor, block_of};
+use super::dead::DeadEntries;
 use crate::compat;
 use crate::types::Stored;
 
@@ -27,6 +28,7 @@ pub struct Rows {
     index_only: Option<Vec<(usize, usize)>>,
     /// For queued entries. The cursor's own fetch would mark its current entry dead in their place.
     queued_fetch: *mut pg_sys::IndexFetchTableData,
+    dead: DeadEntries,
     pub heap_fetches: u64,
 }
 
@@ -52,6 +54,7 @@ impl Rows {
                 heap_slot,
                 index_only,
                 queued_fetch: null_mut(),
+                dead: DeadEntries::default(),
                 heap_fetches: 0,
             }
         }
@@ -77,7 +80,7 @@ impl Rows {
                 }
                 true
             } else if cursor.reads_ahead {
-                let found = self.fetch_queued(entry.row);
+                let found = self.fetch_queued(entry);
                 if found {
                     compat::count_heap_fetch((*cursor.as_ptr()).indexRelation);
                 }
@@ -137,24 +140,33 @@ impl Rows {
     }
 
     /// If VACUUM has given the place to a new row since, this snapshot can't see that row.
-    fn fetch_queued(&mut self, mut row: ItemPointerData) -> bool {
+    fn fetch_queued(&mut self, entry: &Entry) -> bool {
         self.heap_fetches += 1;
-        let mut again = false;
+        let (mut row, mut again, mut is_dead) = (entry.row, false, false);
         // SAFETY: the slot is the table's kind, and our lock keeps the table from being truncated.
-        unsafe {
+        let found = unsafe {
             if self.queued_fetch.is_null() {
                 self.queued_fetch = pg_sys::table_index_fetch_begin(self.table);
             }
-            let (fetch, slot) = (self.queued_fetch, self.heap_slot);
+            let (fetch, snapshot, slot) = (self.queued_fetch, self.snapshot, self.heap_slot);
             pg_sys::table_index_fetch_tuple(
                 fetch,
                 &mut row,
-                self.snapshot,
+                snapshot,
                 slot,
                 &mut again,
-                null_mut(),
+                &mut is_dead,
             )
+        };
+        if is_dead {
+            self.dead.note(entry);
         }
+        found
+    }
+
+    pub fn mark_dead_entries(&mut self, cursor: &mut IndexCursor) {
+        // SAFETY: the slot is the table's kind, and the entries came from this cursor.
+        unsafe { self.dead.mark(cursor, self.heap_slot) }
     }
 
     pub fn end(self) {

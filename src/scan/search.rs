@@ -1,7 +1,5 @@
 //! A running scan: picks a walk at each start, and yields rows.
 
-use std::cell::Cell;
-
 use geoprefix_core::Key;
 use pgrx::pg_sys::{self, Datum};
 
@@ -22,12 +20,6 @@ const LARGEST_BATCH: usize = 16_384;
 /// A smaller batch seldom has two rows on one page.
 const SORTED_BATCH: usize = 512;
 
-thread_local! {
-    /// The index last seen to lead to an invisible row. Only an entry that the B-tree is still on
-    /// can be marked dead, so the next start on this index doesn't read ahead.
-    static HAS_DEAD_ENTRIES: Cell<u32> = const { Cell::new(0) };
-}
-
 pub struct Search {
     index: pg_sys::Relation,
     /// The table, if its rows lie in heap pages.
@@ -42,7 +34,7 @@ pub struct Search {
     batch_size: usize,
     matches: u64,
     pub shared: Option<Shared>,
-    pub workers_counts: [u64; 4],
+    pub workers_counts: [u64; 5],
 }
 
 impl Search {
@@ -70,6 +62,7 @@ impl Search {
                     (*state).es_snapshot,
                     &plan.method,
                     &plan.keys,
+                    (*state).es_instrument != 0,
                 ),
                 rows: Rows::begin(scan, plan.method.index_only.clone()),
                 may_turn_round,
@@ -79,9 +72,14 @@ impl Search {
                 batch_size: FIRST_BATCH,
                 matches: 0,
                 shared: None,
-                workers_counts: [0; 4],
+                workers_counts: [0; 5],
             }
         }
+    }
+
+    /// Uses the cursor, so the search can't go on afterwards.
+    pub fn mark_dead_entries(&mut self) {
+        self.rows.mark_dead_entries(&mut self.cursor);
     }
 
     pub fn restart(&mut self) {
@@ -94,10 +92,15 @@ impl Search {
         self.walk = Some(Walk::empty());
     }
 
-    /// Ranges, candidates, matches and heap fetches.
-    pub fn counts(&self) -> [u64; 4] {
-        let own =
-            [self.cursor.ranges, self.cursor.candidates, self.matches, self.rows.heap_fetches];
+    /// Ranges, candidates, matches, heap fetches, and candidates that later columns rejected.
+    pub fn counts(&self) -> [u64; 5] {
+        let own = [
+            self.cursor.ranges,
+            self.cursor.candidates,
+            self.matches,
+            self.rows.heap_fetches,
+            self.cursor.rejected,
+        ];
         std::array::from_fn(|i| own[i] + self.workers_counts[i])
     }
 
@@ -140,7 +143,6 @@ impl Search {
                     return true;
                 }
                 check_for_interrupts();
-                HAS_DEAD_ENTRIES.set(plan.method.index);
             }
             false
         }
@@ -177,9 +179,13 @@ impl Search {
             let value = |&position: &usize| args.value(position);
             let has_values = plan.keys.iter().enumerate().all(|(i, key)| {
                 let Test::Compare(how, arg) = &key.test else { return true };
-                let plain = |value: Datum| match how.may_be_toasted {
-                    true => pg_sys::pg_detoast_datum(value.cast_mut_ptr()).into(),
-                    false => value,
+                // A copy, since an outer row's value is gone by the time dead entries are marked.
+                let plain = |value: Datum| match how.length {
+                    _ if how.by_value => value,
+                    -1 => pg_sys::pg_detoast_datum_copy(value.cast_mut_ptr()).into(),
+                    length => pgrx::PgMemoryContexts::CurrentMemoryContext
+                        .copy_ptr_into(value.cast_mut_ptr::<u8>(), length as usize)
+                        .into(),
                 };
                 value(arg).map(|value| self.cursor.set_value(i, plain(value))).is_some()
             });
@@ -196,12 +202,7 @@ impl Search {
             // A lock taken long after the map was read could miss a conflict.
             is_serializable() || columns.iter().any(|&(column, _)| column != method.key_column)
         });
-        let has_dead_entries = HAS_DEAD_ENTRIES.get() == method.index;
-        if has_dead_entries {
-            HAS_DEAD_ENTRIES.set(0);
-        }
-        self.cursor.reads_ahead =
-            center.is_some() || !(needs_the_entry || has_dead_entries || self.may_turn_round);
+        self.cursor.reads_ahead = center.is_some() || !(needs_the_entry || self.may_turn_round);
 
         let walk = match (center, self.shared) {
             (_, Some(shared)) => Walk::shared(region, shared),
@@ -217,7 +218,8 @@ impl Search {
         Some(walk.then_null_keys(plan.condition.is_none()))
     }
 
-    pub fn end(self) {
+    pub fn end(mut self) {
+        self.mark_dead_entries();
         self.rows.end();
         self.cursor.end();
         // SAFETY: `begin` opened it. The lock is kept to the end of the transaction.

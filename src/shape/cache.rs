@@ -10,9 +10,10 @@ use pgrx::pg_sys::{self, Datum};
 use pgrx::varlena;
 
 use crate::error::OrRaise;
+use crate::memory;
 use crate::types::Stored;
 
-/// For each connection. The two shapes last used stay even if they are larger.
+/// For each connection. Until a statement ends, the two shapes last used stay even if larger.
 const MAX_BYTES: usize = 64 << 20;
 /// An entry in the cache, and the allocator's headers.
 const ENTRY_BYTES: usize = 160;
@@ -23,11 +24,19 @@ const TOAST_POINTER_BYTES: usize = 2 + size_of::<pg_sys::varatt_external>();
 /// find another value in that place.
 type ToastPlace = ([u8; TOAST_POINTER_BYTES], pg_sys::TimestampTz);
 
+struct Entry {
+    shape: Rc<Prepared>,
+    /// The bytes counted for it. A shape grows with use, so they are counted again afterwards.
+    bytes: usize,
+    used_in_statement: bool,
+}
+
 struct Cache {
-    /// With the bytes counted for each, which are updated on use because a shape grows.
-    shapes: LruCache<Digest, (Rc<Prepared>, usize)>,
+    shapes: LruCache<Digest, Entry>,
     bytes: usize,
     digests: LruCache<ToastPlace, Digest>,
+    /// `end_statement` is due to be called.
+    in_statement: bool,
 }
 
 thread_local! {
@@ -35,21 +44,58 @@ thread_local! {
         shapes: LruCache::unbounded(),
         bytes: 0,
         digests: LruCache::new(TOAST_POINTERS),
+        in_statement: false,
+    });
+}
+
+impl Entry {
+    /// Brings its share of `total` up to date.
+    fn recount(&mut self, total: &mut usize) {
+        *total -= self.bytes;
+        self.bytes = self.shape.bytes() + ENTRY_BYTES;
+        *total += self.bytes;
+    }
+}
+
+/// Brings the cache within its limit, with no exception for the shapes last used.
+fn end_statement() {
+    CACHE.with(|cache| {
+        // It is in use only if the process is exiting from inside it.
+        let Ok(mut cache) = cache.try_borrow_mut() else { return };
+        let Cache { shapes, bytes, in_statement, .. } = &mut *cache;
+        *in_statement = false;
+        for (_, entry) in shapes.iter_mut().take_while(|(_, entry)| entry.used_in_statement) {
+            entry.used_in_statement = false;
+            entry.recount(bytes);
+        }
+        if *bytes > MAX_BYTES {
+            cache.evict(0);
+            memory::return_freed_memory();
+        }
     });
 }
 
 impl Cache {
     fn get(&mut self, digest: Digest, prepare: impl FnOnce() -> Prepared) -> Rc<Prepared> {
-        let shape = Rc::clone(&self.shapes.get_or_insert(digest, || (Rc::new(prepare()), 0)).0);
+        if !self.in_statement {
+            memory::after_statement(end_statement);
+            self.in_statement = true;
+        }
+        let new = || Entry { shape: Rc::new(prepare()), bytes: 0, used_in_statement: true };
+        let entry = self.shapes.get_or_insert_mut(digest, new);
+        entry.used_in_statement = true;
+        let shape = Rc::clone(&entry.shape);
         // This one, and the two operands of the last question, which grew after they were counted.
-        for (_, (shape, counted)) in self.shapes.iter_mut().take(3) {
-            let bytes = shape.bytes() + ENTRY_BYTES;
-            self.bytes += bytes - std::mem::replace(counted, bytes);
-        }
-        while self.bytes > MAX_BYTES && self.shapes.len() > 2 {
-            self.bytes -= self.shapes.pop_lru().map_or(0, |(_, (_, counted))| counted);
-        }
+        self.shapes.iter_mut().take(3).for_each(|(_, entry)| entry.recount(&mut self.bytes));
+        self.evict(2);
         shape
+    }
+
+    /// Drops the least recently used shapes until the rest fit, or only `keep` are left.
+    fn evict(&mut self, keep: usize) {
+        while self.bytes > MAX_BYTES && self.shapes.len() > keep {
+            self.bytes -= self.shapes.pop_lru().map_or(0, |(_, entry)| entry.bytes);
+        }
     }
 
     /// # Safety

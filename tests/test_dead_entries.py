@@ -1,0 +1,55 @@
+"""A scan marks the index entries of dead rows, so that the next one doesn't visit them."""
+
+import pytest
+
+from tests.integrity import assert_intact
+from tests.support import assert_indexed, crowd, scans
+
+BOX = "at <@ zbox(13.39, 52.49, 13.41, 52.51)"
+NEAREST = "ORDER BY at <-> zkey(13.4, 52.5) LIMIT 5"
+
+
+def fetches(db, sql):
+    nodes = scans(db, sql)
+    assert nodes, sql
+    return sum(node["Heap Fetches"] for node in nodes)
+
+
+@pytest.mark.parametrize(
+    ("index", "sql"),
+    [
+        ("(at)", f"SELECT id FROM p WHERE {BOX}"),
+        ("(at)", f"SELECT count(*) FROM p WHERE {BOX}"),
+        ("(at DESC)", f"SELECT id FROM p WHERE {BOX} ORDER BY at"),
+        ("(at) INCLUDE (id)", f"SELECT id FROM p WHERE {BOX}"),
+        ("(at)", f"SELECT id FROM p {NEAREST}"),
+        ("(kind, at)", f"SELECT id FROM p WHERE kind IN ('cafe', 'shop') AND {BOX}"),
+        (
+            "(kind, at)",
+            f"""SELECT id FROM (SELECT lower(unnest('{{CAFE,SHOP}}'::text[]))) k (wanted),
+                LATERAL (SELECT id FROM p WHERE kind = wanted {NEAREST}) n""",
+        ),
+    ],
+)
+@pytest.mark.parametrize("key", ["at", "zcell_center(zcell(at, 34))"], ids=["apart", "shared"])
+def test_in_every_partition(db, index, sql, key):
+    crowd(db, 8000)
+    db.execute(
+        f"""CREATE TABLE p (LIKE t) PARTITION BY HASH (id);
+            CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 3, REMAINDER 0);
+            CREATE TABLE p1 PARTITION OF p FOR VALUES WITH (MODULUS 3, REMAINDER 1);
+            CREATE TABLE p2 PARTITION OF p FOR VALUES WITH (MODULUS 3, REMAINDER 2);
+            INSERT INTO p SELECT id, tenant, kind, seen, {key} FROM t;
+            CREATE INDEX ON p {index}; ANALYZE p;
+            SET enable_seqscan = off; SET enable_sort = off; SET jit = off;
+            SET geoprefix.enable_scan = off"""
+    )
+    assert db.execute(f"DELETE FROM p WHERE {BOX}").rowcount > 300
+    db.execute("RESET geoprefix.enable_scan")
+    first, second = fetches(db, sql), fetches(db, sql)
+    assert first > 150
+    # Nearest-first also fetches the live rows that it returns, and one more for each merge.
+    assert second <= (14 if "LIMIT" in sql else 0)
+    assert_indexed(db, sql.replace("SELECT id", "SELECT at"))
+    assert_indexed(db, "SELECT id FROM p WHERE kind = 'cafe' AND at <@ zcell 'u'")
+    assert_intact(db)
