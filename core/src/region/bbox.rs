@@ -48,17 +48,24 @@ impl BBox {
         Ok(Self { west, south: LAT.step(south), east, north: LAT.step(north) })
     }
 
-    /// A Web Mercator tile, which holds its west and south edges only.
+    /// A Web Mercator tile: the keys whose positions the usual `floor` formula puts in it. So it
+    /// holds its west and north edges, and the last column holds longitude 180 too.
     pub fn tile(zoom: i32, x: i32, y: i32) -> Result<Self> {
         let zoom = in_range("zoom", zoom, 0..=MAX_ZOOM)?;
         let last = (1 << zoom) - 1;
         let (x, y) = (in_range("tile x", x, 0..=last)?, in_range("tile y", y, 0..=last)?);
-        let top_of = |row: u32| {
-            let mercator = PI * (1.0 - 2.0 * f64::from(row) / f64::from(last + 1));
-            LAT.step(mercator.sinh().atan().to_degrees())
-        };
+        let (south, north) = (top_step(zoom, y + 1) + 1, top_step(zoom, y));
+        // Positions are up to 6e-8 degrees apart, which is more than the thinnest tiles' height.
+        if south > north {
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                format!("tile {zoom}/{x}/{y} is too thin to hold a key"),
+                "Use zoom 28 or less beyond latitude 84.8.",
+            ));
+        }
+        // Columns begin where steps do, and a key's position lies within its step.
         let west = x.unbounded_shl(32 - zoom);
-        Ok(Self { west, south: top_of(y + 1), east: west | u32::MAX >> zoom, north: top_of(y) - 1 })
+        Ok(Self { west, south, east: west | u32::MAX >> zoom, north })
     }
 
     pub fn southwest(self) -> Key {
@@ -118,6 +125,15 @@ impl BBox {
     }
 }
 
+/// The northernmost latitude step whose position is in this row of tiles, or south of it.
+fn top_step(zoom: u32, row: u32) -> u32 {
+    let (rows, row) = (f64::from(1u32 << zoom), f64::from(row));
+    let edge = LAT.step((PI * (1.0 - 2.0 * row / rows)).sinh().atan().to_degrees());
+    let row_of = |step| (1.0 - LAT.position(step).to_radians().tan().asinh() / PI) / 2.0 * rows;
+    // The edge runs through a step, whose position may be on either side of it.
+    (edge - 1..=edge + 1).rev().find(|&step| row_of(step) >= row).unwrap_or(edge - 2)
+}
+
 impl From<Rect> for BBox {
     fn from(Rect { west, south, east, north }: Rect) -> Self {
         Self { west, south, east, north }
@@ -134,12 +150,17 @@ impl fmt::Display for BBox {
 impl FromStr for BBox {
     type Err = Error;
 
-    /// Also takes a GeoJSON `bbox`, and the bare list that web maps put in URLs.
+    /// Also takes a GeoJSON `bbox`, whose altitudes are dropped, and the bare list that web maps put in URLs.
     fn from_str(input: &str) -> Result<Self> {
         let text = text::trim(input);
         let in_brackets = || text.strip_prefix('[')?.strip_suffix(']');
         let list = text::in_parentheses(text).or_else(in_brackets).unwrap_or(text);
+        let without_altitudes = || {
+            let [west, south, _, east, north, _] = text::numbers(in_brackets()?)?;
+            Some([west, south, east, north])
+        };
         let [west, south, east, north] = text::numbers(list)
+            .or_else(without_altitudes)
             .ok_or_else(|| Error::syntax("zbox", input, "Write (west,south,east,north)."))?;
         Self::new(west, south, east, north)
     }
