@@ -42,6 +42,7 @@ def test_in_every_partition(db, index, sql, key):
             INSERT INTO p SELECT id, tenant, kind, seen, {key} FROM t;
             CREATE INDEX ON p {index}; ANALYZE p;
             SET enable_seqscan = off; SET enable_sort = off; SET jit = off;
+            SET enable_bitmapscan = off;
             SET geoprefix.enable_scan = off"""
     )
     assert db.execute(f"DELETE FROM p WHERE {BOX}").rowcount > 300
@@ -51,5 +52,5 @@ def test_in_every_partition(db, index, sql, key):
     # Nearest-first also fetches the live rows that it returns, and one more for each merge.
     assert second <= (14 if "LIMIT" in sql else 0)
     assert_indexed(db, sql.replace("SELECT id", "SELECT at"))
-    assert_indexed(db, "SELECT id FROM p WHERE kind = 'cafe' AND at <@ zcell 'u'")
+    assert_indexed(db, "SELECT id FROM p WHERE kind = 'cafe' AND at <@ zbox(13.3, 52, 13.5, 53)")
     assert_intact(db)

@@ -8,7 +8,6 @@ These are the places where an expression could run ahead of a policy:
 - estimation, which folds those arguments and reads the column's statistics.
 """
 
-import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -80,7 +79,8 @@ def race(db, connect, change, sql):
     return sorted(found.result())
 
 
-@pytest.mark.parametrize(("how", "policy"), itertools.product(["policy", "view"], POLICIES))
+@pytest.mark.parametrize("how", ["policy", "view"])
+@pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize(
     "where",
     [f"({INSIDE} AND peek(secret)) OR at <@ zbox(20, 79, 21, 81)", f"peek(secret) AND {INSIDE}"],
@@ -104,7 +104,8 @@ def test_a_key_that_can_raise_is_not_computed_for_a_hidden_row(db, connect, seen
     assert race(db, connect, "owner = 'other', lat = 1234", sql) == [(2,), (3,)]
 
 
-@pytest.mark.parametrize(("how", "policy"), itertools.product(["policy", "view"], POLICIES))
+@pytest.mark.parametrize("how", ["policy", "view"])
+@pytest.mark.parametrize("policy", POLICIES)
 def test_the_scan_pruning_and_estimates(db, seen, how, policy):
     condition, change = POLICIES[policy]
     db.execute(

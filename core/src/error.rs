@@ -49,8 +49,8 @@ pub(crate) fn excerpt(text: &str) -> String {
     shorten(text, 120)
 }
 
-fn shorten(text: &str, chars: usize) -> String {
-    let text = text.trim();
+pub(crate) fn shorten(text: &str, chars: usize) -> String {
+    let text = crate::text::trim(text);
     let shown: String = text.chars().take(chars).map(|c| if c == '\0' { ' ' } else { c }).collect();
     if shown.len() < text.len() { shown + "..." } else { shown }
 }

@@ -1,6 +1,5 @@
 //! Tiles against the formula that web maps use.
 
-#[allow(dead_code)] // Only the configuration is used here.
 mod common;
 
 use std::f64::consts::PI;

@@ -1,16 +1,18 @@
 //! Shapes in and out.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 
 use geoprefix_core::region::BBox;
 use geoprefix_core::shape::{self, Budget, Shape};
-use geoprefix_core::{Cell, Key};
+use geoprefix_core::{Cell, Key, geometry};
 use pgrx::Internal;
 use pgrx::prelude::*;
 
 use super::Ready;
 use crate::error::OrRaise;
-use crate::types::datum::{Jsonb, Sql, c_string, from_server_encoding, received};
+use crate::types::datum::{
+    Jsonb, JsonbText, LongOutput, Sql, Text, from_server_encoding, received,
+};
 
 #[pg_extern(sql = false)]
 fn zshape_in(text: &CStr) -> Sql<Shape> {
@@ -18,8 +20,8 @@ fn zshape_in(text: &CStr) -> Sql<Shape> {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_out(shape: Sql<Shape>) -> CString {
-    c_string(shape.0)
+fn zshape_out(shape: Sql<Shape>) -> Sql<LongOutput> {
+    Sql(LongOutput(geometry::to_geojson(shape.0.geometry())))
 }
 
 #[pg_extern(sql = false)]
@@ -34,13 +36,13 @@ fn zshape_send(shape: Sql<Shape>) -> Vec<u8> {
 
 /// Serves `json` too, which is stored as text.
 #[pg_extern(sql = false)]
-fn zshape_from_text(text: Sql<String>) -> Sql<Shape> {
-    Sql(text.0.parse().or_raise())
+fn zshape_from_text(text: Sql<Text<'_>>) -> Sql<Shape> {
+    Sql(text.0.0.parse().or_raise())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_from_jsonb(json: Sql<Jsonb>) -> Sql<Shape> {
-    zshape_from_text(Sql(json.0.0))
+fn zshape_from_jsonb(json: Sql<JsonbText<'_>>) -> Sql<Shape> {
+    zshape_from_text(Sql(Text(json.0.0)))
 }
 
 #[pg_extern(sql = false)]
@@ -60,7 +62,7 @@ fn zshape_from_cell(cell: Sql<Cell>) -> Sql<Shape> {
 
 #[pg_extern(sql = false)]
 fn zshape_geojson(shape: Sql<Shape>) -> Sql<Jsonb> {
-    Sql(Jsonb(shape.0.to_string()))
+    Sql(Jsonb(geometry::to_geojson(shape.0.geometry())))
 }
 
 #[pg_extern(sql = false)]
@@ -84,7 +86,7 @@ fn zshape_cover(
 #[pg_extern(sql = false)]
 #[allow(clippy::type_complexity)] // pgrx must see the columns in the signature.
 fn zshape_features_text(
-    text: Sql<String>,
+    text: Sql<Text<'_>>,
 ) -> TableIterator<
     'static,
     (
@@ -93,7 +95,7 @@ fn zshape_features_text(
         name!(shape, Sql<Shape>),
     ),
 > {
-    let features = shape::features(&text.0).or_raise().into_iter();
+    let features = shape::features(text.0.0).or_raise().into_iter();
     TableIterator::new(
         features.map(|f| (f.id.map(Sql), f.properties.map(Jsonb).map(Sql), Sql(f.shape))),
     )
@@ -102,7 +104,7 @@ fn zshape_features_text(
 #[pg_extern(sql = false)]
 #[allow(clippy::type_complexity)] // pgrx must see the columns in the signature.
 fn zshape_features_jsonb(
-    json: Sql<Jsonb>,
+    json: Sql<JsonbText<'_>>,
 ) -> TableIterator<
     'static,
     (
@@ -111,5 +113,5 @@ fn zshape_features_jsonb(
         name!(shape, Sql<Shape>),
     ),
 > {
-    zshape_features_text(Sql(json.0.0))
+    zshape_features_text(Sql(Text(json.0.0)))
 }

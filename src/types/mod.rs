@@ -2,6 +2,7 @@
 
 mod bounds;
 pub mod datum;
+mod jsonb;
 mod planar;
 mod ranges;
 mod zbox;

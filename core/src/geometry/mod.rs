@@ -1,22 +1,28 @@
-//! Reads GeoJSON and WKT as they are really exported.
+//! Reads GeoJSON and WKT as they are really exported, and writes GeoJSON.
 
-mod json;
+mod geojson;
+mod object;
+mod output;
+mod tally;
 mod well_known;
 
-use geo_types::{Coord, Geometry, GeometryCollection, LineString, Polygon};
+use geo_types::{Geometry, LineString, Polygon};
 
-pub use json::to_geojson;
-pub(crate) use json::{Object, as_text};
+pub(crate) use object::{Object, as_text};
+pub use output::to_geojson;
+pub(crate) use tally::Tally;
 
-use crate::error::excerpt;
-use crate::{Error, ErrorKind, Result, axis, text};
+use crate::error::{excerpt, shorten};
+use crate::{Error, ErrorKind, Result, interrupt, json, text};
 
 pub const MAX_VERTICES: usize = 4_000_000;
 /// Collections within collections.
 pub const MAX_NESTING: usize = 32;
 
-/// A vertex may be one turn past the antimeridian.
-const MAX_LONGITUDE: f64 = 540.0;
+/// In one position: a longitude, a latitude, an altitude and a measure.
+const MAX_NUMBERS: usize = 4;
+
+pub(crate) type Parsed<T> = std::result::Result<T, Fault>;
 
 /// Why a text is no geometry.
 pub(crate) enum Fault {
@@ -30,9 +36,16 @@ impl From<Error> for Fault {
     }
 }
 
-impl Fault {
-    fn syntax(cause: impl ToString) -> Self {
+impl From<json::Malformed> for Fault {
+    fn from(cause: json::Malformed) -> Self {
         Self::Syntax(cause.to_string())
+    }
+}
+
+impl Fault {
+    /// `here` is the input from the faulty place on.
+    fn unexpected(expected: &str, here: &str) -> Self {
+        Self::Syntax(format!("expected {expected} but found {}", shorten(here, 60)))
     }
 
     /// `type_name`, `input` and `hint` go into a syntax error.
@@ -51,34 +64,34 @@ impl Fault {
     }
 }
 
-/// A geometry with valid coordinates.
+/// A geometry within the limits, with valid coordinates and closed rings.
 pub(crate) fn parse(input: &str, type_name: &str, hint: &str) -> Result<Geometry> {
-    let text = text::trim(input);
-    // A hopeless text is refused unread. A position has at most four numbers.
-    if text.bytes().filter(|&byte| byte == b',').count() > 4 * MAX_VERTICES {
-        return Err(too_many_vertices());
-    }
-    let parsed = if text.starts_with('{') { json::parse(text) } else { well_known::parse(text) };
+    let body = text::trim(input);
+    let parsed = if body.starts_with('{') {
+        refuse_hopeless(body)?;
+        Object::read(body).and_then(|object| object.geometry())
+    } else {
+        well_known::parse(input, body)
+    };
     parsed.map_err(|fault| fault.into_error(type_name, input, hint))
 }
 
-pub(crate) fn check_vertex(vertex: Coord) -> Result<Coord> {
-    axis::check_lon_lat(vertex.x, vertex.y)?;
-    if vertex.x.abs() > MAX_LONGITUDE {
-        let message = format!("longitude {:?} is out of range", vertex.x);
-        return Err(Error::new(ErrorKind::OutOfRange, message, axis::PROJECTED_HINT));
+/// JSON is checked to its end before any vertex is counted. Counting commas is far quicker.
+fn refuse_hopeless(json: &str) -> Result<()> {
+    let mut commas = 0;
+    for chunk in json.as_bytes().chunks(text::STRIDE) {
+        interrupt::check();
+        commas += chunk.iter().filter(|&&byte| byte == b',').count();
+        if commas > MAX_NUMBERS * MAX_VERTICES {
+            return Err(too_many_vertices());
+        }
     }
-    Ok(vertex)
+    Ok(())
 }
 
-/// Closes any ring that is open.
-pub(crate) fn polygon_of(rings: Vec<LineString>) -> Polygon {
-    let mut rings = rings.into_iter();
-    Polygon::new(rings.next().unwrap_or_else(LineString::empty), rings.collect())
-}
-
-pub(crate) fn empty() -> Geometry {
-    Geometry::GeometryCollection(GeometryCollection(Vec::new()))
+/// The exterior ring and then the holes, leaving out any that is empty.
+pub(crate) fn rings(polygon: &Polygon) -> impl Iterator<Item = &LineString> {
+    std::iter::once(polygon.exterior()).chain(polygon.interiors()).filter(|ring| !ring.0.is_empty())
 }
 
 pub(crate) fn too_many_vertices() -> Error {
@@ -99,7 +112,10 @@ pub(crate) fn too_deep() -> Error {
 
 /// Accepts the names of WGS84 longitude and latitude, such as `EPSG:4326` or `…/OGC/1.3/CRS84`.
 fn check_crs(name: &str) -> Result<()> {
-    let code = name.trim().rsplit([':', '/', '#', '=']).next().unwrap_or_default();
+    // Only the end matters, and a name may be very long.
+    let tail = text::trim(name);
+    let start = tail.char_indices().rev().nth(32).map_or(0, |(start, _)| start);
+    let code = tail[start..].rsplit([':', '/', '#', '=']).next().unwrap_or_default();
     let known = ["4326", "4979", "CRS84", "CRS84h", "84", "WGS84", "WGS 84"];
     if known.iter().any(|known| known.eq_ignore_ascii_case(code)) {
         return Ok(());

@@ -9,8 +9,8 @@ use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 use sha2::{Digest as _, Sha256};
 
 use super::Shape;
-use crate::geometry::{self, MAX_NESTING, MAX_VERTICES};
-use crate::{Error, ErrorKind, Result, interrupt};
+use crate::geometry::{self, MAX_NESTING, Tally};
+use crate::{Error, ErrorKind, Result, interrupt, memory};
 
 const VERSION: u8 = 1;
 pub const HEADER_BYTES: usize = 1 + size_of::<Digest>();
@@ -46,9 +46,16 @@ impl Shape {
     }
 
     pub fn to_stored(&self) -> Vec<u8> {
-        let mut bytes = self.to_wire();
-        let digest = Sha256::digest(&bytes[1..]);
-        bytes.splice(1..1, digest[..size_of::<Digest>()].iter().copied());
+        let mut writer = Writer(vec![0; HEADER_BYTES]);
+        writer.geometry(&self.0);
+        let mut bytes = writer.0;
+        let mut hasher = Sha256::new();
+        for chunk in bytes[HEADER_BYTES..].chunks(1 << 16) {
+            interrupt::check();
+            hasher.update(chunk);
+        }
+        bytes[0] = VERSION;
+        bytes[1..HEADER_BYTES].copy_from_slice(&hasher.finalize()[..size_of::<Digest>()]);
         bytes
     }
 
@@ -83,19 +90,30 @@ impl Writer {
         }
     }
 
-    fn kind(&mut self, kind: u8) -> &mut Self {
-        self.0.push(kind);
+    fn put<const N: usize>(&mut self, bytes: [u8; N]) -> &mut Self {
+        memory::reserve(&mut self.0, N);
+        self.0.extend_from_slice(&bytes);
         self
     }
 
+    fn kind(&mut self, kind: u8) -> &mut Self {
+        self.put([kind])
+    }
+
+    fn count(&mut self, count: usize) {
+        self.put((count as u32).to_be_bytes());
+    }
+
     fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T)) {
-        self.0.extend((items.len() as u32).to_be_bytes());
-        items.iter().for_each(|item| write(self, item));
+        self.count(items.len());
+        for item in items {
+            interrupt::check();
+            write(self, item);
+        }
     }
 
     fn position(&mut self, position: &Coord) {
-        self.0.extend(position.x.to_be_bytes());
-        self.0.extend(position.y.to_be_bytes());
+        self.put(position.x.to_be_bytes()).put(position.y.to_be_bytes());
     }
 
     fn line(&mut self, line: &LineString) {
@@ -103,20 +121,19 @@ impl Writer {
     }
 
     fn polygon(&mut self, polygon: &Polygon) {
-        let rings: Vec<_> = super::flatten::rings(polygon).collect();
-        self.list(&rings, |writer, ring| writer.line(ring));
+        self.count(geometry::rings(polygon).count());
+        geometry::rings(polygon).for_each(|ring| self.line(ring));
     }
 }
 
 struct Reader<'a> {
     bytes: &'a [u8],
-    /// Empty parts count too, since they take memory.
-    vertices: usize,
+    tally: Tally,
 }
 
 impl<'a> Reader<'a> {
     fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, vertices: 0 }
+        Self { bytes, tally: Tally::default() }
     }
 
     fn shape(mut self) -> Result<Shape> {
@@ -135,11 +152,6 @@ impl<'a> Reader<'a> {
         Ok(*taken)
     }
 
-    fn count(&mut self, vertices: usize) -> Result<()> {
-        self.vertices += vertices;
-        if self.vertices > MAX_VERTICES { Err(geometry::too_many_vertices()) } else { Ok(()) }
-    }
-
     fn geometry(&mut self, depth: usize) -> Result<Geometry> {
         if depth > MAX_NESTING {
             return Err(geometry::too_deep());
@@ -148,7 +160,7 @@ impl<'a> Reader<'a> {
             [1] => Point(self.position()?).into(),
             [2] => self.line()?.into(),
             [3] => self.polygon()?.into(),
-            [4] => MultiPoint::from(self.list(Self::position)?).into(),
+            [4] => MultiPoint(self.list(|reader| reader.position().map(Point))?).into(),
             [5] => MultiLineString(self.list(Self::line)?).into(),
             [6] => MultiPolygon(self.list(Self::polygon)?).into(),
             [7] => {
@@ -159,18 +171,20 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// The count is not trusted with an allocation.
     fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        interrupt::check();
-        let length = u32::from_be_bytes(self.take()?);
-        self.count(usize::from(length == 0))?;
-        (0..length).map(|_| read(self)).collect()
+        let length = u32::from_be_bytes(self.take()?) as usize;
+        // A damaged count is not trusted with a large allocation.
+        let mut items = memory::with_capacity(length.min(1024));
+        for _ in 0..length {
+            interrupt::check();
+            memory::push(&mut items, read(self)?);
+        }
+        self.tally.list(items)
     }
 
     fn position(&mut self) -> Result<Coord> {
-        self.count(1)?;
         let (x, y) = (f64::from_be_bytes(self.take()?), f64::from_be_bytes(self.take()?));
-        geometry::check_vertex(Coord { x, y })
+        self.tally.vertex(Coord { x, y })
     }
 
     fn line(&mut self) -> Result<LineString> {
@@ -178,9 +192,7 @@ impl<'a> Reader<'a> {
     }
 
     fn polygon(&mut self) -> Result<Polygon> {
-        let mut rings = self.list(Self::line)?;
-        rings.retain(|ring| !ring.0.is_empty());
-        self.count(rings.iter().filter(|ring| !ring.is_closed()).count())?;
-        Ok(geometry::polygon_of(rings))
+        let rings = self.list(Self::line)?;
+        self.tally.polygon(rings)
     }
 }

@@ -1,8 +1,8 @@
 //! Splits a GeoJSON file into its features.
 
 use super::Shape;
-use crate::geometry::{Fault, Object, as_text};
-use crate::{Result, text};
+use crate::geometry::{Object, Parsed, as_text};
+use crate::{Result, memory, text};
 
 pub struct Feature {
     pub id: Option<String>,
@@ -21,10 +21,17 @@ pub fn features(input: &str) -> Result<Vec<Feature>> {
     all.map_err(|fault| fault.into_error("zshape", input, hint))
 }
 
-fn feature(object: Object) -> std::result::Result<Feature, Fault> {
+fn feature(object: Object) -> Parsed<Feature> {
     Ok(Feature {
-        id: object.get("id").map(as_text),
-        properties: object.get("properties").map(str::to_owned),
-        shape: Shape::new(object.geometry(0)?)?,
+        id: object.get("id").map(|id| copy(&as_text(id))),
+        properties: object.get("properties").map(copy),
+        shape: Shape(object.geometry()?),
     })
+}
+
+/// `to_owned`, with an allocation that may fail.
+fn copy(text: &str) -> String {
+    let mut copy = String::from_utf8(memory::with_capacity(text.len())).expect("it is empty");
+    copy.push_str(text);
+    copy
 }

@@ -23,7 +23,7 @@ pub use features::{Feature, features};
 pub use prepared::Prepared;
 
 use crate::region::BBox;
-use crate::{Error, Key, Result, geometry, text};
+use crate::{Error, Key, Result, geometry, interrupt, text};
 
 /// A geometry within the limits, with its vertices as they were given.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ impl Shape {
 
     /// Nothing for an empty shape.
     pub fn bbox(&self) -> Option<BBox> {
-        let points = self.0.coords_iter().map(flatten::settle);
+        let points = self.0.coords_iter().inspect(|_| interrupt::check()).map(flatten::settle);
         let bounds = edge::bounds(points)?;
         BBox::new(bounds.min().x, bounds.min().y, bounds.max().x, bounds.max().y).ok()
     }
@@ -76,11 +76,8 @@ impl FromStr for Shape {
         } else if list.and_then(text::numbers::<4>).is_some() {
             input.parse::<BBox>().map(Self::from)
         } else {
-            Self::new(geometry::parse(
-                input,
-                "zshape",
-                "Write GeoJSON or WKT. A cell needs a cast, as in 'u33d'::zcell.",
-            )?)
+            let hint = "Write GeoJSON or WKT. A cell needs a cast, as in 'u33d'::zcell.";
+            geometry::parse(input, "zshape", hint).map(Self)
         }
     }
 }

@@ -1,0 +1,89 @@
+//! Writes GeoJSON.
+
+use geo_types::{Coord, Geometry, LineString, Polygon};
+
+use super::rings;
+use crate::{interrupt, memory};
+
+/// Room for the longest `f64`, such as `-2.2250738585072014e-308`.
+const NUMBER_BYTES: usize = 32;
+
+/// Compact GeoJSON, with the fewest digits that give each number back exactly.
+///
+/// ```
+/// use geoprefix_core::geometry::to_geojson;
+///
+/// let point = geo_types::Point::new(7.0, 46.5);
+/// assert_eq!(to_geojson(&point.into()), r#"{"type":"Point","coordinates":[7.0,46.5]}"#);
+/// ```
+pub fn to_geojson(geometry: &Geometry) -> String {
+    let mut writer = Writer(Vec::new());
+    writer.geometry(geometry);
+    String::from_utf8(writer.0).expect("only ASCII is written")
+}
+
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn geometry(&mut self, geometry: &Geometry) {
+        match geometry {
+            Geometry::Point(point) => self.begin("Point").position(&point.0),
+            Geometry::LineString(line) => self.begin("LineString").line(line),
+            Geometry::Polygon(polygon) => self.begin("Polygon").polygon(polygon),
+            Geometry::MultiPoint(all) => {
+                self.begin("MultiPoint").array(all, |w, p| w.position(&p.0))
+            }
+            Geometry::MultiLineString(all) => self.begin("MultiLineString").array(all, Self::line),
+            Geometry::MultiPolygon(all) => self.begin("MultiPolygon").array(all, Self::polygon),
+            Geometry::GeometryCollection(all) => {
+                self.text(r#"{"type":"GeometryCollection","geometries":"#)
+                    .array(all, Self::geometry);
+            }
+            Geometry::Line(line) => self.begin("LineString").line(&line.into()),
+            Geometry::Rect(rect) => self.begin("Polygon").polygon(&rect.to_polygon()),
+            Geometry::Triangle(triangle) => self.begin("Polygon").polygon(&triangle.to_polygon()),
+        }
+        self.text("}");
+    }
+
+    fn begin(&mut self, kind: &str) -> &mut Self {
+        self.text(r#"{"type":""#).text(kind).text(r#"","coordinates":"#)
+    }
+
+    fn array<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl Fn(&mut Self, T)) {
+        self.text("[");
+        for (index, item) in items.into_iter().enumerate() {
+            interrupt::check();
+            if index > 0 {
+                self.text(",");
+            }
+            write(self, item);
+        }
+        self.text("]");
+    }
+
+    fn polygon(&mut self, polygon: &Polygon) {
+        self.array(rings(polygon), Self::line);
+    }
+
+    fn line(&mut self, line: &LineString) {
+        self.array(line, Self::position);
+    }
+
+    fn position(&mut self, position: &Coord) {
+        self.text("[").number(position.x).text(",").number(position.y).text("]");
+    }
+
+    fn number(&mut self, number: f64) -> &mut Self {
+        memory::reserve(&mut self.0, NUMBER_BYTES);
+        serde_json::to_writer(&mut self.0, &number).expect("writing to a vector cannot fail");
+        self
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) -> &mut Self {
+        memory::reserve(&mut self.0, text.len());
+        self.0.extend_from_slice(text.as_bytes());
+        self
+    }
+}
