@@ -8,8 +8,6 @@ import psycopg
 from cluster.job import RebalanceError
 from cluster.move import Shard, move
 from cluster.split import split
-from cluster.tour import tour
-from harness import HarnessError
 
 
 def main() -> None:
@@ -33,13 +31,24 @@ def main() -> None:
         source, target = Shard(*args.source), Shard(*args.target)
         move(args.coordinator, args.partition, source, target, print, cancel=args.cancel)
     else:
+        run_tour()
+
+
+def run_tour() -> None:
+    # Only the tour needs the harness, so that `cluster/` alone is enough to split and move.
+    from cluster.tour import tour
+    from harness import HarnessError
+
+    try:
         tour()
+    except HarnessError as error:
+        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":
     try:
         main()
-    except (HarnessError, RebalanceError, psycopg.Error) as error:
+    except (RebalanceError, psycopg.Error) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -3,23 +3,37 @@
 import time
 from dataclasses import dataclass, replace
 
+from cluster.cutover import cut_over
+from cluster.drop import drop_job
 from cluster.job import (
+    BusyError,
     Connection,
     RebalanceError,
     Report,
+    address,
     connect,
     coordinating,
-    cut_over,
     find,
-    is_started,
     literal,
+    oid_of,
     patiently,
     primary_key,
+    require_plain,
     role_on,
+    same_database,
     scalar,
+    use_schema,
 )
+from cluster.marks import is_started, mark, require_original
 
 MAX_LAG_SECONDS = 1.0
+# The columns by which replication finds a row. A deferrable key doesn't serve.
+REPLICA_IDENTITY = """
+    SELECT attname FROM pg_class c
+    JOIN pg_index ON indrelid = c.oid AND indisvalid AND indimmediate
+        AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END
+    JOIN pg_attribute ON attrelid = c.oid AND attnum = ANY (indkey[:indnkeyatts - 1])
+    WHERE c.oid = %s::regclass"""
 
 
 @dataclass(frozen=True)
@@ -45,17 +59,26 @@ def move(
             raise RebalanceError(f"{name} is not a partition on {source.name}")
         role_on(coordinator, source.name, old)
         role = role_on(coordinator, target.name, new)
-        job = _Move(name, f"move from {source.name} to {target.name}", old, new, report)
-        if part.shard == target.name:
+        use_schema(part.schema, coordinator, old, new)
+        description = f"move from {source.name} to {target.name}"
+        job = _Move(name, description, coordinator, old, new, report)
+        if same_database(old, new):
+            if not (cancel and job.started):
+                raise RebalanceError(f"{source.name} and {target.name} are the same database")
+            # 0.1.0 could start such a move. Its slot has to go, and there is no second copy.
+            job.clean_up(spare=None)
+        elif part.shard == target.name:
             job.clean_up(spare=old)
         elif cancel:
             job.clean_up(spare=new)
         else:
+            ddl = f"SET LOCAL ROLE {role}; {scalar(coordinator, 'SELECT shard_ddl(%s)', name)}"
+            job.prepare(ddl)
             job.publish()
-            job.subscribe(scalar(coordinator, "SELECT shard_ddl(%s)", name), role, source.dsn)
+            job.subscribe(ddl, source.dsn)
             job.await_copy()
             moved = replace(part, shard=target.name)
-            cut_over(coordinator, part, [moved], job.catch_up, report)
+            cut_over(coordinator, new, part, [moved], job.catch_up, report)
             job.clean_up(spare=old)
 
 
@@ -63,21 +86,48 @@ class _Move:
     """NAME_job names the publication, the subscription, and a counter replicated with the rows."""
 
     def __init__(
-        self, name: str, description: str, old: Connection, new: Connection, report: Report
+        self,
+        name: str,
+        description: str,
+        coordinator: Connection,
+        old: Connection,
+        new: Connection,
+        report: Report,
     ) -> None:
         self.name, self.description, self.report = name, description, report
-        self.old, self.new = old, new
+        self.coordinator, self.old, self.new = coordinator, old, new
         self.job = f"{name}_job"
         database = scalar(old, "SELECT oid FROM pg_database WHERE datname = current_database()")
         self.slot = f"{self.job}_{database}"
-        self.started = [conn for conn in (old, new) if is_started(conn, name, description)]
+        self.started = [
+            conn for conn in (old, new) if is_started(coordinator, conn, name, description)
+        ]
 
-    def publish(self) -> None:
+    def prepare(self, ddl: str) -> None:
+        """Refuses a move that can't work, before it has changed anything."""
+        require_plain(self.coordinator, self.old, self.name)
         primary_key(self.old, self.name)
         if scalar(self.old, "SHOW wal_level") != "logical":
             raise RebalanceError("the source needs wal_level = logical")
+        for conn in self.started:
+            require_original(conn, self.name, [self.name])
+        if self.started and not self._is_replicating():
+            # The target's copy may have missed changes, and there is no telling which.
+            self.clean_up(spare=self.new)
+        if self.new in self.started:
+            self._require_replica_identity()
+        elif oid_of(self.new, self.name):
+            raise RebalanceError(f"{address(self.new)} already has a table named {self.name}")
+        else:
+            with self.new.transaction(force_rollback=True):
+                self.new.execute(ddl)
+                self._require_replica_identity()
+
+    def publish(self) -> None:
+        # EXPLAIN raises whatever error the publication would bring on the application's writes.
         publication = f"""INSERT INTO {self.job} VALUES (0);
-                          CREATE PUBLICATION {self.job} FOR TABLE {self.name}, {self.job}"""
+                          CREATE PUBLICATION {self.job} FOR TABLE {self.name}, {self.job};
+                          EXPLAIN DELETE FROM {self.name}"""
         self._start(self.old, publication)
         self.report("published")
         if not self._has_slot():
@@ -89,8 +139,8 @@ class _Move:
                 )
         self.report("slot made")
 
-    def subscribe(self, ddl: str, role: str, source_dsn: str) -> None:
-        self._start(self.new, f"SET LOCAL ROLE {role}; {ddl}")
+    def subscribe(self, ddl: str, source_dsn: str) -> None:
+        self._start(self.new, f"{ddl}; RESET ROLE")
         self.report("table made")
         if not self._subscription():
             # By default a subscriber's commits are not durable when they become visible.
@@ -118,9 +168,11 @@ class _Move:
             self.old.execute(f"LOCK {self.name} IN SHARE MODE")
             tick = self._tick()
         if not self._arrives(tick):
-            raise TimeoutError
+            raise BusyError("the target is behind the source")
+        if not self._is_replicating():
+            raise RebalanceError(f"{self.name} is no longer replicated: run this again")
 
-    def clean_up(self, spare: Connection) -> None:
+    def clean_up(self, spare: Connection | None) -> None:
         """Ends the replication, and drops the copy that the coordinator doesn't use."""
         if self._subscription():
             # Apart from its slot, the subscription can be dropped in one atomic step.
@@ -132,22 +184,52 @@ class _Move:
             self._run(self.old, f"SELECT pg_drop_replication_slot('{self.slot}')")
         self.report("slot dropped")
         for conn in sorted(self.started, key=lambda conn: conn is not spare):
-            tables = f"{self.job}, {self.name}" if conn is spare else self.job
-            self._run(conn, f"DROP PUBLICATION IF EXISTS {self.job}; DROP TABLE {tables}")
+            drop_job(self.coordinator, conn, self.name, [self.name] if conn is spare else [])
             self.report("spare dropped" if conn is spare else "cleaned up")
+        self.started.clear()
+
+    def _require_replica_identity(self) -> None:
+        """Without one, the source would refuse updates, or the target fail to apply them."""
+        is_full = "SELECT relreplident = 'f' FROM pg_class WHERE oid = %s::regclass"
+        if scalar(self.old, is_full, self.name):
+            return
+        sent, needed = (
+            set(conn.execute(REPLICA_IDENTITY, [self.name])) for conn in (self.old, self.new)
+        )
+        if not (needed and needed <= sent):
+            raise RebalanceError(
+                f"{self.name} has no usable replica identity on the"
+                f" {'target' if sent else 'source'}: both need the same primary key, not"
+                " deferrable, or else the source needs REPLICA IDENTITY FULL"
+            )
+
+    def _is_replicating(self) -> bool:
+        """Whether the subscription, its slot and the publication are all as the move made them."""
+        slot = "SELECT wal_status <> 'lost' FROM pg_replication_slots WHERE slot_name = %s"
+        published = """SELECT true FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
+                       WHERE pubname = %s AND prrelid = to_regclass(%s)"""
+        subscribed = """SELECT subenabled FROM pg_subscription s
+                        JOIN pg_subscription_rel ON srsubid = s.oid
+                        WHERE s.oid = %s AND srrelid = to_regclass(%s)"""
+        return bool(
+            len(self.started) == 2
+            and scalar(self.old, slot, self.slot)
+            and scalar(self.old, published, self.job, self.name)
+            and scalar(self.new, subscribed, self._subscription(), self.name)
+        )
 
     def _start(self, conn: Connection, statements: str) -> None:
+        def attempt() -> None:
+            with conn.transaction():
+                conn.execute(f"CREATE TABLE {self.job} (tick bigint PRIMARY KEY); {statements}")
+                mark(self.coordinator, conn, self.name, self.description, [self.name])
+
         if conn not in self.started:
-            self._run(
-                conn,
-                f"""CREATE TABLE {self.job} (tick bigint PRIMARY KEY);
-                    COMMENT ON TABLE {self.job} IS {literal(self.description)}; {statements}""",
-            )
+            patiently(attempt)
             self.started.append(conn)
 
     @staticmethod
     def _run(conn: Connection, statements: str) -> None:
-        """Statements sent together are one transaction."""
         patiently(lambda: conn.execute(statements))
 
     def _tick(self) -> int:

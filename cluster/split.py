@@ -5,25 +5,33 @@ are filled, and those rows are copied again.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
+from psycopg import errors
+
+from cluster.cutover import cut_over
+from cluster.drop import drop_job
 from cluster.job import (
     Connection,
     Partition,
     RebalanceError,
     Report,
+    address,
     connect,
     coordinating,
-    cut_over,
     find,
-    is_started,
-    job_on,
     literal,
+    oid_of,
     patiently,
     primary_key,
+    reaches,
+    require_plain,
     role_on,
     scalar,
+    use_schema,
 )
+from cluster.marks import is_started, job_on, mark, require_original
 
 JOB = "split at "
 MAX_BACKLOG = 1000
@@ -44,48 +52,100 @@ def split(
     """
     with coordinating(dsn, name) as coordinator, connect(shard_dsn) as shard:
         part = find(coordinator, name)
-        job = job_on(shard, name) or ""
-        started = job.removeprefix(JOB) if job.startswith(JOB) else None
-        if not part and not find(coordinator, f"{name}_a"):
+        pieces = [part] if part else _pieces(coordinator, name)
+        if not pieces:
             raise RebalanceError(f"{name} is not a partition on a shard")
-        spare = name
+        use_schema(pieces[0].schema, coordinator, shard)
+        job = job_on(shard, name) or ""
+        started = job.startswith(JOB)
         if part:
             role = role_on(coordinator, part.shard, shard)
-            if cancel:
-                spare = f"{name}_a, {name}_b"
-            else:
-                started = _key(shard, name, at or started)
-                _Split(coordinator, shard, part, started, report).run(role)
+        else:
+            _require_shard(coordinator, shard, pieces, has_job=started)
+        started = started and is_started(coordinator, shard, name, job)
+        spares = [name]
+        if part and cancel:
+            spares = [f"{name}_a", f"{name}_b"]
+        elif part:
+            require_plain(coordinator, shard, name)
+            at = at or (job.removeprefix(JOB) if started else None)
+            _Split(coordinator, shard, part, at, report).run(role)
+            started = True
         if started:
-            drop = f"DROP FUNCTION {name}_job() CASCADE; DROP TABLE {name}_job, {spare}"
-            patiently(lambda: shard.execute(drop))
+            drop_job(coordinator, shard, name, spares)
         report("cleaned up")
 
 
-def _key(shard: Connection, name: str, given: str | None) -> str:
-    median = f"SELECT at FROM {name} ORDER BY at OFFSET (SELECT count(*) / 2 FROM {name}) LIMIT 1"
-    key: str | None = scalar(shard, "SELECT %s::zkey", given) if given else scalar(shard, median)
+def _pieces(coordinator: Connection, name: str) -> list[Partition]:
+    """What a partition has been split into: its halves, or their halves, wherever they are now."""
+    query = "SELECT partition::text FROM placement WHERE partition::text ~ %s"
+    names = coordinator.execute(query, [f"^{name}(_[ab])+$"]).fetchall()
+    return [piece for (each,) in names if (piece := find(coordinator, each))]
+
+
+def _require_shard(
+    coordinator: Connection, shard: Connection, pieces: list[Partition], *, has_job: bool
+) -> None:
+    """After the cut-over, raises unless `shard` can be where the split took place."""
+    homes = sorted({piece.shard for piece in pieces})
+    if any(reaches(coordinator, home, shard) for home in homes):
+        return
+    if has_job:
+        # Both halves may have moved since, so any of the coordinator's servers will do.
+        for (server,) in coordinator.execute("SELECT srvname FROM pg_foreign_server").fetchall():
+            with suppress(errors.SqlclientUnableToEstablishSqlconnection):
+                if reaches(coordinator, server, shard):
+                    return
+    raise RebalanceError(f"{address(shard)} is not {' or '.join(homes)}")
+
+
+def _partition_key(coordinator: Connection, part: Partition) -> str:
+    """The column or expression, as SQL, whose ranges the partition's parent is divided into."""
+    key: str | None = scalar(
+        coordinator,
+        """SELECT coalesce(quote_ident(attname), '(' || pg_get_expr(partexprs, partrelid) || ')')
+           FROM pg_partitioned_table JOIN pg_opclass class ON class.oid = partclass[0]
+           LEFT JOIN pg_attribute ON attrelid = partrelid AND attnum = partattrs[0]
+           WHERE partrelid = %s::regclass AND partnatts = 1 AND opcintype = 'zkey'::regtype""",
+        part.parent,
+    )
     if key is None:
-        raise RebalanceError(f"{name} is empty: give the key to split it at")
+        raise RebalanceError(f"{part.name} is not a range of keys")
     return key
+
+
+def _split_point(shard: Connection, name: str, key: str, given: str | None) -> str:
+    median = f"SELECT {key} FROM {name} ORDER BY 1 OFFSET (SELECT count(*) / 2 FROM {name}) LIMIT 1"
+    at: str | None = scalar(shard, "SELECT %s::zkey", given) if given else scalar(shard, median)
+    if at is None:
+        raise RebalanceError(f"{name} is empty: give the key to split it at")
+    return at
 
 
 class _Split:
     """NAME_job names the trigger, its function, and the log of changed keys."""
 
     def __init__(
-        self, coordinator: Connection, shard: Connection, part: Partition, at: str, report: Report
+        self,
+        coordinator: Connection,
+        shard: Connection,
+        part: Partition,
+        at: str | None,
+        report: Report,
     ) -> None:
         self.coordinator, self.shard, self.part, self.report = coordinator, shard, part, report
-        self.description, self.job, cut = JOB + at, f"{part.name}_job", literal(at)
         ends = re.fullmatch(r"FOR VALUES FROM \((.+)\) TO \((.+)\)", part.bounds)
         if not ends:
             raise RebalanceError(f"{part.name} is not a range of keys")
+        key = _partition_key(coordinator, part)
+        at = _split_point(shard, part.name, key, at)
+        self.description, self.job, cut = JOB + at, f"{part.name}_job", literal(at)
         self.check = scalar(
             coordinator, "SELECT pg_get_partition_constraintdef(%s::regclass)", part.name
         )
-        inside = scalar(coordinator, f"SELECT {self.check} FROM (SELECT {cut}::zkey AS at) key")
-        if not inside or cut == ends[1]:
+        above = "true" if ends[1] == "MINVALUE" else f"{cut}::zkey > {ends[1]}"
+        below = "true" if ends[2] == "MAXVALUE" else f"{cut}::zkey < {ends[2]}"
+        if not scalar(coordinator, f"SELECT {above} AND {below}"):
             raise RebalanceError(f"{at} does not divide {part.name}, which is {part.bounds}")
 
         def half(suffix: str, lo: str, hi: str) -> Partition:
@@ -94,9 +154,10 @@ class _Split:
             )
 
         self.halves = {
-            half("_a", ends[1], cut): f"at < {cut}",
-            half("_b", cut, ends[2]): f"at >= {cut}",
+            half("_a", ends[1], cut): f"{key} < {cut}",
+            half("_b", cut, ends[2]): f"{key} >= {cut}",
         }
+        self.tables = [part.name, *(half.name for half in self.halves)]
         self.key = primary_key(shard, part.name)
         self.columns = scalar(
             shard,
@@ -107,8 +168,15 @@ class _Split:
         )
 
     def run(self, role: str) -> None:
-        if not is_started(self.shard, self.part.name, self.description):
+        name, halves = self.part.name, list(self.halves)
+        resuming = is_started(self.coordinator, self.shard, name, self.description)
+        for half in halves:
+            for conn in (self.coordinator,) if resuming else (self.coordinator, self.shard):
+                if oid_of(conn, half.name):
+                    raise RebalanceError(f"{address(conn)} already has a table named {half.name}")
+        if not resuming:
             patiently(lambda: self._start(role))
+        self._require_logging()
         self.report("logging")
         for half, side in self.halves.items():
             if not scalar(self.shard, f"SELECT EXISTS (SELECT FROM {half.name})"):
@@ -118,8 +186,20 @@ class _Split:
         while self._replay() > MAX_BACKLOG:
             pass
         self.report("copied")
-        halves = list(self.halves)
-        cut_over(self.coordinator, self.part, halves, lambda: self._replay(last=True), self.report)
+        cut_over(self.coordinator, self.shard, self.part, halves, self._catch_up, self.report)
+
+    def _catch_up(self) -> None:
+        self._require_logging()
+        self._replay(last=True)
+
+    def _require_logging(self) -> None:
+        """Raises if the tables aren't the job's own, or if changes may be missing from the log."""
+        name = self.part.name
+        require_original(self.shard, name, self.tables)
+        enabled = """SELECT count(*) FROM pg_trigger WHERE tgrelid = %s::regclass
+                     AND tgname IN (%s, %s) AND tgenabled IN ('O', 'A')"""
+        if scalar(self.shard, enabled, name, self.job, f"{self.job}_truncate") != 2:
+            raise RebalanceError(f"changes to {name} are no longer logged: cancel this split")
 
     def _start(self, role: str) -> None:
         name, job = self.part.name, self.job
@@ -134,7 +214,6 @@ class _Split:
             self.shard.execute(
                 f"""
                 CREATE TABLE {job} AS SELECT {self.key} FROM {name} WITH NO DATA;
-                COMMENT ON TABLE {job} IS {literal(self.description)};
                 CREATE FUNCTION {job}() RETURNS trigger SET search_path FROM CURRENT
                 LANGUAGE plpgsql AS $$
                 BEGIN
@@ -151,19 +230,23 @@ class _Split:
                 END $$;
                 CREATE TRIGGER {job} AFTER INSERT OR UPDATE OR DELETE ON {name}
                     FOR EACH ROW EXECUTE FUNCTION {job}();
-                CREATE TRIGGER {job}_truncate BEFORE TRUNCATE ON {name} EXECUTE FUNCTION {job}()
+                CREATE TRIGGER {job}_truncate BEFORE TRUNCATE ON {name} EXECUTE FUNCTION {job}();
+                RESET ROLE;
+                -- A write under session_replication_role = replica must be logged too.
+                ALTER TABLE {name} ENABLE ALWAYS TRIGGER {job}, ENABLE ALWAYS TRIGGER {job}_truncate
                 """
             )
+            mark(self.coordinator, self.shard, name, self.description, self.tables)
 
     def _copy(self, half: Partition, where: str) -> None:
         self.shard.execute(
-            f"""INSERT INTO {half.name} ({self.columns})
+            f"""INSERT INTO {half.name} ({self.columns}) OVERRIDING SYSTEM VALUE
                 SELECT {self.columns} FROM {self.part.name} WHERE {where}"""
         )
 
     def _replay(self, *, last: bool = False) -> int:
         """Copies the logged rows again, all from one snapshot, and counts the log's entries."""
-        changed = f"({self.key}) IN (TABLE {self.job})"
+        changed = f"({self.key}) IN (SELECT {self.key} FROM {self.job})"
         with self.shard.transaction():
             # The work must follow the length of the log, whatever its statistics say.
             self.shard.execute(

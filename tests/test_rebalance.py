@@ -10,14 +10,15 @@ import pytest
 
 from cluster import job
 from cluster.job import RebalanceError, Report
-from cluster.local import CONTENTS, SHARDS, Cluster
+from cluster.local import CONTENTS, Cluster
 from cluster.move import Shard, move
 from cluster.split import split
 from cluster.traffic import Tally, traffic
 from harness import ROOT
 from harness.server import Server
 from tests.clusters import cluster_fixture, down, loaded_fixture, servers_fixture  # noqa: F401
-from tests.support import error, rows, value
+from tests.rebalancing import assert_settled, ignore, placement, run_move
+from tests.support import error, value
 
 PAUSED = ("paused", "caught up", "switched")
 CUT_OVER = ("copied", *PAUSED, "resumed")
@@ -45,44 +46,9 @@ def kill_move(step: str, cluster: Cluster, name: str, source: str, target: str) 
     kill_at(step, cluster, "move", name, *ends)
 
 
-def ignore(step: str) -> None:
-    pass
-
-
-def run_move(
-    cluster: Cluster,
-    name: str,
-    source: str,
-    target: str,
-    report: Report = ignore,
-    cancel: bool = False,
-) -> None:
-    move(cluster.dsn(), name, cluster.shard(source), cluster.shard(target), report, cancel=cancel)
-
-
 def writing(tally: Tally) -> Report:
     """Lets writes land between steps, which also shows that only the cut-over stops them."""
     return lambda step: tally.await_writes(0 if step in PAUSED else 3)
-
-
-def placement(cluster: Cluster) -> dict[str, str]:
-    return dict(rows(cluster.db, "SELECT partition::text, shard FROM placement"))
-
-
-def assert_settled(cluster: Cluster) -> None:
-    """The rows are the single table's, and the shards hold the live partitions and nothing else."""
-    cluster.ask(CONTENTS)
-    leftovers = """
-        SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'items'
-        UNION ALL SELECT slot_name FROM pg_replication_slots WHERE database = current_database()
-        UNION ALL SELECT pubname FROM pg_publication
-        UNION ALL SELECT subname FROM pg_subscription
-        UNION ALL SELECT proname FROM pg_proc WHERE proname LIKE '%_job'"""
-    held = []
-    for shard in SHARDS:
-        with cluster.connect(shard) as conn:
-            held += [(name, shard) for (name,) in rows(conn, leftovers)]
-    assert sorted(held) == sorted(placement(cluster).items())
 
 
 def test_a_move_killed_at_each_step(loaded: Cluster) -> None:
