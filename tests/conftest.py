@@ -16,7 +16,7 @@ from tests.support import Connect
 # Autovacuum would change plans and heap fetch counts in the middle of a test.
 SETTINGS = {"fsync": "off", "autovacuum": "off", "statement_timeout": "2min"}
 PEERS = ("postgis-3", "q3c")
-CRASH = re.compile(r".*(?:terminated by signal|PANIC:|TRAP:|terminating any other active).*")
+CRASH = re.compile(r"(?m)^.*(?:terminated by signal|PANIC:|TRAP:|terminating any other active).*")
 _database_numbers = itertools.count()
 
 
