@@ -1,5 +1,7 @@
 # PG_CONFIG chooses the PostgreSQL to build for; the default is the system's.
 export PG_CONFIG DESTDIR VERSIONS
+# The harness, the demo, the benchmark and the scripts are Python packages under dev/.
+export PYTHONPATH := $(CURDIR)/dev$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 VENV := target/venv
 PYTHON := $(VENV)/bin/python
@@ -41,7 +43,7 @@ lint: $(VENV)/ready ## Check formatting, lints and types
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
-	shellcheck .ci/run harness/*.sh scripts/*.sh
+	shellcheck .ci/run dev/harness/*.sh dev/scripts/*.sh
 
 test-core: ## Test the core crate, with no server
 	cargo test --locked -p geoprefix-core
@@ -52,11 +54,11 @@ test-postgres: python ## Run the tests that need a server
 test-pgrx: python
 	$(HARNESS) pgrx-test
 
-test-sql: $(VENV)/ready ## Run tests/ alone; takes PYTEST_ARGS
+test-sql: $(VENV)/ready ## Run dev/tests/ alone; takes PYTEST_ARGS
 	$(PYTHON) -m pytest $(PYTEST_ARGS)
 
 test-valgrind: $(VENV)/ready ## Run the scan's tests with the server under valgrind
-	GEOPREFIX_VALGRIND=1 GEOPREFIX_QUERIES=400 $(PYTHON) -m pytest @tests/valgrind.txt $(PYTEST_ARGS)
+	GEOPREFIX_VALGRIND=1 GEOPREFIX_QUERIES=400 $(PYTHON) -m pytest @dev/tests/valgrind.txt $(PYTEST_ARGS)
 
 freeze: python ## Keep this version's install script, to test upgrades from it
 	@python3 -m scripts.freeze
@@ -69,4 +71,4 @@ $(VENV)/ready: requirements.txt | python
 	@touch $@
 
 python:
-	@harness/ensure-python.sh
+	@dev/harness/ensure-python.sh

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 import psycopg
 
@@ -36,6 +37,7 @@ def main() -> None:
 
 def run_tour() -> None:
     # Only the tour needs the harness, so that `cluster/` alone is enough to split and move.
+    sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "dev"))
     from cluster.tour import tour
     from harness import HarnessError
 

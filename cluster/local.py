@@ -9,7 +9,7 @@ from typing import Any
 
 from cluster.job import scalar
 from cluster.move import Shard
-from harness import ROOT, client
+from harness import DEV, ROOT, client
 from harness.client import Connection
 from harness.postgres import Installation
 from harness.server import Server
@@ -91,7 +91,7 @@ class Cluster(ExitStack):
         return conn
 
     def _read_places(self) -> None:
-        with (ROOT / "demo" / "places.csv").open(encoding="utf-8") as file:
+        with (DEV / "demo" / "places.csv").open(encoding="utf-8") as file:
             places = list(csv.DictReader(file))
         for conn in (self.db, self.single):
             conn.execute("CREATE TABLE places (id int, name text, population int, at zkey)")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import ROOT
+from harness import DEV, ROOT
 from tests.support import need
 
 PAGES = {
@@ -22,5 +22,5 @@ def test_sql_in_the_manual(server, db, page):
         need(db, "postgis")
         db.execute("DROP EXTENSION postgis")
     if not script.startswith("CREATE EXTENSION geoprefix"):
-        script = f"\\cd '{ROOT}/demo'\n\\i load.sql\n{script}"
+        script = f"\\cd '{DEV}/demo'\n\\i load.sql\n{script}"
     assert server.psql("-f", "-", dbname=db.info.dbname, stdin=script)

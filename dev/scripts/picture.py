@@ -1,4 +1,7 @@
-"""Draws docs/cover.svg from queries on the demo's places: python3 -m scripts.picture"""
+"""Draws docs/cover.svg from queries on the demo's places.
+
+PYTHONPATH=dev python3 -m scripts.picture
+"""
 
 import json
 import sys
@@ -6,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from harness import ROOT, HarnessError, build, postgres, system
+from harness import DEV, ROOT, HarnessError, build, postgres, system
 from harness.server import Server
 
 LON, LAT, METERS = 13.405, 52.52, 15_000
@@ -44,8 +47,8 @@ def query(*statements: str) -> list[Any]:
     installation = postgres.stage()
     build.install_extension(installation)
     with Server(installation) as server:
-        places = str(ROOT / "demo" / "places.csv").replace("'", "''")
-        load = (ROOT / "demo" / "load.sql").read_text(encoding="utf-8")
+        places = str(DEV / "demo" / "places.csv").replace("'", "''")
+        load = (DEV / "demo" / "load.sql").read_text(encoding="utf-8")
         server.psql(stdin=load.replace("'places.csv'", f"'{places}'"))
         return [json.loads(server.psql(statement)) for statement in statements]
 

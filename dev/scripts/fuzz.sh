@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
-# Fuzzes every parser. Usage: scripts/fuzz.sh [SECONDS_PER_TARGET]
+# Fuzzes every parser. Usage: dev/scripts/fuzz.sh [SECONDS_PER_TARGET]
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 command -v cargo-fuzz >/dev/null || cargo install cargo-fuzz --locked
 
 for target in shape_text binary small_text; do
     corpus=target/fuzz/corpus/$target
     mkdir -p "$corpus"
-    split --lines=1 fuzz/seeds.txt "$corpus/seed-"
+    split --lines=1 core/fuzz/seeds.txt "$corpus/seed-"
     # The core has no unsafe code for a sanitizer to check, and stable Rust has no sanitizers.
-    cargo fuzz run --sanitizer none --debug-assertions --target-dir target/fuzz "$target" "$corpus" \
+    cargo fuzz run --fuzz-dir core/fuzz --sanitizer none --debug-assertions \
+        --target-dir target/fuzz "$target" "$corpus" \
         -- -max_total_time="${1:-600}" -max_len=1024 -timeout=10
 done

@@ -17,7 +17,7 @@ from psycopg.adapt import Dumper
 from psycopg.pq import Format
 from sqlalchemy import orm
 
-from harness import ROOT, TARGET, client, files, system
+from harness import DEV, TARGET, client, files, system
 from harness.server import client_env
 from tests.support import FORCED, UNINDEXED, rows, settings, value
 
@@ -192,7 +192,7 @@ def node_modules():
     for command, deb in (("node", "nodejs"), ("npm", "npm")):
         if not shutil.which(command):
             system.ensure_packages(deb)
-    home, manifest = TARGET / "node", (ROOT / "tests/node/package.json").read_bytes()
+    home, manifest = TARGET / "node", (DEV / "tests/node/package.json").read_bytes()
     with files.locked(home / "lock"):
         stamp = home / "installed.json"
         if not stamp.exists() or stamp.read_bytes() != manifest:
@@ -216,7 +216,7 @@ def test_node_postgres(server, executions, node_modules, mode):
         "options": f"{OPTIONS} -c plan_cache_mode={mode if names else 'auto'}",
     }
     printed = subprocess.check_output(
-        ["node", ROOT / "tests/node/run.js"],
+        ["node", DEV / "tests/node/run.js"],
         input=json.dumps(
             {"connection": connection, "queries": [*queries, {"text": GENERIC_PLANS}]}
         ),

@@ -20,7 +20,7 @@ def psql(server: Server, *args: str) -> int:
 
 def run_script(server: Server, name: str) -> None:
     if psql(server, "-Xq", "--echo-all", "-P", "pager=off", "-v", "ON_ERROR_STOP=1", "-f", name):
-        raise HarnessError(f"demo/{name} failed")
+        raise HarnessError(f"dev/demo/{name} failed")
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import sys
 import psycopg
 import pytest
 
-from harness import ROOT
+from harness import DEV
 from harness.client import Connection
 from tests.support import (
     FORCED,
@@ -343,6 +343,6 @@ def test_scan_survives_cancellation_and_errors(world: Connection) -> None:
 @pytest.mark.usefixtures("server")
 def test_demo_runs_through_the_scan() -> None:
     command = [sys.executable, "-m", "demo"]
-    output = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+    output = subprocess.check_output(command, cwd=DEV, encoding="utf-8")
     assert "Custom Scan (GeoprefixScan) on places" in output
     assert "Kreuzberg" in output

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+DEV = Path(__file__).resolve().parent.parent
+ROOT = DEV.parent
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 
 

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, TARGET, HarnessError, files, system
+from harness import DEV, ROOT, TARGET, HarnessError, files, system
 from harness.postgres import Installation
 
 
@@ -30,7 +30,7 @@ def cargo_env(installation: Installation) -> dict[str, str]:
     env = {"PGRX_PG_CONFIG_PATH": str(installation.origin)}
     config = (installation.directory("includedir-server") / "pg_config.h").read_text()
     if sys.platform == "linux" and "#define HAVE_XLOCALE_H" in config:
-        paths = (str(ROOT / "harness" / "include"), os.environ.get("CPATH"))
+        paths = (str(DEV / "harness" / "include"), os.environ.get("CPATH"))
         env["CPATH"] = os.pathsep.join(filter(None, paths))
     return env
 

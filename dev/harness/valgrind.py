@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import ROOT, TARGET, HarnessError, files, system
+from harness import DEV, TARGET, HarnessError, files, system
 from harness.postgres import Installation
 from harness.server import Server, make_server_dir
 
@@ -43,7 +43,7 @@ def server(installation: Installation, settings: dict[str, str]) -> Iterator[Ser
 def _write_launcher(installation: Installation, directory: Path) -> Path:
     # The server's user may be unable to read the checkout.
     suppressions = directory / "valgrind.supp"
-    files.replace(suppressions, (ROOT / "harness" / suppressions.name).read_bytes(), 0o644)
+    files.replace(suppressions, (DEV / "harness" / suppressions.name).read_bytes(), 0o644)
     command = (
         shutil.which("valgrind") or "valgrind",
         "--quiet",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from harness import ROOT, build, files
+from harness import DEV, build, files
 from harness.client import Connection
 from harness.server import Server
 
@@ -25,7 +25,7 @@ class Release:
 
 RELEASED = [
     Release(path.stem.removeprefix("geoprefix--"), path.read_text())
-    for path in sorted((ROOT / "tests" / "released").glob("geoprefix--*.sql"))
+    for path in sorted((DEV / "tests" / "released").glob("geoprefix--*.sql"))
 ]
 CURRENT = Release(build.version(), build.install_script().decode())
 
