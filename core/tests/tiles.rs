@@ -5,7 +5,7 @@ mod common;
 use std::f64::consts::PI;
 
 use geoprefix_core::region::BBox;
-use geoprefix_core::{ErrorKind, Key, Region};
+use geoprefix_core::{Key, Region};
 use proptest::prelude::*;
 
 /// The column and the row. Longitude 180 is in the last column.
@@ -25,11 +25,11 @@ fn check_corner(zoom: i32, x: i32, y: i32) {
     let block =
         |reach: i32| (-reach..=reach).flat_map(move |a| (-reach..=reach).map(move |b| (a, b)));
     for (x, y) in block(1).map(|(dx, dy)| (x + dx, y + dy)) {
-        let tile = BBox::tile(zoom, x, y);
+        let tile = BBox::tile(zoom, x, y).ok().flatten();
         let exists = [x, y].iter().all(|index| (0..1 << zoom).contains(index));
         for (dx, dy) in block(3) {
             let key = Key::from_steps(east.wrapping_add_signed(dx), north.wrapping_add_signed(dy));
-            let is_inside = tile.as_ref().is_ok_and(|tile| tile.contains(key));
+            let is_inside = tile.is_some_and(|tile| tile.contains(key));
             assert_eq!(is_inside, exists && tile_of(key, zoom) == (x, y), "{key} {zoom}/{x}/{y}");
         }
     }
@@ -37,7 +37,7 @@ fn check_corner(zoom: i32, x: i32, y: i32) {
 
 #[test]
 fn the_equator_and_the_limits_of_the_map() {
-    assert!(BBox::tile(10, 604, 512).unwrap().contains(Key::new(32.5, 0.0).unwrap()));
+    assert!(BBox::tile(10, 604, 512).unwrap().unwrap().contains(Key::new(32.5, 0.0).unwrap()));
     for zoom in 0..=29 {
         for index in [0, (1 << zoom) / 2, 1 << zoom] {
             check_corner(zoom, index, index);
@@ -46,15 +46,13 @@ fn the_equator_and_the_limits_of_the_map() {
 }
 
 #[test]
-fn only_a_tile_that_holds_no_key_is_refused() {
-    let refused: Vec<_> =
-        (0..5000).filter_map(|y| Some((y, BBox::tile(29, 0, y).err()?))).collect();
-    assert!(!refused.is_empty());
-    for (y, error) in refused {
-        assert_eq!(error.kind, ErrorKind::InvalidArgument);
+fn only_a_tile_that_contains_no_key_has_no_box() {
+    let empty: Vec<_> = (0..5000).filter(|&y| BBox::tile(29, 0, y).unwrap().is_none()).collect();
+    assert!(!empty.is_empty());
+    for y in empty {
         check_corner(29, 0, y);
     }
-    assert!((0..5000).all(|y| BBox::tile(28, 0, y).is_ok()));
+    assert!((0..5000).all(|y| BBox::tile(28, 0, y).unwrap().is_some()));
 }
 
 proptest! {

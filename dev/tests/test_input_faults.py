@@ -56,6 +56,12 @@ def test_input_gives_the_right_value(db, truth):
     assert value(db, f"SELECT {truth}") is True
 
 
+def test_a_tile_too_thin_for_a_key_is_null(db):
+    tiles = "SELECT count(*) FROM generate_series(0, 4999) y WHERE zbox_tile({}, 0, y) IS NULL"
+    assert 0 < value(db, tiles.format(29)) < 500
+    assert value(db, tiles.format(28)) == 0
+
+
 def test_a_long_shape_gives_the_jsonb_that_its_text_does(db):
     assert rows(
         db,

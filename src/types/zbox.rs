@@ -31,8 +31,8 @@ fn zbox_new(west: f64, south: f64, east: f64, north: f64) -> Sql<BBox> {
 }
 
 #[pg_extern(sql = false)]
-fn zbox_tile(zoom: i32, x: i32, y: i32) -> Sql<BBox> {
-    Sql(BBox::tile(zoom, x, y).or_raise())
+fn zbox_tile(zoom: i32, x: i32, y: i32) -> Option<Sql<BBox>> {
+    BBox::tile(zoom, x, y).or_raise().map(Sql)
 }
 
 #[pg_extern(sql = false)]

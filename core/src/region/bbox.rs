@@ -49,23 +49,21 @@ impl BBox {
     }
 
     /// A Web Mercator tile: the keys whose positions the usual `floor` formula puts in it. So it
-    /// holds its west and north edges, and the last column holds longitude 180 too.
-    pub fn tile(zoom: i32, x: i32, y: i32) -> Result<Self> {
+    /// contains its west and north edges, and the last column contains longitude 180 too.
+    ///
+    /// `None` if the tile is too thin to contain a key, as a few are at zoom 29 beyond latitude 84.8.
+    pub fn tile(zoom: i32, x: i32, y: i32) -> Result<Option<Self>> {
         let zoom = in_range("zoom", zoom, 0..=MAX_ZOOM)?;
         let last = (1 << zoom) - 1;
         let (x, y) = (in_range("tile x", x, 0..=last)?, in_range("tile y", y, 0..=last)?);
         let (south, north) = (top_step(zoom, y + 1) + 1, top_step(zoom, y));
         // Positions are up to 6e-8 degrees apart, which is more than the thinnest tiles' height.
         if south > north {
-            return Err(Error::new(
-                ErrorKind::InvalidArgument,
-                format!("tile {zoom}/{x}/{y} is too thin to hold a key"),
-                "Use zoom 28 or less beyond latitude 84.8.",
-            ));
+            return Ok(None);
         }
         // Columns begin where steps do, and a key's position lies within its step.
         let west = x.unbounded_shl(32 - zoom);
-        Ok(Self { west, south, east: west | u32::MAX >> zoom, north })
+        Ok(Some(Self { west, south, east: west | u32::MAX >> zoom, north }))
     }
 
     pub fn southwest(self) -> Key {
