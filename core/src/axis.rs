@@ -1,4 +1,7 @@
-//! Degrees to steps and back, in exact arithmetic. This is a stored format.
+//! Quantisation: converts degrees to steps and back, in exact arithmetic.
+//!
+//! A step is one of the 2^32 equal intervals of an axis, under a centimetre wide. Stored keys
+//! depend on this mapping, so it must never change.
 
 use crate::{Error, ErrorKind, Result};
 
@@ -21,7 +24,7 @@ impl Axis {
         45.0 / (1u64 << self.shift) as f64
     }
 
-    /// The step that holds `degrees`; values past either end take the end step.
+    /// The step that contains `degrees`; values past either end take the end step.
     pub fn step(self, degrees: f64) -> u32 {
         // Scaling by a power of two is exact, and floor(floor(v) / 45) = floor(v / 45).
         let scaled = (degrees * (1u64 << self.shift) as f64).floor() as i64;
@@ -49,7 +52,7 @@ impl Axis {
     }
 }
 
-/// Moves a longitude by whole turns. One written with 7 decimals keeps its digits.
+/// Moves a longitude by a multiple of 360°. One written with 7 decimals keeps its digits.
 pub(crate) fn turn(lon: f64, by: f64) -> f64 {
     let to_decimal = |degrees: f64| (degrees * 1e7).round() / 1e7;
     if to_decimal(lon) == lon { to_decimal(lon + by) } else { lon + by }

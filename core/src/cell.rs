@@ -1,4 +1,6 @@
-//! Prefixes of keys.
+//! Cells: prefixes of keys. A cell is both a rectangle on the map and one range of keys.
+//!
+//! The cells form a binary tree, and one whose length is a multiple of 5 bits is a geohash.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +10,17 @@ use geo_types::Geometry;
 use crate::axis::{LAT, LON};
 use crate::{Error, ErrorKind, Key, KeyRange, Rect, Result, geohash, in_range, text};
 
-/// The keys that share their first 0 to 63 bits. Cells sort by first key, parents first.
+/// The keys that have the same first 0 to 63 bits. Cells sort by first key, parents first.
+///
+/// ```
+/// use geoprefix_core::{Cell, Key};
+///
+/// let key = Key::new(13.4, 52.52)?;
+/// let cell = Cell::new(key, 20)?;
+/// assert_eq!(cell.to_string(), "u33d");
+/// assert!(cell.range().contains(key) && cell.parent(10)?.contains(cell));
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Cell {
     lo: Key,
@@ -29,7 +41,7 @@ impl Cell {
         Self { lo: Key(key.0 & !(u64::MAX >> bits)), bits }
     }
 
-    /// The smallest cell that holds a range.
+    /// The smallest cell that contains a range.
     pub(crate) fn around(range: KeyRange) -> Self {
         Self::at(range.lo, (range.lo.0 ^ range.hi.0).leading_zeros().min(Self::MAX_BITS))
     }
@@ -50,7 +62,7 @@ impl Cell {
         Key(self.lo.0 | 3 << 62 >> self.bits)
     }
 
-    pub fn holds(self, other: Self) -> bool {
+    pub fn contains(self, other: Self) -> bool {
         self.bits <= other.bits && self.range().contains(other.lo)
     }
 
@@ -87,7 +99,8 @@ impl Cell {
         cells
     }
 
-    /// The fewest cells that hold a range. No cell is under two keys, so each end may gain one.
+    /// The fewest cells that contain a range. The smallest cell has two keys, so each end may
+    /// gain one.
     pub fn tiling(range: KeyRange) -> impl Iterator<Item = Self> {
         let last = range.hi.0 | 1;
         let largest_at = move |lo: u64| {
@@ -98,8 +111,9 @@ impl Cell {
         std::iter::successors(first, move |cell| largest_at(cell.range().hi.0.checked_add(1)?))
     }
 
-    /// The stored form: the cell's position in sort order among all 2^64 - 1 cells, with the top
-    /// bit flipped as in a key. Each bit adds one, and a set bit also skips its sibling's subtree.
+    /// The stored form: the cell's position in a preorder traversal of all 2^64 - 1 cells, with the
+    /// top bit flipped as in a key. Each bit adds one, and a set bit also skips its sibling's
+    /// subtree.
     pub fn to_bigint(self) -> i64 {
         Key(self.lo.0 - u64::from(self.lo.0.count_ones()) + u64::from(self.bits)).to_bigint()
     }
@@ -119,7 +133,7 @@ impl Cell {
         Ok(cell)
     }
 
-    /// Its true edges, which neighbours share.
+    /// The cell's exact edges in degrees, which it has in common with its neighbours.
     pub fn outline(self) -> geo_types::Rect {
         let rect = self.rect();
         geo_types::Rect::new(

@@ -1,23 +1,38 @@
-//! Estimates the share of a table's keys that a region holds, from a sample.
+//! Selectivity estimates: the fraction of a table's keys that lie in a region, from a sample.
+//!
+//! A large region is estimated by counting the sampled keys in it. A small one contains too few, so
+//! a count over a larger cell is scaled down. The scaling follows the data's correlation integral,
+//! the probability that two rows are in the same cell, whose slope against the cell's size (on
+//! logarithmic axes) is the correlation dimension.
 
 use crate::cover::{self, Piece};
 use crate::{Key, KeyRange, Region, interrupt, memory};
 
 /// Levels of cells, two bits apart: level 0 is the world and level 32 a single key.
 pub const LEVELS: usize = 33;
-/// Enough for a region with 0.1% of the table to hold ten.
+/// Enough for a region with 0.1% of the table to contain ten.
 const KEPT_KEYS: usize = 10_000;
-/// A count below this says too little.
+/// A count below this is too noisy to estimate from.
 const RELIABLE_COUNT: usize = 4;
 const TESTS_PER_PIECE: usize = 100;
 const WORLD_AREA: f64 = u64::MAX as f64;
 
+/// How a column's keys are distributed.
+///
+/// ```
+/// use geoprefix_core::{Key, density::Density, region::BBox};
+///
+/// let sample = (0..100).map(|lon| Key::new(lon.into(), 10.0).unwrap()).collect();
+/// let first_quarter = BBox::new(-0.5, 0.0, 24.5, 20.0)?;
+/// assert_eq!(Density::from_sample(sample).selectivity(&first_quarter), 0.25);
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Density {
-    /// Evenly spaced in rank, sorted.
+    /// Quantiles of the sample: sorted, and evenly spaced in rank.
     pub keys: Vec<Key>,
-    /// For each level, the chance that two rows share a cell. It tells how the data clusters at
-    /// scales too fine for `keys`.
+    /// For each level, the probability that two rows are in the same cell. It tells how the data
+    /// clusters at scales too fine for `keys`.
     pub together: [f32; LEVELS],
 }
 
@@ -48,16 +63,17 @@ impl Density {
         Self { keys, together }
     }
 
-    /// The share of the keys in `region`.
-    pub fn share(&self, region: &dyn Region) -> f64 {
+    /// The estimated fraction of the keys that lie in `region`.
+    pub fn selectivity(&self, region: &dyn Region) -> f64 {
         let pieces = cover::pieces(region, 4);
         let (Some(first), Some(last)) = (pieces.first(), pieces.last()) else { return 0.0 };
         let area = area(&pieces);
         if self.keys.is_empty() {
-            return self.chance_together(area);
+            return self.pair_probability(area);
         }
         let total = self.keys.len() as f64;
-        // Most regions are small, so each piece is looked for among the few keys that span them all.
+        // Most regions are small, so each piece is looked for among the few keys that span them
+        // all.
         let spanned = within(&self.keys, KeyRange { lo: first.range.lo, hi: last.range.hi });
         let hits: usize = pieces.iter().map(|piece| hits(spanned, region, piece)).sum();
         if hits >= RELIABLE_COUNT {
@@ -75,16 +91,20 @@ impl Density {
             .get(RELIABLE_COUNT - 1)
             .map_or(64, |&bits| bits.max(area.log2().ceil() as u32));
         let nearby = differing.partition_point(|&bits| bits <= free_bits) as f64;
-        let shrink = self.chance_together(area) / self.chance_together(f64::from(free_bits).exp2());
+        let shrink =
+            self.pair_probability(area) / self.pair_probability(f64::from(free_bits).exp2());
         (nearby * shrink).clamp(hits as f64 / 2.0, hits as f64 + 1.0) / total
     }
 
-    /// The share in a region of this size when it lies beside a typical row.
-    pub fn share_beside_a_row(&self, region: &dyn Region) -> f64 {
-        self.chance_together(area(&cover::pieces(region, 4)))
+    /// The selectivity of a region of this size around a typical row, as in a join, where the
+    /// centre is not known.
+    pub fn selectivity_near_a_row(&self, region: &dyn Region) -> f64 {
+        self.pair_probability(area(&cover::pieces(region, 4)))
     }
 
-    fn chance_together(&self, area: f64) -> f64 {
+    /// The probability that two rows are in the same cell of `area` keys, by a power law between
+    /// the two nearest levels.
+    fn pair_probability(&self, area: f64) -> f64 {
         let level = ((WORLD_AREA / area).log2() / 2.0).clamp(0.0, 31.999);
         let [coarse, fine] = [0, 1].map(|i| f64::from(self.together[level as usize + i]));
         coarse * (fine / coarse).powf(level.fract())
@@ -99,6 +119,7 @@ fn within(keys: &[Key], range: KeyRange) -> &[Key] {
     &from[..from.partition_point(|&key| key <= range.hi)]
 }
 
+/// How many of `keys` are in both the piece and the region, extrapolated if there are many.
 fn hits(keys: &[Key], region: &dyn Region, piece: &Piece) -> usize {
     let keys = within(keys, piece.range);
     let tested = keys.iter().step_by(keys.len() / TESTS_PER_PIECE + 1);
@@ -106,10 +127,11 @@ fn hits(keys: &[Key], region: &dyn Region, piece: &Piece) -> usize {
         interrupt::check();
         region.contains(key)
     };
-    let hits = tested.clone().filter(|&&key| piece.solid || is_hit(key)).count();
+    let hits = tested.clone().filter(|&&key| piece.interior || is_hit(key)).count();
     hits * keys.len() / tested.count().max(1)
 }
 
+/// The region's approximate size in keys. A circle fills about 0.8 of its bounding box.
 fn area(pieces: &[Piece]) -> f64 {
-    pieces.iter().map(|piece| piece.rect.area() * if piece.solid { 1.0 } else { 0.8 }).sum()
+    pieces.iter().map(|piece| piece.rect.area() * if piece.interior { 1.0 } else { 0.8 }).sum()
 }

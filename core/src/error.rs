@@ -10,7 +10,7 @@ pub enum ErrorKind {
     LimitExceeded,
 }
 
-/// `message` is lower case and holds the offending value; `detail` and `hint` are sentences.
+/// `message` is lower case and quotes the offending value; `detail` and `hint` are sentences.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {

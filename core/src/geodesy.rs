@@ -1,4 +1,7 @@
-//! Distance on WGS84, and cheap bounds on it that are never wrong.
+//! Geodesic distance on the WGS84 ellipsoid, and cheap lower and upper bounds on it.
+//!
+//! The distance is Karney's, from GeographicLib. The bounds come from the chord, the straight line
+//! through the earth, and decide most comparisons without it.
 
 use std::sync::LazyLock;
 
@@ -27,7 +30,7 @@ pub fn distance(a: Key, b: Key) -> f64 {
     WGS84.inverse(a.y, a.x, b.y, b.x)
 }
 
-/// Exactly `distance(a, b) <= meters`, without the geodesic unless it is a close call.
+/// Exactly `distance(a, b) <= meters`, without the geodesic unless the bounds can't decide.
 pub fn within(a: Key, b: Key, meters: f64) -> bool {
     // No path gains latitude faster than on the tightest meridian; two steps allow for positions.
     let lat_steps = f64::from(a.steps().1.abs_diff(b.steps().1)) - 2.0;
@@ -113,6 +116,13 @@ impl Chord {
     }
 }
 
+/// Metres between which a geodesic distance is sure to lie.
+#[derive(Clone, Copy, Debug)]
+pub struct DistanceBounds {
+    pub least: f64,
+    pub greatest: f64,
+}
+
 /// A place to measure many distances from.
 #[derive(Clone, Copy, Debug)]
 pub struct Origin {
@@ -132,16 +142,16 @@ impl Origin {
         self.key
     }
 
-    /// The least and the greatest that the distance to `key` can be.
-    pub fn bounds(&self, key: Key) -> (f64, f64) {
+    /// Bounds on the distance to `key`, from the chord.
+    pub fn bounds(&self, key: Key) -> DistanceBounds {
         let position = key.position();
         let parallel = Parallel::at(position.y);
         let chord = Chord::new(self.parallel, parallel, parallel.radius, position.x - self.lon);
-        (chord.least_distance(), chord.greatest_distance())
+        DistanceBounds { least: chord.least_distance(), greatest: chord.greatest_distance() }
     }
 
     pub fn within(&self, key: Key, meters: f64) -> bool {
-        let (least, greatest) = self.bounds(key);
+        let DistanceBounds { least, greatest } = self.bounds(key);
         greatest <= meters || (least <= meters && distance(self.key, key) <= meters)
     }
 
@@ -160,7 +170,7 @@ impl Origin {
         Chord::new(self.parallel, nearest, narrowest, lon_gap(self.lon, rect)).least_distance()
     }
 
-    /// No key outside `rect`, which holds the origin, is nearer. A path there crosses one of its
+    /// No key outside `rect`, which contains the origin, is nearer. A path there crosses one of its
     /// parallels, or the plane of one of its meridians.
     pub fn least_distance_out_of(&self, rect: Rect) -> f64 {
         let (x, y) = self.key.steps();

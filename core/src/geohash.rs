@@ -4,7 +4,7 @@ use crate::{Error, Key, Result};
 
 const ALPHABET: &[u8; 32] = b"0123456789bcdefghjkmnpqrstuvwxyz";
 
-/// The first `chars` characters. A thirteenth holds four bits and a zero.
+/// The first `chars` characters. A thirteenth has four bits and a zero.
 pub fn encode(key: Key, chars: u32) -> String {
     (0..chars.min(13)).map(|i| char::from(ALPHABET[(key.0 << (5 * i) >> 59) as usize])).collect()
 }

@@ -31,7 +31,8 @@ pub fn check() {
     }
 }
 
-/// Counts the quick steps of one loop or recursion, and checks after every [`STEPS_PER_CHECK`] of them.
+/// Counts the quick steps of one loop or recursion, and checks after every [`STEPS_PER_CHECK`] of
+/// them.
 #[derive(Default)]
 pub(crate) struct Steps(usize);
 

@@ -1,4 +1,7 @@
-//! A place as 64 interleaved bits.
+//! Keys: locations as 64-bit numbers in Morton order, also called Z-order.
+//!
+//! Each axis is cut into 2^32 steps, and a key interleaves the bits of its two step numbers. So
+//! keys with a common prefix are close together, and an ordinary B-tree can search them.
 
 use geo_types::{Coord, Geometry};
 use serde::{Deserialize, Serialize};
@@ -6,7 +9,18 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::axis::{self, LAT, LON};
 
-/// Longitude and latitude steps, interleaved with longitude first. Every value is a valid key.
+/// A Morton code: longitude and latitude steps, interleaved with longitude first. Every value is
+/// a valid key, and a coordinate with up to 7 decimals comes back unchanged.
+///
+/// ```
+/// use geoprefix_core::Key;
+///
+/// let berlin = Key::new(13.404954, 52.520008)?;
+/// assert_eq!(berlin.to_string(), "(13.404954,52.520008)");
+/// assert_eq!(Key::from_steps(0b11, 0b00), Key(0b1010));
+/// assert!(Key::new(0.0, 91.0).is_err());
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -16,6 +30,7 @@ impl Key {
     pub const MIN: Self = Self(0);
     pub const MAX: Self = Self(u64::MAX);
 
+    /// Takes degrees. A longitude past ±180 wraps, and a latitude past ±90 is an error.
     pub fn new(lon: f64, lat: f64) -> Result<Self> {
         axis::check_lon_lat(lon, lat)?;
         Ok(Self::from_steps(LON.step(axis::wrap(lon)), LAT.step(lat)))
@@ -26,6 +41,7 @@ impl Key {
         Self(spread(x) << 1 | spread(y))
     }
 
+    /// The longitude step and the latitude step, as `(x, y)`.
     #[inline]
     pub fn steps(self) -> (u32, u32) {
         (gather(self.0 >> 1), gather(self.0))
@@ -63,7 +79,16 @@ impl From<Key> for Geometry {
     }
 }
 
-/// A stretch of the curve, with both ends included.
+/// Consecutive keys, with both ends included.
+///
+/// ```
+/// use geoprefix_core::{Key, KeyRange};
+///
+/// let range = KeyRange { lo: Key(4), hi: Key(7) };
+/// assert!(range.contains(Key(7)) && !range.contains(Key(8)));
+/// assert_eq!(range.span(), 3);
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KeyRange {
     pub lo: Key,
@@ -93,11 +118,13 @@ const LANES: [u64; 6] = [
     0x0000_0000_ffff_ffff,
 ];
 
+/// Moves bit n to bit 2n.
 #[inline]
 fn spread(step: u32) -> u64 {
     (0..5).rev().fold(step.into(), |bits: u64, n| (bits | bits << (1 << n)) & LANES[n])
 }
 
+/// Moves bit 2n to bit n, and drops the odd bits.
 #[inline]
 fn gather(key: u64) -> u32 {
     (0..5).fold(key & LANES[0], |bits, n| (bits | bits >> (1 << n)) & LANES[n + 1]) as u32

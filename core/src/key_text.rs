@@ -1,4 +1,4 @@
-//! Text forms of a key.
+//! Prints a key as `(lon,lat)`, and parses that, a WKT point or a GeoJSON point.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,7 +1,15 @@
 //! The geometry of geoprefix, with no knowledge of PostgreSQL.
 //!
-//! A [`Key`] is a place on a Z-order curve. A [`Region`] is a set of keys, which [`cover`] turns
-//! into ranges of the curve and [`sweep`] matches against keys read in order.
+//! A [`Key`] is a location in Morton order (Z-order). A [`Region`] is a set of keys, which
+//! [`cover`] turns into ranges or cells, and [`sweep`] matches against keys read in order.
+//!
+//! The modules form layers. Each imports only from its own line and those above it, with no cycles:
+//!
+//! 1. [`interrupt`], [`memory`], [`json`] and [`Error`]: cancellation, allocation and errors.
+//! 2. [`Key`], [`Rect`], [`Cell`], [`geohash`] and [`geometry`]: values and their text forms.
+//! 3. [`geodesy`] and [`region`]: distances, and sets of keys.
+//! 4. [`cover`]: approximations of a region.
+//! 5. [`sweep`], [`nearest`], [`density`] and [`shape`]: searches, estimates and polygons.
 
 mod axis;
 mod cell;

@@ -10,7 +10,7 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
-use crate::geodesy::{Origin, distance};
+use crate::geodesy::{DistanceBounds, Origin, distance};
 use crate::{Cell, Key, KeyRange, Rect, Region, Relation, interrupt, memory};
 
 /// A rectangle with more rows than this is split.
@@ -209,7 +209,7 @@ impl<Row: Copy> Nearest<Row> {
         for i in 0..self.batch.len() {
             let (key, row) = self.batch[i];
             if region.contains(key) {
-                let (meters, greatest) = self.origin.bounds(key);
+                let DistanceBounds { least: meters, greatest } = self.origin.bounds(key);
                 if self.floor.is_none_or(|floor| greatest >= f64::from_bits(floor.0)) {
                     let item = Item::Row { key, row, greatest: Some(greatest) };
                     self.push(Queued { meters, item });

@@ -5,7 +5,18 @@ use serde::{Deserialize, Serialize};
 use crate::axis::{LAT, LON};
 use crate::{Key, KeyRange};
 
-/// The keys whose steps lie within these inclusive bounds. Never empty.
+/// The keys whose steps lie within these inclusive bounds. It is never empty, and never crosses
+/// the antimeridian.
+///
+/// ```
+/// use geoprefix_core::Rect;
+///
+/// let rect = Rect { west: 3, south: 0, east: 4, north: 1 };
+/// assert_eq!((rect.area(), rect.range().span()), (4.0, 23)); // The curve makes a detour,
+/// let [west, east] = rect.halves().unwrap();
+/// assert_eq!((west.range().span(), east.range().span()), (1, 1)); // which the halves leave out.
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rect {
     pub west: u32,
@@ -23,7 +34,8 @@ impl Rect {
         Self { west, south, east, north }
     }
 
-    /// The shortest range that holds the rectangle: a key grows with each of its steps.
+    /// The shortest range that contains the rectangle. A Morton code increases along both axes, so
+    /// it runs from the south-west corner to the north-east one.
     pub fn range(self) -> KeyRange {
         KeyRange {
             lo: Key::from_steps(self.west, self.south),
@@ -31,7 +43,7 @@ impl Rect {
         }
     }
 
-    /// The smallest box in degrees that holds every key's position.
+    /// The smallest box in degrees that contains every key's position.
     pub fn positions(self) -> geo_types::Rect {
         geo_types::Rect::new(
             (LON.position(self.west), LAT.position(self.south)),
@@ -54,6 +66,7 @@ impl Rect {
         (common.west <= common.east && common.south <= common.north).then_some(common)
     }
 
+    /// The smallest rectangle that contains both.
     pub fn hull(self, other: Self) -> Self {
         Self {
             west: self.west.min(other.west),
@@ -64,7 +77,8 @@ impl Rect {
     }
 
     /// Cuts along the coarsest cell edge that crosses the rectangle, so that all keys of the first
-    /// half come before all of the second. A single key has no halves.
+    /// half come before all of the second. This is Tropf and Herzog's split: the first half ends
+    /// at their LITMAX and the second starts at BIGMIN. `None` for a single key.
     pub fn halves(self) -> Option<[Self; 2]> {
         let x_bit = (self.west ^ self.east).checked_ilog2();
         let y_bit = (self.south ^ self.north).checked_ilog2();

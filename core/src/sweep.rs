@@ -2,7 +2,7 @@
 //!
 //! The first cover is coarse, which is right for sparse data. A piece that keeps asking for the
 //! exact test is split on the spot, and a gap that keeps yielding keys is jumped. So the effort
-//! follows the keys actually met, with no statistics and no setting.
+//! follows the keys actually read, with no statistics and no setting.
 
 use crate::cover::Piece;
 use crate::{Key, KeyRange, Region};
@@ -14,6 +14,24 @@ const MISSES_PER_SEEK: u32 = 16;
 /// A gap is read through at first if it is under this fraction of all the pieces.
 const SMALL_GAP: u64 = 8;
 
+/// The order in which keys are read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Direction {
+    #[default]
+    Ascending,
+    Descending,
+}
+
+impl Direction {
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Ascending => Self::Descending,
+            Self::Descending => Self::Ascending,
+        }
+    }
+}
+
+/// Whether a key is in the region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Match,
@@ -22,25 +40,53 @@ pub enum Verdict {
     Seek,
 }
 
+/// The state of a skip scan over one region. The caller reads each range, and passes in its keys.
+///
+/// ```
+/// use geoprefix_core::sweep::{Direction, Sweep, Verdict};
+/// use geoprefix_core::{Key, cover, region::BBox};
+///
+/// let region = BBox::new(0.0, 0.0, 10.0, 10.0)?;
+/// let sorted_keys = [Key::new(-5.0, 5.0)?, Key::new(5.0, 5.0)?, Key::new(50.0, 50.0)?];
+///
+/// let mut sweep = Sweep::new(cover::pieces(&region, 4), Direction::Ascending);
+/// let mut matches = Vec::new();
+/// while let Some(range) = sweep.next_range() {
+///     for key in sorted_keys.into_iter().filter(|&key| range.contains(key)) {
+///         match sweep.judge(&region, key) {
+///             Verdict::Match => matches.push(key),
+///             Verdict::Miss => {}
+///             Verdict::Seek => {
+///                 sweep.seek();
+///                 break;
+///             }
+///         }
+///     }
+/// }
+/// assert_eq!(matches, [Key::new(5.0, 5.0)?]);
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 #[derive(Debug, Default)]
 pub struct Sweep {
     /// The pieces not yet passed, the next one last.
     ahead: Vec<Piece>,
-    descending: bool,
+    direction: Direction,
     small_gap: u64,
+    /// The range being read.
     open: Option<KeyRange>,
+    /// Exact tests in the next piece, and keys read in the gap before it.
     tests: u32,
     misses: u32,
 }
 
 impl Sweep {
-    /// `pieces` are in curve order; `descending` is the order in which keys will come.
-    pub fn new(mut pieces: Vec<Piece>, descending: bool) -> Self {
+    /// `pieces` are in curve order; `direction` is the order in which keys will come.
+    pub fn new(mut pieces: Vec<Piece>, direction: Direction) -> Self {
         let small_gap = pieces.iter().map(|piece| piece.range.span() / SMALL_GAP).sum();
-        if !descending {
+        if direction == Direction::Ascending {
             pieces.reverse();
         }
-        Self { ahead: pieces, descending, small_gap, ..Self::default() }
+        Self { ahead: pieces, direction, small_gap, ..Self::default() }
     }
 
     /// The range to read, at the start, after the last one ran out, or after a seek.
@@ -60,12 +106,12 @@ impl Sweep {
         self.open
     }
 
-    /// Judges the next key of the range being read.
+    /// Classifies the next key of the range being read.
     #[inline]
     pub fn judge(&mut self, region: &dyn Region, key: Key) -> Verdict {
         while let Some(piece) = self.ahead.last() {
             if piece.range.contains(key) {
-                if piece.solid {
+                if piece.interior {
                     return Verdict::Match;
                 }
                 self.tests += 1;
@@ -73,7 +119,7 @@ impl Sweep {
                     return if region.contains(key) { Verdict::Match } else { Verdict::Miss };
                 }
                 self.split_next(region);
-            } else if (key > piece.range.hi) != self.descending {
+            } else if (key > piece.range.hi) == (self.direction == Direction::Ascending) {
                 self.ahead.pop();
                 (self.tests, self.misses) = (0, 0);
             } else {
@@ -96,7 +142,7 @@ impl Sweep {
     fn split_next(&mut self, region: &dyn Region) {
         let Some(piece) = self.ahead.pop() else { return };
         let mut halves = piece.split(region);
-        if !self.descending {
+        if self.direction == Direction::Ascending {
             halves.reverse();
         }
         self.ahead.extend(halves.into_iter().flatten());

@@ -1,7 +1,7 @@
 mod common;
 
 use approx::assert_abs_diff_eq;
-use geoprefix_core::geodesy::{Origin, distance, within};
+use geoprefix_core::geodesy::{DistanceBounds, Origin, distance, within};
 use geoprefix_core::region::Circle;
 use geoprefix_core::{Key, Rect, Region};
 use proptest::prelude::*;
@@ -50,7 +50,7 @@ proptest! {
         let point = |key: Key| Rect::from_corners(geoprefix_core::KeyRange { lo: key, hi: key });
         for pair in common::scatter(center, meters, &offsets).windows(2) {
             let exact = distance(center, pair[0]);
-            let (least, greatest) = origin.bounds(pair[0]);
+            let DistanceBounds { least, greatest } = origin.bounds(pair[0]);
             prop_assert!(least <= exact && exact <= greatest);
             for rect in [point(pair[0]), point(pair[0]).hull(point(pair[1]))] {
                 prop_assert!(origin.least_distance(rect) <= exact);

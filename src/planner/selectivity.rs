@@ -57,7 +57,7 @@ unsafe fn folded_share(
     // SAFETY: the caller's promise: constants have the types of their forms.
     unsafe {
         if let Some(region) = condition.constant_region() {
-            return statistics.density.share(&*region);
+            return statistics.density.selectivity(&*region);
         }
         let share = |member| folded_share(root, statistics, member);
         match condition {
@@ -72,7 +72,7 @@ unsafe fn folded_share(
                     let extent = extent_at(extent);
                     Disc::new(extent, extent.center(), f64::from_bits(radius.value() as u64))
                 });
-                disc.map_or(UNKNOWN_SHARE, |disc| statistics.density.share_beside_a_row(&disc))
+                disc.map_or(UNKNOWN_SHARE, |disc| statistics.density.selectivity_near_a_row(&disc))
             }
             Condition::One(Form::Box | Form::Cell | Form::Shape, _) => UNKNOWN_SHARE,
             Condition::One(Form::AtLeast, _) => BEYOND_SHARE,
@@ -83,7 +83,7 @@ unsafe fn folded_share(
                 let keys = &statistics.density.keys;
                 let center =
                     keys.get(keys.len() / 2).copied().unwrap_or(Key::from_bigint(i64::MAX / 2));
-                statistics.density.share_beside_a_row(&*circle(center, meters))
+                statistics.density.selectivity_near_a_row(&*circle(center, meters))
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use geoprefix_core::cover::Piece;
 use geoprefix_core::nearest::Nearest;
-use geoprefix_core::sweep::{Sweep, Verdict};
+use geoprefix_core::sweep::{Direction, Sweep, Verdict};
 use geoprefix_core::{Key, KeyRange, Region, cover};
 
 use super::cursor::{Entry, IndexCursor};
@@ -55,7 +55,8 @@ impl Walk {
     }
 
     pub fn sweep(region: Box<dyn Region>, ascending: bool) -> Self {
-        let sweep = Sweep::new(cover::pieces(&*region, FIRST_PIECES), !ascending);
+        let direction = if ascending { Direction::Ascending } else { Direction::Descending };
+        let sweep = Sweep::new(cover::pieces(&*region, FIRST_PIECES), direction);
         Self::new(region, Route::Sweep { sweep, ascending })
     }
 
@@ -112,7 +113,7 @@ impl Walk {
                 if let Some(entry) = sweep_on(sweep, region, cursor, true, &mut self.is_open) {
                     return Some(entry);
                 }
-                *sweep = Sweep::new(vec![*pieces.get(shared.claim())?], false);
+                *sweep = Sweep::new(vec![*pieces.get(shared.claim())?], Direction::Ascending);
             },
             Route::Fixed { ranges, at, ascending } => loop {
                 if !self.is_open {

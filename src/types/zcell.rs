@@ -92,10 +92,10 @@ fn zcell_holds_key(cell: Sql<Cell>, key: Sql<Key>) -> bool {
 
 #[pg_extern(sql = false)]
 fn zcell_in_cell(inner: Sql<Cell>, outer: Sql<Cell>) -> bool {
-    outer.0.holds(inner.0)
+    outer.0.contains(inner.0)
 }
 
 #[pg_extern(sql = false)]
 fn zcell_holds_cell(outer: Sql<Cell>, inner: Sql<Cell>) -> bool {
-    outer.0.holds(inner.0)
+    outer.0.contains(inner.0)
 }

@@ -7,7 +7,10 @@
 use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point, Polygon};
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 
-use super::{Fault, MAX_NESTING, MAX_NUMBERS, Object, Parsed, Tally, as_text, too_deep};
+use super::fault::{Fault, Parsed};
+use super::limits::{MAX_NESTING, MAX_NUMBERS, too_deep};
+use super::object::{Object, as_text};
+use super::tally::Tally;
 use crate::error::excerpt;
 use crate::json::{Reader, Token};
 use crate::{memory, text};

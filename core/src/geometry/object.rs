@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Fault, MAX_NESTING, Parsed, check_crs, too_deep};
+use super::crs::check_crs;
+use super::fault::{Fault, Parsed};
+use super::limits::{MAX_NESTING, too_deep};
 use crate::json::{self, Reader, Token};
 
 /// The members that are ever looked at. The last three are found in `properties`.
@@ -84,7 +86,8 @@ impl<'a> Object<'a> {
         Ok(object)
     }
 
-    /// Skips an object or an array of them, so that the first pass already finds one nested too deep.
+    /// Skips an object or an array of them, so that the first pass already finds one nested too
+    /// deep.
     fn skip_parts(reader: &mut Reader<'a>, first: Token, depth: usize) -> Parsed<()> {
         let skip_part = |reader: &mut Reader<'a>, first: Token| match first {
             Token::BeginObject => Self::rest_of(reader, depth).map(drop),

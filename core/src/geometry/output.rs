@@ -2,7 +2,7 @@
 
 use geo_types::{Coord, Geometry, LineString, Polygon};
 
-use super::rings;
+use super::rings::rings;
 use crate::{interrupt, memory};
 
 /// Room for the longest `f64`, such as `-2.2250738585072014e-308`.

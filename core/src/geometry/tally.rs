@@ -2,7 +2,7 @@
 
 use geo_types::{Coord, LineString, Polygon};
 
-use super::{MAX_VERTICES, too_many_vertices};
+use super::limits::{MAX_VERTICES, too_many_vertices};
 use crate::{Error, ErrorKind, Result, axis, interrupt, memory};
 
 /// A vertex may be one turn past the antimeridian.

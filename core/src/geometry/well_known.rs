@@ -3,7 +3,10 @@
 use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point, Polygon};
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 
-use super::{Fault, MAX_NESTING, MAX_NUMBERS, Parsed, Tally, check_crs, too_deep};
+use super::crs::check_crs;
+use super::fault::{Fault, Parsed};
+use super::limits::{MAX_NESTING, MAX_NUMBERS, too_deep};
+use super::tally::Tally;
 use crate::error::shorten;
 use crate::{interrupt, memory, text};
 
@@ -23,7 +26,8 @@ const CURVES_AND_SURFACES: [&str; 9] = [
 /// No keyword or SRID comes near this length.
 const MAX_WORD_BYTES: usize = 256;
 
-/// `body` is `input` without the space around it. Errors count characters from the start of `input`.
+/// `body` is `input` without the space around it. Errors count characters from the start of
+/// `input`.
 pub(super) fn parse(input: &str, body: &str) -> Parsed<Geometry> {
     let mut reader = Reader { input, rest: body, tally: Tally::default(), position_length: None };
     reader.srid()?;

@@ -1,4 +1,4 @@
-//! A box between two meridians and two parallels.
+//! Bounding boxes, between two meridians and two parallels: the region of a viewport or a tile.
 
 use std::f64::consts::PI;
 use std::fmt;
@@ -6,14 +6,24 @@ use std::str::FromStr;
 
 use geo_types::{Geometry, MultiPolygon};
 
-use super::{Region, Relation};
+use super::interface::{Region, Relation};
 use crate::axis::{self, LAT, LON};
 use crate::{Error, ErrorKind, Key, Rect, Result, in_range, text};
 
 /// Beyond this zoom, a tile near a pole is under one step high.
 const MAX_ZOOM: u32 = 29;
 
-/// Inclusive bounds in steps. It crosses the antimeridian when `west > east`.
+/// A box with inclusive bounds, in steps. It crosses the antimeridian when `west > east`.
+///
+/// ```
+/// use geoprefix_core::{Key, Region, region::BBox};
+///
+/// let fiji = BBox::new(176.0, -20.0, -178.0, -15.0)?;
+/// assert!(fiji.contains(Key::new(180.0, -17.0)?));
+/// assert!(!fiji.contains(Key::new(0.0, -17.0)?));
+/// assert_eq!(fiji.to_string(), "(176,-20,-178,-15)");
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BBox {
     west: u32,
@@ -35,7 +45,7 @@ impl BBox {
                 "The order is west, south, east, north.",
             ));
         }
-        // A side that wraps onto the antimeridian takes the name on the box's own side of it.
+        // A side that wraps onto the antimeridian is 180 or -180, whichever is on the box's side.
         let from = axis::wrap(west);
         let to = match axis::wrap(east) {
             _ if east == west => from,
@@ -51,7 +61,8 @@ impl BBox {
     /// A Web Mercator tile: the keys whose positions the usual `floor` formula puts in it. So it
     /// contains its west and north edges, and the last column contains longitude 180 too.
     ///
-    /// `None` if the tile is too thin to contain a key, as a few are at zoom 29 beyond latitude 84.8.
+    /// `None` if the tile is too thin to contain a key, as a few are at zoom 29 beyond latitude
+    /// 84.8.
     pub fn tile(zoom: i32, x: i32, y: i32) -> Result<Option<Self>> {
         let zoom = in_range("zoom", zoom, 0..=MAX_ZOOM)?;
         let last = (1 << zoom) - 1;
@@ -93,7 +104,7 @@ impl BBox {
         Ok(bbox)
     }
 
-    /// A geometry that holds exactly the same keys.
+    /// A geometry that contains exactly the same keys.
     pub fn to_geometry(self) -> Geometry {
         let polygon = |part: Rect| part.positions().to_polygon();
         match <[_; 1]>::try_from(self.parts().map(polygon).collect::<Vec<_>>()) {
@@ -102,7 +113,7 @@ impl BBox {
         }
     }
 
-    /// Reaches so many steps each way from a key, round the globe and up to the poles.
+    /// Extends so many steps each way from `center`. It wraps in longitude and stops at the poles.
     pub(crate) fn around(center: Key, lon_steps: f64, lat_steps: f64) -> Self {
         let (x, y) = center.steps();
         let (dx, dy) = (lon_steps as u32, lat_steps as u32);
@@ -148,7 +159,8 @@ impl fmt::Display for BBox {
 impl FromStr for BBox {
     type Err = Error;
 
-    /// Also takes a GeoJSON `bbox`, whose altitudes are dropped, and the bare list that web maps put in URLs.
+    /// Also takes a GeoJSON `bbox`, whose altitudes are dropped, and the bare list that web maps
+    /// put in URLs.
     fn from_str(input: &str) -> Result<Self> {
         let text = text::trim(input);
         let in_brackets = || text.strip_prefix('[')?.strip_suffix(']');

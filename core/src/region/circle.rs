@@ -1,6 +1,7 @@
-//! Everything within a geodesic distance of a centre.
+//! Geodesic circles: the region of a search by radius.
 
-use super::{BBox, Region, Relation};
+use super::bbox::BBox;
+use super::interface::{Region, Relation};
 use crate::axis::{LAT, LON};
 use crate::geodesy::{LEAST_CURVATURE_RADIUS, Origin, Parallel};
 use crate::{Key, Rect};
@@ -9,7 +10,7 @@ use crate::{Key, Rect};
 /// is at most 9.4 mm and 4.7 mm.
 const STEP_ERROR: f64 = 0.02;
 
-/// A flat stand-in for the ellipsoid: metres per step on each axis.
+/// An equirectangular approximation of the ellipsoid: metres per step on each axis.
 #[derive(Clone, Copy, Debug)]
 struct Scale {
     x: f64,
@@ -30,10 +31,21 @@ impl Scale {
     }
 }
 
-/// Tests a key in three stages, each dearer and sharper: two flat scales, the chord, the geodesic.
+/// The keys within a geodesic distance of a centre.
 ///
-/// No path of `meters` from the centre leaves a known band of latitude. Within the band, true
-/// lengths lie between those under its `least` and its `greatest` scale.
+/// A key is tested in up to three stages, each slower and more precise than the last: two flat
+/// approximations, the chord, and the geodesic. The first is safe because no path of `meters` from
+/// the centre leaves a known band of latitude. Within the band, true lengths lie between those
+/// under its `least` and its `greatest` scale.
+///
+/// ```
+/// use geoprefix_core::{Key, Region, region::Circle};
+///
+/// let circle = Circle::new(Key::new(180.0, 0.0)?, 2000.0).unwrap();
+/// assert!(circle.contains(Key::new(-179.99, 0.0)?)); // 1.1 km away, across the antimeridian
+/// assert!(!circle.contains(Key::new(179.9, 0.0)?));
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Circle {
     origin: Origin,
@@ -49,7 +61,7 @@ pub struct Circle {
 }
 
 impl Circle {
-    /// Nothing for a negative or NaN radius, which matches no key.
+    /// `None` for a negative or NaN radius, which matches no key.
     pub fn new(center: Key, meters: f64) -> Option<Self> {
         if meters.is_nan() || meters < 0.0 {
             return None;

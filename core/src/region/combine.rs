@@ -1,8 +1,8 @@
-//! Regions made of other regions.
+//! Set operations on regions, for conditions joined by `OR`, `AND` and `NOT`.
 
-use super::{Region, Relation};
+use super::interface::{Region, Relation};
 use crate::interrupt::checked;
-use crate::{Key, Rect};
+use crate::{Cell, Key, Rect};
 
 /// The keys in any member. With no members it is empty.
 pub struct Union(pub Vec<Box<dyn Region>>);
@@ -22,6 +22,12 @@ impl Region for Union {
     fn trim(&self, rect: Rect) -> Option<Rect> {
         checked(&self.0).filter_map(|member| member.trim(rect)).reduce(Rect::hull)
     }
+
+    fn relate_cell(&self, cell: Cell) -> Relation {
+        checked(&self.0)
+            .map(|member| member.relate_cell(cell))
+            .fold(Relation::Outside, Relation::max)
+    }
 }
 
 impl Region for Intersection {
@@ -35,6 +41,12 @@ impl Region for Intersection {
 
     fn trim(&self, rect: Rect) -> Option<Rect> {
         checked(&self.0).try_fold(rect, |rect, member| member.trim(rect))
+    }
+
+    fn relate_cell(&self, cell: Cell) -> Relation {
+        checked(&self.0)
+            .map(|member| member.relate_cell(cell))
+            .fold(Relation::Inside, Relation::min)
     }
 }
 

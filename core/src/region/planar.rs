@@ -1,8 +1,8 @@
-//! Keys for flat coordinates, and circles among them.
+//! Keys for planar coordinates, such as a floor plan's, and searches by radius among them.
 
 use geo_types::Coord;
 
-use super::{Region, Relation};
+use super::interface::{Region, Relation};
 use crate::{Error, ErrorKind, Key, Rect, Result};
 
 const STEPS: f64 = (1u64 << 32) as f64;
@@ -57,26 +57,27 @@ impl Extent {
 /// still be tested on the point itself.
 #[derive(Clone, Copy, Debug)]
 pub struct Disc {
-    x: Reach,
-    y: Reach,
+    x: CenterInterval,
+    y: CenterInterval,
     radius: f64,
 }
 
 /// The centre along one axis, in steps, widened by what rounding could hide.
 #[derive(Clone, Copy, Debug)]
-struct Reach {
+struct CenterInterval {
     low: f64,
     high: f64,
     side: f64,
 }
 
-impl Reach {
+impl CenterInterval {
     fn new(center: f64, side: f64) -> Self {
         let margin = 2.0 + center.abs() * ROUNDING;
         Self { low: center - margin, high: center + margin, side }
     }
 
-    /// The least distance to a point in these steps. The end steps go on for ever.
+    /// The least distance to a point in these steps. The first and last steps of the axis are
+    /// unbounded, since points outside the extent are clamped to them.
     fn gap(self, first: u32, last: u32) -> f64 {
         let before = if first == 0 { 0.0 } else { f64::from(first) - self.high };
         let after = if last == u32::MAX { 0.0 } else { self.low - f64::from(last) };
@@ -90,18 +91,19 @@ impl Reach {
 }
 
 impl Disc {
-    /// Nothing if the numbers are too wild to rule out any key.
+    /// `None` if the centre or radius is not finite, or so large that the arithmetic could
+    /// overflow: no key can be ruled out.
     pub fn new(extent: Extent, center: Coord, radius: f64) -> Option<Self> {
         let scaled = extent.scale(center);
         let radius = radius * (1.0 + ROUNDING) + f64::MIN_POSITIVE;
         [scaled.x, scaled.y, radius].iter().all(|number| number.abs() < 1e300).then(|| Self {
-            x: Reach::new(scaled.x, extent.size.x),
-            y: Reach::new(scaled.y, extent.size.y),
+            x: CenterInterval::new(scaled.x, extent.size.x),
+            y: CenterInterval::new(scaled.y, extent.size.y),
             radius,
         })
     }
 
-    fn reaches(&self, dx: f64, dy: f64) -> bool {
+    fn is_within_radius(&self, dx: f64, dy: f64) -> bool {
         dx.hypot(dy) <= self.radius
     }
 }
@@ -109,15 +111,17 @@ impl Disc {
 impl Region for Disc {
     fn contains(&self, key: Key) -> bool {
         let (x, y) = key.steps();
-        self.reaches(self.x.gap(x, x), self.y.gap(y, y))
+        self.is_within_radius(self.x.gap(x, x), self.y.gap(y, y))
     }
 
     fn relate(&self, rect: Rect) -> Relation {
-        let farthest = |axis: Reach, a, b| axis.gap(a, a).max(axis.gap(b, b));
+        let farthest = |axis: CenterInterval, a, b| axis.gap(a, a).max(axis.gap(b, b));
         let Rect { west, south, east, north } = rect;
-        if !self.reaches(self.x.gap(west, east), self.y.gap(south, north)) {
+        if !self.is_within_radius(self.x.gap(west, east), self.y.gap(south, north)) {
             Relation::Outside
-        } else if self.reaches(farthest(self.x, west, east), farthest(self.y, south, north)) {
+        } else if self
+            .is_within_radius(farthest(self.x, west, east), farthest(self.y, south, north))
+        {
             Relation::Inside
         } else {
             Relation::Border

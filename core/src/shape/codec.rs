@@ -8,14 +8,14 @@ use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point, Polygon}
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 use sha2::{Digest as _, Sha256};
 
-use super::Shape;
+use super::value::Shape;
 use crate::geometry::{self, MAX_NESTING, Tally};
 use crate::{Error, ErrorKind, Result, interrupt, memory};
 
 const VERSION: u8 = 1;
 pub const HEADER_BYTES: usize = 1 + size_of::<Digest>();
 
-/// Names a shape by its content, so that a cache needn't read the rest.
+/// Identifies a shape by a truncated SHA-256 of its content, so that a cache needn't read the rest.
 pub type Digest = [u8; 16];
 
 fn damaged(cause: &str) -> Error {
@@ -37,6 +37,12 @@ pub fn digest_of(header: &[u8]) -> Result<Digest> {
 }
 
 impl Shape {
+    /// Refuses a geometry that is past the limits or has a coordinate out of range.
+    pub fn new(geometry: Geometry) -> Result<Self> {
+        // Going through the stored form checks the limits and settles one form for each shape.
+        Self::from_wire(&to_wire(&geometry))
+    }
+
     pub fn to_wire(&self) -> Vec<u8> {
         to_wire(&self.0)
     }
@@ -66,7 +72,7 @@ impl Shape {
     }
 }
 
-pub(super) fn to_wire(geometry: &Geometry) -> Vec<u8> {
+fn to_wire(geometry: &Geometry) -> Vec<u8> {
     let mut writer = Writer(vec![VERSION]);
     writer.geometry(geometry);
     writer.0

@@ -1,40 +1,42 @@
-//! Whether one shape holds all of another, exactly, for any mix of points, lines and polygons.
+//! The `covers` predicate: whether one shape contains all of another, exactly, for any mix of
+//! points, lines and polygons.
 //!
-//! If some of the inner shape sticks out, that part is a vertex, a stretch of an edge, or a face
-//! that borders an edge of either shape. So it is enough to walk along every edge, knowing for each
-//! shape whether it lies on the edge, just left of it and just right of it.
+//! If part of the inner shape is uncovered, that part is a vertex, a stretch of an edge, or a face
+//! that borders an edge of either shape. So it is enough to follow each edge in turn, called the
+//! walk, knowing for each shape whether it lies on the walk, just left of it and just right of it.
+//! That changes only where other edges intersect the walk, so this is a sweep over sorted events.
 
 use geo::Intersects;
 use geo_types::Coord;
 
 use super::crossing::Crossing;
-use super::edge::{Area, Edge, side};
+use super::edge::{Edge, PolygonId, side};
 use super::tree::Tree;
 use crate::{interrupt, memory};
 
 pub(super) fn covers(outer: &Tree, inner: &Tree) -> bool {
     let bounds = inner.bounds();
-    let holds_vertices = |edge: &Edge| outer.holds(edge.a) && outer.holds(edge.b);
-    let has_area = interrupt::checked(&inner.edges).any(|edge| edge.area.is_some());
-    let sticks_out_along = |edge| sticks_out(outer, inner, edge);
+    let contains_vertices = |edge: &Edge| outer.contains(edge.a) && outer.contains(edge.b);
+    let has_polygon = interrupt::checked(&inner.edges).any(|edge| edge.polygon.is_some());
+    let is_uncovered_along = |edge| is_uncovered(outer, inner, edge);
 
     [bounds.min(), bounds.max()].iter().all(|corner| outer.bounds().intersects(corner))
-        && each(inner).all(holds_vertices)
-        && !each(inner).filter(|edge| outer.meets_edge(edge)).any(sticks_out_along)
-        && !(has_area
+        && each(inner).all(contains_vertices)
+        && !each(inner).filter(|edge| outer.intersects_edge(edge)).any(is_uncovered_along)
+        && !(has_polygon
             && each(outer)
-                .filter(|edge| edge.area.is_some() && edge.bounds().intersects(&bounds))
-                .filter(|edge| inner.holds(edge.a) || inner.meets_edge(edge))
-                .any(sticks_out_along))
+                .filter(|edge| edge.polygon.is_some() && edge.bounds().intersects(&bounds))
+                .filter(|edge| inner.contains(edge.a) || inner.intersects_edge(edge))
+                .any(is_uncovered_along))
 }
 
 fn each(tree: &Tree) -> impl Iterator<Item = &Edge> {
     tree.edges.iter().inspect(|_| interrupt::check())
 }
 
-/// What one shape has at a place on the walk.
+/// How one shape lies around the current point of the walk.
 struct Presence {
-    /// Every polygon that the walk meets, in order of number.
+    /// Every polygon that the walk intersects, in order of number.
     polygons: Vec<Sides>,
     /// How many of them lie just left of the walk here, and how many just right.
     left: i32,
@@ -45,7 +47,7 @@ struct Presence {
 
 /// The sides of the walk on which a polygon lies.
 struct Sides {
-    area: Area,
+    polygon: PolygonId,
     left: bool,
     right: bool,
 }
@@ -53,28 +55,36 @@ struct Sides {
 /// A change to one shape, some way along the walk.
 struct Event {
     at: Crossing,
-    /// 0 for the outer shape and 1 for the inner.
-    shape: u8,
+    shape: Role,
     change: Change,
+}
+
+/// Which of the two shapes an event belongs to.
+#[derive(Clone, Copy)]
+enum Role {
+    Outer,
+    Inner,
 }
 
 #[derive(Clone, Copy)]
 enum Change {
-    Cross { area: Area, left: bool, right: bool },
+    /// A polygon's boundary crosses the left side of the walk, its right side, or both.
+    Cross { polygon: PolygonId, left: bool, right: bool },
+    /// An edge starts (1) or stops (-1) running along the walk.
     Along(i32),
 }
 
 impl Presence {
     /// Starts inside the polygons `around`, ready to cross those that `edges` bound.
-    fn new<'a>(around: &[Area], edges: impl Iterator<Item = &'a Edge>) -> Self {
-        let areas = edges.filter_map(|edge| edge.area).chain(around.iter().copied());
-        let sides = |area| Sides { area, left: false, right: false };
-        let mut polygons = memory::collect(interrupt::checked(areas).map(sides));
-        interrupt::sort_by(&mut polygons, |a, b| a.area.cmp(&b.area));
-        polygons.dedup_by_key(|sides| sides.area);
+    fn new<'a>(around: &[PolygonId], edges: impl Iterator<Item = &'a Edge>) -> Self {
+        let polygon_ids = edges.filter_map(|edge| edge.polygon).chain(around.iter().copied());
+        let sides = |polygon| Sides { polygon, left: false, right: false };
+        let mut polygons = memory::collect(interrupt::checked(polygon_ids).map(sides));
+        interrupt::sort_by(&mut polygons, |a, b| a.polygon.cmp(&b.polygon));
+        polygons.dedup_by_key(|sides| sides.polygon);
         let mut presence = Self { polygons, left: 0, right: 0, along: 0 };
-        for &area in interrupt::checked(around) {
-            presence.apply(Change::Cross { area, left: true, right: true });
+        for &polygon in interrupt::checked(around) {
+            presence.apply(Change::Cross { polygon, left: true, right: true });
         }
         presence
     }
@@ -82,8 +92,8 @@ impl Presence {
     fn apply(&mut self, change: Change) {
         match change {
             Change::Along(edges) => self.along += edges,
-            Change::Cross { area, left, right } => {
-                let place = self.polygons.partition_point(|sides| sides.area < area);
+            Change::Cross { polygon, left, right } => {
+                let place = self.polygons.partition_point(|sides| sides.polygon < polygon);
                 let sides = &mut self.polygons[place];
                 let toggle = |is_inside: &mut bool| {
                     *is_inside = !*is_inside;
@@ -107,31 +117,42 @@ impl Presence {
     }
 }
 
-fn sticks_out(outer: &Tree, inner: &Tree, walk: &Edge) -> bool {
+/// Whether `inner` has a point on or just beside `walk` that `outer` lacks.
+fn is_uncovered(outer: &Tree, inner: &Tree, walk: &Edge) -> bool {
     if walk.is_point() {
         return false;
     }
     let mut events = Vec::new();
-    let mut shapes = [(0, outer), (1, inner)].map(|(shape, tree)| {
-        survey(tree, walk, &mut |at, change| memory::push(&mut events, Event { at, shape, change }))
-    });
+    let [mut outer, mut inner] =
+        [(Role::Outer, outer), (Role::Inner, inner)].map(|(shape, tree)| {
+            presence_at_start(tree, walk, &mut |at, change| {
+                memory::push(&mut events, Event { at, shape, change })
+            })
+        });
     let order = |a: &Event, b: &Event| a.at.compare(&b.at, walk);
     interrupt::sort_by(&mut events, order);
-    !shapes[0].includes(&shapes[1])
+    !outer.includes(&inner)
         || interrupt::checked(events.chunk_by(|a, b| order(a, b).is_eq())).any(|together| {
             for event in interrupt::checked(together) {
-                shapes[usize::from(event.shape)].apply(event.change);
+                match event.shape {
+                    Role::Outer => outer.apply(event.change),
+                    Role::Inner => inner.apply(event.change),
+                }
             }
-            !shapes[0].includes(&shapes[1])
+            !outer.includes(&inner)
         })
 }
 
-/// What a shape has just after the walk's start. Later changes go to `note`, with their places.
-fn survey(tree: &Tree, walk: &Edge, note: &mut impl FnMut(Crossing, Change)) -> Presence {
+/// What a shape has just after the walk's start. Later changes go to `record`, with their places.
+fn presence_at_start(
+    tree: &Tree,
+    walk: &Edge,
+    record: &mut impl FnMut(Crossing, Change),
+) -> Presence {
     let (start, end) = (walk.a, walk.b);
-    let around = tree.areas_at(start);
-    let met = tree.edges_meeting(walk);
-    let edges = || interrupt::checked(&met).map(|&i| &tree.edges[i as usize]);
+    let around = tree.polygons_at(start);
+    let intersecting = tree.edges_intersecting(walk);
+    let edges = || interrupt::checked(&intersecting).map(|&i| &tree.edges[i as usize]);
     let mut presence = Presence::new(&around, edges());
     // For points on the walk's line, this grows along it.
     let progress = |point: Coord| match end - start {
@@ -140,12 +161,18 @@ fn survey(tree: &Tree, walk: &Edge, note: &mut impl FnMut(Crossing, Change)) -> 
     };
 
     for edge in edges().filter(|edge| !edge.is_point()) {
-        let starts_on_edge = edge.holds(start);
-        if let Some(area) = edge.area.filter(|_| starts_on_edge) {
-            // Turn from the nudge's direction to the walk's, crossing each ray on the way.
+        let starts_on_edge = edge.contains(start);
+        if let Some(polygon) = edge.polygon.filter(|_| starts_on_edge) {
+            // Simulation of simplicity: `around` describes a point just east of the start, but the
+            // walk leaves in its own direction. Turning anticlockwise from one to the other crosses
+            // each half of this edge that lies between them.
             for ray in [edge.a, edge.b].into_iter().filter(|&ray| ray != start) {
                 let order = compare_bearings(start, ray, end);
-                presence.apply(Change::Cross { area, left: order.is_le(), right: order.is_lt() });
+                presence.apply(Change::Cross {
+                    polygon,
+                    left: order.is_le(),
+                    right: order.is_lt(),
+                });
             }
         }
         let (a, b) = (side(start, end, edge.a), side(start, end, edge.b));
@@ -156,12 +183,14 @@ fn survey(tree: &Tree, walk: &Edge, note: &mut impl FnMut(Crossing, Change)) -> 
                 if progress(vertex) <= progress(start) {
                     presence.apply(change);
                 } else if progress(vertex) < progress(end) {
-                    note(Crossing::at_vertex(walk, vertex), change);
+                    record(Crossing::at_vertex(walk, vertex), change);
                 }
             }
-        } else if let Some(area) = edge.area.filter(|_| !starts_on_edge && !edge.holds(end)) {
+        } else if let Some(polygon) =
+            edge.polygon.filter(|_| !starts_on_edge && !edge.contains(end))
+        {
             let (left, right) = ((a > 0) != (b > 0), (a < 0) != (b < 0));
-            note(Crossing::of_edge(walk, edge), Change::Cross { area, left, right });
+            record(Crossing::of_edge(walk, edge), Change::Cross { polygon, left, right });
         }
     }
     presence

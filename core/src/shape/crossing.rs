@@ -1,4 +1,4 @@
-//! Orders the places where other edges meet an edge, exactly.
+//! Orders the places where other edges intersect an edge, exactly.
 //!
 //! This is a floating-point filter. Each place has bounds that allow for rounding, and rational
 //! arithmetic is used only to order two places whose bounds overlap. A place owns no memory, so
@@ -14,7 +14,7 @@ use crate::interrupt;
 
 /// A relative error of eight roundings. A determinant takes just over three (Shewchuk's bound for
 /// `orient2d`), and forming each bound takes at most three. Nothing underflows, because
-/// [`settle`](super::flatten::settle) has removed tiny coordinates.
+/// [`snap`](super::flatten::snap) has removed tiny coordinates.
 const MARGIN: f64 = 4.0 * f64::EPSILON;
 
 /// Where a line crosses an edge, called the walk, strictly between the walk's ends.
@@ -104,7 +104,7 @@ mod tests {
             tilt in -16.0..0.0f64,
         ) {
             let (a, b) = (Coord::from((ends[0], ends[1])), Coord::from((ends[2], ends[3])));
-            let walk = Edge { a, b, area: None };
+            let walk = Edge { a, b, polygon: None };
             let (through, along) = (a + (b - a) * fraction, b - a + (0.0, 10f64.powf(tilt)).into());
             let line = [through - along, through + along];
             prop_assume!(side(line[0], line[1], a) * side(line[0], line[1], b) < 0);

@@ -1,4 +1,8 @@
-//! Exact tests on straight edges.
+//! Exact predicates on straight edges, built on Shewchuk's robust orientation test.
+//!
+//! Counting crossings is ambiguous when a path starts on an edge or runs through a vertex.
+//! Simulation of simplicity removes those cases: the path is treated as if it were moved by an
+//! infinitesimal (ε, ε²), east and very slightly north. Such a point is called perturbed.
 
 use geo::Intersects;
 use geo::kernels::{Kernel, Orientation, RobustKernel};
@@ -6,16 +10,17 @@ use geo_types::{Coord, Line, Rect};
 
 use crate::interrupt;
 
-/// A polygon's number. A point is in a polygon if it is within an odd number of its rings.
-pub(super) type Area = u32;
+/// A polygon's number within its shape. By the even-odd rule, a point is in a polygon if it is
+/// within an odd number of its rings.
+pub(super) type PolygonId = u32;
 
 /// A piece of a ring or a line, or a point if its ends are equal.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edge {
     pub a: Coord,
     pub b: Coord,
-    /// The polygon that it bounds.
-    pub area: Option<Area>,
+    /// The polygon that it bounds, or `None` for a line or a point.
+    pub polygon: Option<PolygonId>,
 }
 
 /// 1 if `point` is left of the line from `a` to `b`, -1 if right, and 0 if on it.
@@ -28,9 +33,9 @@ pub(super) fn side(a: Coord, b: Coord, point: Coord) -> i8 {
     }
 }
 
-/// The side of `point` once nudged by `sign` times (ε, ε²), which is never on a line.
+/// Like [`side`], with `point` moved by `sign` times (ε, ε²), so the answer is never 0.
 #[inline]
-fn nudged_side(a: Coord, b: Coord, point: Coord, sign: i8) -> i8 {
+fn perturbed_side(a: Coord, b: Coord, point: Coord, sign: i8) -> i8 {
     match side(a, b, point) {
         0 if a.y > b.y || (a.y == b.y && a.x < b.x) => sign,
         0 => -sign,
@@ -57,17 +62,17 @@ impl Edge {
     }
 
     #[inline]
-    pub fn holds(&self, point: Coord) -> bool {
+    pub fn contains(&self, point: Coord) -> bool {
         self.bounds().intersects(&point) && side(self.a, self.b, point) == 0
     }
 
-    pub fn meets(&self, other: &Self) -> bool {
+    pub fn intersects(&self, other: &Self) -> bool {
         self.bounds().intersects(&other.bounds())
             && Line::new(self.a, self.b).intersects(&Line::new(other.a, other.b))
     }
 
     #[inline]
-    pub fn meets_rect(&self, rect: Rect) -> bool {
+    pub fn intersects_rect(&self, rect: Rect) -> bool {
         if !self.bounds().intersects(&rect) {
             return false;
         }
@@ -80,11 +85,11 @@ impl Edge {
         rect.intersects(&self.a) || side(self.a, self.b, c) * side(self.a, self.b, d) <= 0
     }
 
-    /// Whether the path between two nudged points crosses it. There is no borderline case.
+    /// Whether the path between two perturbed points crosses it. There is no borderline case.
     #[inline]
     pub fn separates(&self, from: Coord, to: Coord) -> bool {
         self.bounds().intersects(&Rect::new(from, to))
-            && nudged_side(self.a, self.b, from, 1) != nudged_side(self.a, self.b, to, 1)
-            && nudged_side(from, to, self.a, -1) != nudged_side(from, to, self.b, -1)
+            && perturbed_side(self.a, self.b, from, 1) != perturbed_side(self.a, self.b, to, 1)
+            && perturbed_side(from, to, self.a, -1) != perturbed_side(from, to, self.b, -1)
     }
 }

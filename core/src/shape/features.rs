@@ -1,9 +1,10 @@
 //! Splits a GeoJSON file into its features.
 
-use super::Shape;
+use super::value::Shape;
 use crate::geometry::{Object, Parsed, as_text};
 use crate::{Result, memory, text};
 
+/// One GeoJSON feature.
 pub struct Feature {
     pub id: Option<String>,
     /// JSON as it was written, so that no number loses a digit.

@@ -1,42 +1,46 @@
 //! Turns a geometry into edges that all lie on the globe.
 //!
-//! A part that runs past ±180 is repeated a turn away, and each copy is cut to the globe.
+//! A part that runs past ±180 is repeated 360° away, and each copy is clipped at the antimeridian.
 
 use geo::CoordsIter;
-use geo_types::{Coord, Geometry, LineString, Polygon};
+use geo_types::{Coord, Geometry, Polygon};
 
-use super::edge::{Area, Edge};
+use super::edge::{Edge, PolygonId};
 use crate::axis::{self, SLACK};
+use crate::geometry::rings;
 use crate::{interrupt, memory};
-
-pub(super) fn rings(polygon: &Polygon) -> impl Iterator<Item = &LineString> + Clone {
-    std::iter::once(polygon.exterior()).chain(polygon.interiors()).filter(|ring| !ring.0.is_empty())
-}
 
 /// Undoes rounding past the globe's limits. Tiny values become zero, since their products would
 /// underflow in the exact tests.
-pub(super) fn settle(vertex: Coord) -> Coord {
-    let settle = |degrees: f64, limit: f64| match degrees.abs() {
+pub(super) fn snap(vertex: Coord) -> Coord {
+    let snap = |degrees: f64, limit: f64| match degrees.abs() {
         size if size < 1e-100 => 0.0,
         size if size <= limit + SLACK => degrees.clamp(-limit, limit),
         _ => degrees,
     };
-    Coord { x: settle(vertex.x, 180.0), y: settle(vertex.y, 90.0) }
+    Coord { x: snap(vertex.x, 180.0), y: snap(vertex.y, 90.0) }
 }
 
 pub(super) fn edges(geometry: &Geometry) -> Vec<Edge> {
-    let mut flat = Flat { edges: memory::with_capacity(geometry.coords_count()), areas: 0 };
-    flat.add(geometry);
-    flat.edges.shrink_to_fit();
-    flat.edges
+    let mut list = EdgeList { edges: memory::with_capacity(geometry.coords_count()), next_id: 0 };
+    list.add(geometry);
+    list.edges.shrink_to_fit();
+    list.edges
 }
 
-struct Flat {
+/// Whether a part's paths enclose an area. A point counts as a line of no length.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Line,
+    Polygon,
+}
+
+struct EdgeList {
     edges: Vec<Edge>,
-    areas: Area,
+    next_id: PolygonId,
 }
 
-impl Flat {
+impl EdgeList {
     fn add(&mut self, geometry: &Geometry) {
         match geometry {
             Geometry::Point(point) => self.add_line(&[point.0]),
@@ -53,52 +57,52 @@ impl Flat {
     }
 
     fn add_line(&mut self, vertices: &[Coord]) {
-        self.add_part(std::iter::once(vertices), false);
+        self.add_part(std::iter::once(vertices), Part::Line);
     }
 
     fn add_polygon(&mut self, polygon: &Polygon) {
-        self.add_part(rings(polygon).map(|ring| &ring.0[..]), true);
+        self.add_part(rings(polygon).map(|ring| &ring.0[..]), Part::Polygon);
     }
 
-    fn add_part<'a>(&mut self, paths: impl Iterator<Item = &'a [Coord]> + Clone, is_area: bool) {
+    fn add_part<'a>(&mut self, paths: impl Iterator<Item = &'a [Coord]> + Clone, part: Part) {
         interrupt::check();
         let passes = |sign: f64| {
             interrupt::checked(paths.clone().flatten()).any(|v| v.x * sign > 180.0 + SLACK)
         };
         let (east, west) = (passes(1.0), passes(-1.0));
         for by in [Some(0.0), east.then_some(-360.0), west.then_some(360.0)].into_iter().flatten() {
-            let area = is_area.then_some(self.areas);
-            self.areas += 1;
+            let polygon = (part == Part::Polygon).then_some(self.next_id);
+            self.next_id += 1;
             let start = self.edges.len();
             for path in interrupt::checked(paths.clone()) {
                 let turned =
                     |v: Coord| if by == 0.0 { v } else { Coord { x: axis::turn(v.x, by), ..v } };
-                self.add_path(path.iter().map(|&vertex| turned(settle(vertex))), area);
+                self.add_path(path.iter().map(|&vertex| turned(snap(vertex))), polygon);
             }
             if east || west {
-                self.cut(start, 180.0);
-                self.cut(start, -180.0);
+                self.clip(start, 180.0);
+                self.clip(start, -180.0);
             }
         }
     }
 
-    fn add_path(&mut self, mut vertices: impl Iterator<Item = Coord>, area: Option<Area>) {
+    fn add_path(&mut self, mut vertices: impl Iterator<Item = Coord>, polygon: Option<PolygonId>) {
         let Some(mut a) = vertices.next() else { return };
         let start = self.edges.len();
         for b in interrupt::checked(vertices) {
             if a != b {
-                memory::push(&mut self.edges, Edge { a, b, area });
+                memory::push(&mut self.edges, Edge { a, b, polygon });
             }
             a = b;
         }
         if self.edges.len() == start {
-            memory::push(&mut self.edges, Edge { a, b: a, area });
+            memory::push(&mut self.edges, Edge { a, b: a, polygon });
         }
     }
 
     /// Drops what lies beyond a meridian from the edges from `start` on, and closes a polygon
     /// along it. They are all of one part.
-    fn cut(&mut self, start: usize, limit: f64) {
+    fn clip(&mut self, start: usize, limit: f64) {
         let is_beyond = |vertex: Coord| vertex.x * limit.signum() > limit.abs();
         let (mut kept, mut crossings) = (start, Vec::new());
         for i in interrupt::checked(start..self.edges.len()) {
@@ -109,17 +113,20 @@ impl Flat {
             }
             if is_beyond(far) {
                 let y = near.y + (far.y - near.y) * ((limit - near.x) / (far.x - near.x));
-                let crossing = settle(Coord { x: limit, y });
+                let crossing = snap(Coord { x: limit, y });
                 edge = Edge { a: near, b: crossing, ..edge };
-                memory::extend(&mut crossings, edge.area.map(|area| (crossing, area)));
+                memory::extend(&mut crossings, edge.polygon.map(|polygon| (crossing, polygon)));
             }
             self.edges[kept] = edge;
             kept += 1;
         }
         self.edges.truncate(kept);
         interrupt::sort_by(&mut crossings, |a, b| a.0.y.total_cmp(&b.0.y));
-        let close =
-            |pair: &[(Coord, Area)]| Edge { a: pair[0].0, b: pair[1].0, area: Some(pair[0].1) };
+        let close = |pair: &[(Coord, PolygonId)]| Edge {
+            a: pair[0].0,
+            b: pair[1].0,
+            polygon: Some(pair[0].1),
+        };
         memory::extend(&mut self.edges, interrupt::checked(crossings.chunks_exact(2)).map(close));
     }
 }

@@ -1,11 +1,12 @@
-//! The keys of an inverted index of shapes, and the probes that search it.
+//! The keys of a GIN index of shapes, and the probes (ranges of keys) that search it.
 //!
 //! A key is a covering cell in its stored form. That encoding and the levels used are an on-disk
 //! format; which cells are chosen is not. A hit only says that a shape may match.
 
 use std::ops::RangeInclusive;
 
-use super::{Budget, Prepared};
+use super::prepared::Prepared;
+use crate::cover::Budget;
 use crate::region::BBox;
 use crate::{Cell, Key, KeyRange, cover};
 
@@ -20,7 +21,8 @@ fn cells(shape: &Prepared, max_cells: usize, bit_step: u32) -> impl Iterator<Ite
     cover.expect("with no least size, a cover can be one cell").into_iter().map(|found| found.cell)
 }
 
-/// A shape with more edges costs more to test, so it gets a closer cover.
+/// The keys to store for a shape. One with more edges costs more to test, so it gets a closer
+/// cover.
 pub fn keys(shape: &Prepared) -> Vec<i64> {
     cells(shape, (shape.edge_count() / 4).clamp(24, 1024), BIT_STEP).map(Cell::to_bigint).collect()
 }
@@ -30,18 +32,18 @@ fn ancestors(cell: Cell) -> impl Iterator<Item = RangeInclusive<i64>> {
     levels.map(move |bits| Cell::at(cell.range().lo, bits).to_bigint()).map(|key| key..=key)
 }
 
-/// Ranges of keys that find every shape holding `key`.
+/// Ranges of keys that find every shape that contains `key`.
 pub fn point_probes(key: Key) -> Vec<RangeInclusive<i64>> {
     ancestors(Cell::at(key, Cell::MAX_BITS)).collect()
 }
 
-/// Ranges of keys that find every shape meeting `shape`.
+/// Ranges of keys that find every shape that intersects `shape`.
 pub fn shape_probes(shape: &Prepared) -> Vec<RangeInclusive<i64>> {
     let max_cells = (shape.edge_count() / 4).clamp(MIN_PROBED_CELLS, 64);
     probes(cells(shape, max_cells, 1).map(Cell::range))
 }
 
-/// Ranges of keys that find every shape meeting `bbox`.
+/// Ranges of keys that find every shape that intersects `bbox`.
 pub fn box_probes(bbox: BBox) -> Vec<RangeInclusive<i64>> {
     probes(cover::pieces(&bbox, MIN_PROBED_CELLS).into_iter().map(|piece| piece.range))
 }

@@ -1,6 +1,8 @@
-//! Shapes: geometries with edges straight in longitude and latitude.
+//! Shapes: points, lines and polygons whose edges are straight in longitude and latitude.
+//!
+//! A [`Shape`] is the value that is parsed, printed and stored. [`Prepared`] indexes its edges, to
+//! test whether shapes intersect or contain one another. [`index`] makes the keys of a GIN index.
 
-mod cells;
 mod codec;
 mod covers;
 mod crossing;
@@ -10,74 +12,10 @@ mod flatten;
 pub mod index;
 mod prepared;
 mod tree;
+mod value;
 
-use std::fmt;
-use std::str::FromStr;
-
-use geo::CoordsIter;
-use geo_types::Geometry;
-
-pub use cells::{Budget, CoverCell};
+pub use crate::cover::Budget;
 pub use codec::{Digest, HEADER_BYTES, digest_of};
 pub use features::{Feature, features};
 pub use prepared::Prepared;
-
-use crate::region::BBox;
-use crate::{Error, Key, Result, geometry, interrupt, text};
-
-/// A geometry within the limits, with its vertices as they were given.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Shape(Geometry);
-
-impl Shape {
-    pub fn new(geometry: Geometry) -> Result<Self> {
-        // Going through the stored form checks the limits and settles one form for each shape.
-        Self::from_wire(&codec::to_wire(&geometry))
-    }
-
-    pub fn geometry(&self) -> &Geometry {
-        &self.0
-    }
-
-    /// Nothing for an empty shape.
-    pub fn bbox(&self) -> Option<BBox> {
-        let points = self.0.coords_iter().inspect(|_| interrupt::check()).map(flatten::settle);
-        let bounds = edge::bounds(points)?;
-        BBox::new(bounds.min().x, bounds.min().y, bounds.max().x, bounds.max().y).ok()
-    }
-}
-
-impl From<Key> for Shape {
-    fn from(key: Key) -> Self {
-        Self(key.into())
-    }
-}
-
-impl From<BBox> for Shape {
-    fn from(bbox: BBox) -> Self {
-        Self(bbox.to_geometry())
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&geometry::to_geojson(&self.0))
-    }
-}
-
-impl FromStr for Shape {
-    type Err = Error;
-
-    /// Also takes a key's or a box's text, since an untyped parameter beside `<@` is read as a shape.
-    fn from_str(input: &str) -> Result<Self> {
-        let list = text::in_parentheses(text::trim(input));
-        if list.and_then(text::numbers::<2>).is_some() {
-            input.parse::<Key>().map(Self::from)
-        } else if list.and_then(text::numbers::<4>).is_some() {
-            input.parse::<BBox>().map(Self::from)
-        } else {
-            let hint = "Write GeoJSON or WKT. A cell needs a cast, as in 'u33d'::zcell.";
-            geometry::parse(input, "zshape", hint).map(Self)
-        }
-    }
-}
+pub use value::Shape;

@@ -1,18 +1,30 @@
-//! A shape made ready for questions.
+//! Prepared geometry: a shape with an index of its edges, for repeated spatial predicates.
 
 use geo::Intersects;
 
 use super::tree::Tree;
-use super::{Shape, covers, flatten};
+use super::value::Shape;
+use super::{covers, flatten};
 use crate::axis::{LAT, LON};
+use crate::cover::{self, Budget, CoverCell};
 use crate::region::BBox;
-use crate::{Key, Rect, Region, Relation, interrupt};
+use crate::{Cell, Key, Rect, Region, Relation, Result, interrupt};
 
-/// The union of a shape's parts. No question about it fails, whether or not the shape is valid.
+/// The union of a shape's parts, ready for predicates. They all work on invalid polygons too.
 ///
-/// It stays usable after a question is cancelled or runs out of memory.
+/// It stays usable after a predicate is cancelled or runs out of memory.
+///
+/// ```
+/// use geoprefix_core::{Key, Region, shape::Prepared};
+///
+/// let triangle = Prepared::new(&"POLYGON((0 0, 4 0, 0 4, 0 0))".parse()?);
+/// let line = Prepared::new(&"LINESTRING(1 1, 5 5)".parse()?);
+/// assert!(triangle.contains(Key::new(2.0, 2.0)?)); // The boundary is included.
+/// assert!(triangle.intersects(&line) && !triangle.covers(&line));
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
 pub struct Prepared {
-    /// Nothing for an empty shape.
+    /// `None` for an empty shape.
     tree: Option<Tree>,
 }
 
@@ -30,39 +42,44 @@ impl Prepared {
         size_of::<Self>() + self.tree.as_ref().map_or(0, Tree::bytes)
     }
 
-    /// Whether they share a point.
+    /// Whether the shapes have a point in common. Touching counts.
     pub fn intersects(&self, other: &Self) -> bool {
         let (Some(a), Some(b)) = (&self.tree, &other.tree) else { return false };
         let (small, large) = if a.edges.len() < b.edges.len() { (a, b) } else { (b, a) };
-        // If no edges meet, each path is wholly inside the other shape or wholly outside.
-        let has_path_in = |paths: &Tree, area: &Tree| {
+        // If no edges intersect, each path is wholly inside the other shape or wholly outside.
+        let has_path_in = |paths: &Tree, shape: &Tree| {
             let starts = paths.edges.chunk_by(|edge, next| edge.b == next.a);
-            interrupt::checked(starts).any(|path| area.holds(path[0].a))
+            interrupt::checked(starts).any(|path| shape.contains(path[0].a))
         };
         a.bounds().intersects(&b.bounds())
             && (has_path_in(small, large)
                 || small.edges.iter().any(|edge| {
                     interrupt::check();
-                    large.meets_edge(edge)
+                    large.intersects_edge(edge)
                 })
                 || has_path_in(large, small))
     }
 
-    /// The same as meeting the box's shape, without making it.
+    /// The same as intersecting the box's shape, without making it.
     pub fn intersects_box(&self, bbox: BBox) -> bool {
         bbox.parts().any(|part| self.relate(part) != Relation::Outside)
     }
 
-    /// Whether `other` has points, and all of them are this shape's.
+    /// Whether `other` is not empty and has no point outside this shape, as in `ST_Covers`.
     pub fn covers(&self, other: &Self) -> bool {
         self.tree.as_ref().zip(other.tree.as_ref()).is_some_and(|(a, b)| covers::covers(a, b))
     }
 
+    /// The shape's [`cover::cells`].
+    pub fn cover(&self, budget: Budget) -> Result<Vec<CoverCell>> {
+        cover::cells(self, budget)
+    }
+
     /// Where a closed rectangle of degrees lies.
-    pub(super) fn relate_degrees(&self, rect: geo_types::Rect) -> Relation {
+    fn relate_degrees(&self, rect: geo_types::Rect) -> Relation {
         match &self.tree {
-            Some(tree) if tree.meets_rect(rect) => Relation::Border,
-            Some(tree) if tree.holds(rect.min()) => Relation::Inside,
+            Some(tree) if tree.intersects_rect(rect) => Relation::Border,
+            Some(tree) if tree.contains(rect.min()) => Relation::Inside,
             _ => Relation::Outside,
         }
     }
@@ -70,11 +87,15 @@ impl Prepared {
 
 impl Region for Prepared {
     fn contains(&self, key: Key) -> bool {
-        self.tree.as_ref().is_some_and(|tree| tree.holds(key.position()))
+        self.tree.as_ref().is_some_and(|tree| tree.contains(key.position()))
     }
 
     fn relate(&self, rect: Rect) -> Relation {
         self.relate_degrees(rect.positions())
+    }
+
+    fn relate_cell(&self, cell: Cell) -> Relation {
+        self.relate_degrees(cell.outline())
     }
 
     fn trim(&self, rect: Rect) -> Option<Rect> {

@@ -1,21 +1,23 @@
-//! A quadtree of a shape's edges, which grows where it is used.
+//! A quadtree of a shape's edges, which is built lazily where it is used.
 //!
-//! Each node knows the polygons that hold its nudged south-west corner, so a point is placed by
-//! crossing only that node's edges. A shape used once is never split, and costs one pass.
+//! Each node lists the polygons that contain its south-west corner, once perturbed (see
+//! [`edge`]). A point-in-polygon test then applies the even-odd rule along the path from that
+//! corner, which can cross only the node's own edges. A shape used once is never split, and costs
+//! one pass over its edges.
 
 use std::cell::{Cell, OnceCell};
 
 use geo::Intersects;
 use geo_types::{Coord, Rect};
 
-use super::edge::{self, Area, Edge};
+use super::edge::{self, Edge, PolygonId};
 use crate::interrupt::{self, Steps};
 use crate::memory;
 
 const LEAF_EDGES: usize = 12;
 /// Splitting a node costs about as much as this many passes over its edges.
 const VISITS_BEFORE_SPLIT: u8 = 2;
-/// Edges that share a vertex can't be parted by any split.
+/// Edges that share a vertex can't be separated by any split.
 const MAX_DEPTH: u8 = 32;
 /// Long edges lie in many nodes, so growth has a limit. Past it, leaves stay large.
 const TREE_BYTES_PER_EDGE: usize = 256;
@@ -29,59 +31,67 @@ pub(super) struct Tree {
 
 struct Node {
     bounds: Rect,
-    /// Those that meet `bounds`, in ascending order.
+    /// The edges that intersect `bounds`, in ascending order.
     edges: Vec<u32>,
-    /// In ascending order.
-    corner_areas: Vec<Area>,
+    /// The polygons that contain the perturbed south-west corner, in ascending order.
+    corner_polygons: Vec<PolygonId>,
     depth: u8,
     visits: Cell<u8>,
     /// South-west, south-east, north-west, north-east.
-    quarters: OnceCell<Box<[Node; 4]>>,
+    quadrants: OnceCell<Box<[Node; 4]>>,
 }
 
 impl Node {
-    fn new(bounds: Rect, edges: Vec<u32>, corner_areas: Vec<Area>, depth: u8) -> Self {
-        Self { bounds, edges, corner_areas, depth, visits: Cell::new(0), quarters: OnceCell::new() }
+    fn new(bounds: Rect, edges: Vec<u32>, corner_polygons: Vec<PolygonId>, depth: u8) -> Self {
+        Self {
+            bounds,
+            edges,
+            corner_polygons,
+            depth,
+            visits: Cell::new(0),
+            quadrants: OnceCell::new(),
+        }
     }
 
     fn bytes(&self) -> usize {
         size_of::<Self>()
-            + size_of::<u32>() * (self.edges.capacity() + self.corner_areas.capacity())
+            + size_of::<u32>() * (self.edges.capacity() + self.corner_polygons.capacity())
     }
 }
 
-/// The polygons that hold the end of a path, given those that hold its start and the edges that it
-/// crosses. Both lists are in order of polygon, so they merge with no sort and no allocation.
+/// The polygons that contain the end of a path, given those that contain its start and the edges
+/// that it crosses. Both lists are in order of polygon, so they merge with no sort and no
+/// allocation.
 #[inline]
-fn areas_after<'a>(
-    at_start: &[Area],
+fn polygons_after<'a>(
+    at_start: &[PolygonId],
     crossed: impl Iterator<Item = &'a Edge>,
-) -> impl Iterator<Item = Area> {
+) -> impl Iterator<Item = PolygonId> {
     let mut at_start = interrupt::checked(at_start).copied().peekable();
-    let mut crossed = crossed.filter_map(|edge| edge.area).peekable();
+    let mut crossed = crossed.filter_map(|edge| edge.polygon).peekable();
     std::iter::from_fn(move || {
         loop {
-            let area = *at_start.peek().into_iter().chain(crossed.peek()).min()?;
-            let mut is_inside = at_start.next_if_eq(&area).is_some();
-            while crossed.next_if_eq(&area).is_some() {
+            let polygon = *at_start.peek().into_iter().chain(crossed.peek()).min()?;
+            let mut is_inside = at_start.next_if_eq(&polygon).is_some();
+            while crossed.next_if_eq(&polygon).is_some() {
                 is_inside = !is_inside;
             }
             if is_inside {
-                return Some(area);
+                return Some(polygon);
             }
         }
     })
 }
 
 impl Tree {
-    /// Nothing if there are no edges.
+    /// `None` if there are no edges.
     pub fn new(edges: Vec<Edge>) -> Option<Self> {
         let bounds = edge::bounds(edges.iter().flat_map(|edge| [edge.a, edge.b]))?;
         let outside = Coord { x: bounds.min().x - 1.0, ..bounds.min() };
-        debug_assert!(edges.iter().filter_map(|edge| edge.area).is_sorted());
+        debug_assert!(edges.iter().filter_map(|edge| edge.polygon).is_sorted());
         let crossed = interrupt::checked(&edges).filter(|e| e.separates(outside, bounds.min()));
-        let corner_areas = memory::collect(areas_after(&[], crossed));
-        let root = Node::new(bounds, memory::collect(0..edges.len() as u32), corner_areas, 0);
+        let corner_polygons = memory::collect(polygons_after(&[], crossed));
+        let root = Node::new(bounds, memory::collect(0..edges.len() as u32), corner_polygons, 0);
         Some(Self { edges, node_bytes: Cell::new(root.bytes()), root })
     }
 
@@ -94,34 +104,35 @@ impl Tree {
     }
 
     /// Boundaries belong to the shape.
-    pub fn holds(&self, point: Coord) -> bool {
+    pub fn contains(&self, point: Coord) -> bool {
         self.leaf(point).is_some_and(|leaf| {
             if leaf.edges.is_empty() {
-                return !leaf.corner_areas.is_empty();
+                return !leaf.corner_polygons.is_empty();
             }
-            self.edges_of(leaf).any(|edge| edge.holds(point))
-                || self.areas_in(leaf, point).next().is_some()
+            self.edges_of(leaf).any(|edge| edge.contains(point))
+                || self.polygons_in(leaf, point).next().is_some()
         })
     }
 
-    /// The polygons that hold `point` once it is nudged.
-    pub fn areas_at(&self, point: Coord) -> Vec<Area> {
-        self.leaf(point).map_or_else(Vec::new, |leaf| memory::collect(self.areas_in(leaf, point)))
+    /// The polygons that contain `point` once it is perturbed.
+    pub fn polygons_at(&self, point: Coord) -> Vec<PolygonId> {
+        self.leaf(point)
+            .map_or_else(Vec::new, |leaf| memory::collect(self.polygons_in(leaf, point)))
     }
 
-    pub fn meets_rect(&self, rect: Rect) -> bool {
-        self.any(&|bounds| bounds.intersects(&rect), &mut |i| self.edges[i].meets_rect(rect))
+    pub fn intersects_rect(&self, rect: Rect) -> bool {
+        self.any(&|bounds| bounds.intersects(&rect), &mut |i| self.edges[i].intersects_rect(rect))
     }
 
-    pub fn meets_edge(&self, edge: &Edge) -> bool {
-        self.any(&|bounds| edge.meets_rect(bounds), &mut |i| self.edges[i].meets(edge))
+    pub fn intersects_edge(&self, edge: &Edge) -> bool {
+        self.any(&|bounds| edge.intersects_rect(bounds), &mut |i| self.edges[i].intersects(edge))
     }
 
-    /// The number of each edge that meets `edge`, once.
-    pub fn edges_meeting(&self, edge: &Edge) -> Vec<u32> {
+    /// The number of each edge that intersects `edge`, once.
+    pub fn edges_intersecting(&self, edge: &Edge) -> Vec<u32> {
         let mut found = Vec::new();
-        self.any(&|bounds| edge.meets_rect(bounds), &mut |i| {
-            if self.edges[i].meets(edge) {
+        self.any(&|bounds| edge.intersects_rect(bounds), &mut |i| {
+            if self.edges[i].intersects(edge) {
                 memory::push(&mut found, i as u32);
             }
             false
@@ -147,9 +158,9 @@ impl Tree {
         if node.edges.is_empty() || !enter(node.bounds) {
             return false;
         }
-        match self.quarters(node) {
-            Some(quarters) => {
-                quarters.iter().any(|quarter| self.any_under(quarter, enter, test, steps))
+        match self.quadrants(node) {
+            Some(quadrants) => {
+                quadrants.iter().any(|quadrant| self.any_under(quadrant, enter, test, steps))
             }
             None => interrupt::checked(&node.edges).any(|&i| test(i as usize)),
         }
@@ -157,10 +168,10 @@ impl Tree {
 
     fn leaf(&self, point: Coord) -> Option<&Node> {
         let mut node = Some(&self.root).filter(|root| root.bounds.intersects(&point))?;
-        while let Some(quarters) = self.quarters(node) {
-            let middle = quarters[3].bounds.min();
+        while let Some(quadrants) = self.quadrants(node) {
+            let middle = quadrants[3].bounds.min();
             node =
-                &quarters[usize::from(point.x >= middle.x) + 2 * usize::from(point.y >= middle.y)];
+                &quadrants[usize::from(point.x >= middle.x) + 2 * usize::from(point.y >= middle.y)];
         }
         Some(node)
     }
@@ -170,16 +181,16 @@ impl Tree {
     }
 
     #[inline]
-    fn areas_in<'a>(&'a self, node: &'a Node, point: Coord) -> impl Iterator<Item = Area> {
+    fn polygons_in<'a>(&'a self, node: &'a Node, point: Coord) -> impl Iterator<Item = PolygonId> {
         let corner = node.bounds.min();
         let crossed = self.edges_of(node).filter(move |edge| edge.separates(corner, point));
-        areas_after(&node.corner_areas, crossed)
+        polygons_after(&node.corner_polygons, crossed)
     }
 
     #[inline]
-    fn quarters<'a>(&self, node: &'a Node) -> Option<&'a [Node; 4]> {
-        if let Some(quarters) = node.quarters.get() {
-            return Some(quarters);
+    fn quadrants<'a>(&self, node: &'a Node) -> Option<&'a [Node; 4]> {
+        if let Some(quadrants) = node.quadrants.get() {
+            return Some(quadrants);
         }
         if node.edges.len() <= LEAF_EDGES {
             return None;
@@ -188,25 +199,25 @@ impl Tree {
         let visits = node.visits.replace(node.visits.get().saturating_add(1));
         let has_room = self.node_bytes.get() < TREE_BYTES_PER_EDGE * self.edges.len();
         (visits >= VISITS_BEFORE_SPLIT && node.depth < MAX_DEPTH && has_room)
-            .then(|| &**node.quarters.get_or_init(|| self.split(node)))
+            .then(|| &**node.quadrants.get_or_init(|| self.split(node)))
     }
 
-    /// The tree changes only once all four quarters are made, so an error leaves it as it was.
+    /// The tree changes only once all four quadrants are made, so an error leaves it as it was.
     #[cold]
     fn split(&self, node: &Node) -> Box<[Node; 4]> {
         let (min, middle, max) = (node.bounds.min(), node.bounds.center(), node.bounds.max());
         let corners = [(min.x, min.y), (max.x, min.y), (min.x, max.y), (max.x, max.y)];
-        let quarters = memory::collect(corners.into_iter().map(|corner| {
+        let quadrants = memory::collect(corners.into_iter().map(|corner| {
             let bounds = Rect::new(middle, corner.into());
-            let meets = |&i: &u32| self.edges[i as usize].meets_rect(bounds);
+            let intersects = |&i: &u32| self.edges[i as usize].intersects_rect(bounds);
             let mut edges = memory::with_capacity(node.edges.len());
-            edges.extend(interrupt::checked(&node.edges).copied().filter(meets));
+            edges.extend(interrupt::checked(&node.edges).copied().filter(intersects));
             edges.shrink_to_fit();
-            let corner_areas = memory::collect(self.areas_in(node, bounds.min()));
-            Node::new(bounds, edges, corner_areas, node.depth + 1)
+            let corner_polygons = memory::collect(self.polygons_in(node, bounds.min()));
+            Node::new(bounds, edges, corner_polygons, node.depth + 1)
         }));
-        let bytes: usize = quarters.iter().map(Node::bytes).sum();
+        let bytes: usize = quadrants.iter().map(Node::bytes).sum();
         self.node_bytes.set(self.node_bytes.get() + bytes);
-        quarters.try_into().unwrap_or_else(|_| unreachable!("there are four corners"))
+        quadrants.try_into().unwrap_or_else(|_| unreachable!("there are four corners"))
     }
 }

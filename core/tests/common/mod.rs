@@ -2,7 +2,7 @@
 #![allow(dead_code)] // Each test file uses its own share.
 
 use geographiclib_rs::{DirectGeodesic, Geodesic};
-use geoprefix_core::sweep::{Sweep, Verdict};
+use geoprefix_core::sweep::{Direction, Sweep, Verdict};
 use geoprefix_core::{Key, Region, Relation, cover};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -55,8 +55,8 @@ pub fn scatter(center: Key, meters: f64, offsets: &[(f64, f64)]) -> Vec<Key> {
     keys.chain([center; 40]).collect()
 }
 
-fn swept(region: &dyn Region, keys: &[Key], descending: bool) -> Vec<Key> {
-    let mut sweep = Sweep::new(cover::pieces(region, 6), descending);
+fn swept(region: &dyn Region, keys: &[Key], direction: Direction) -> Vec<Key> {
+    let mut sweep = Sweep::new(cover::pieces(region, 6), direction);
     let mut found = Vec::new();
     while let Some(range) = sweep.next_range() {
         for &key in keys.iter().filter(|&&key| range.contains(key)) {
@@ -100,10 +100,21 @@ pub fn check_region(region: &dyn Region, keys: &[Key], expected: impl Fn(Key) ->
             assert!(ranges.iter().any(|range| range.contains(key)), "{key} is not covered");
         }
     }
-    assert_eq!(swept(region, &keys, false), matches);
+    let cells = cover::cells(region, cover::Budget::new(20, 0, 60, 2).unwrap()).unwrap();
+    assert!(cells.len() <= 20);
+    assert!(cells.windows(2).all(|pair| pair[0].cell.range().hi < pair[1].cell.range().lo));
+    for key in &keys {
+        let found = cells.iter().find(|found| found.cell.range().contains(*key));
+        if matches.binary_search(key).is_ok() {
+            assert!(found.is_some(), "{key} is in no cell");
+        } else {
+            assert!(found.is_none_or(|found| !found.interior), "{key} is in an interior cell");
+        }
+    }
+    assert_eq!(swept(region, &keys, Direction::Ascending), matches);
     keys.reverse();
     matches.reverse();
-    assert_eq!(swept(region, &keys, true), matches);
+    assert_eq!(swept(region, &keys, Direction::Descending), matches);
 }
 
 pub fn csv_rows(text: &str) -> impl Iterator<Item = Vec<&str>> {

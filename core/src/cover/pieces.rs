@@ -1,23 +1,24 @@
-//! Turns a region into a few stretches of the curve that hold all its keys.
+//! Covers a region with rectangles, each of which is read as one range of keys.
 
 use std::collections::BinaryHeap;
 
 use crate::{KeyRange, Rect, Region, Relation, interrupt, memory};
 
-/// A rectangle that may hold keys of a region. The pieces of one cover have disjoint ranges.
+/// A rectangle that may contain keys of a region. The pieces of one cover have disjoint ranges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
     pub rect: Rect,
     pub range: KeyRange,
     /// Every key of `range`, and not just of `rect`, is in the region.
-    pub solid: bool,
+    pub interior: bool,
 }
 
 impl Piece {
+    /// `None` if the region has no key in `rect`.
     fn new(region: &dyn Region, rect: Rect) -> Option<Self> {
         let rect = region.trim(rect)?;
         let range = rect.range();
-        let solid = if range.span() == 0 {
+        let interior = if range.span() == 0 {
             region.contains(range.lo).then_some(true)?
         } else {
             let keys =
@@ -28,7 +29,7 @@ impl Piece {
                 Relation::Inside => keys == u128::from(range.span()) + 1,
             }
         };
-        Some(Self { rect, range, solid })
+        Some(Self { rect, range, interior })
     }
 
     /// Up to two smaller pieces with the same matches, in curve order.
@@ -39,16 +40,19 @@ impl Piece {
         }
     }
 
-    /// A guess at the keys read in vain: the curve's detours, and a quarter of the rectangle.
+    /// An estimate of the keys in `range` that are outside the region: those on the curve's detours
+    /// out of the rectangle, and a quarter of the rectangle itself.
     fn waste(&self) -> u64 {
-        if self.solid {
+        if self.interior {
             return 0;
         }
         self.range.span().saturating_sub((0.75 * self.rect.area()) as u64).max(1)
     }
 }
 
-/// At most `budget` pieces in curve order, found by splitting the most wasteful one.
+/// At most `budget` pieces, in curve order, that contain every key of the region.
+///
+/// The refinement is best-first: it always splits the piece that wastes the most keys.
 pub fn pieces(region: &dyn Region, budget: usize) -> Vec<Piece> {
     let mut found: Vec<Option<Piece>> = memory::with_capacity(2 * budget + 1);
     // The loop ends before the heap outgrows this.
@@ -71,19 +75,4 @@ pub fn pieces(region: &dyn Region, budget: usize) -> Vec<Piece> {
     memory::extend(&mut pieces, found.into_iter().flatten());
     interrupt::sort_by(&mut pieces, |a, b| a.range.lo.cmp(&b.range.lo));
     pieces
-}
-
-/// At most `max_ranges` sorted, disjoint ranges that hold every key of the region.
-pub fn ranges(region: &dyn Region, max_ranges: usize) -> Vec<KeyRange> {
-    let pieces = pieces(region, 4 * max_ranges);
-    let gap_before = |i: usize| pieces[i].range.lo.0 - pieces[i - 1].range.hi.0 - 1;
-    let mut starts = memory::collect((1..pieces.len()).filter(|&i| gap_before(i) > 0));
-    interrupt::sort_by(&mut starts, |&a, &b| gap_before(b).cmp(&gap_before(a)).then(a.cmp(&b)));
-    starts.truncate(max_ranges.saturating_sub(1));
-    memory::extend(&mut starts, [0, pieces.len()]);
-    interrupt::sort_by(&mut starts, Ord::cmp);
-    starts.dedup();
-    let join =
-        |run: &[usize]| KeyRange { lo: pieces[run[0]].range.lo, hi: pieces[run[1] - 1].range.hi };
-    memory::collect(starts.windows(2).map(join))
 }

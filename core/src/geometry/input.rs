@@ -1,0 +1,33 @@
+//! Tells GeoJSON from WKT, and hands the text to the right reader.
+
+use geo_types::Geometry;
+
+use super::limits::{MAX_NUMBERS, MAX_VERTICES, too_many_vertices};
+use super::object::Object;
+use super::well_known;
+use crate::{Result, interrupt, text};
+
+/// A geometry within the limits, with valid coordinates and closed rings.
+pub(crate) fn parse(input: &str, type_name: &str, hint: &str) -> Result<Geometry> {
+    let body = text::trim(input);
+    let parsed = if body.starts_with('{') {
+        refuse_oversized(body)?;
+        Object::read(body).and_then(|object| object.geometry())
+    } else {
+        well_known::parse(input, body)
+    };
+    parsed.map_err(|fault| fault.into_error(type_name, input, hint))
+}
+
+/// JSON is checked to its end before any vertex is counted. Counting commas is far quicker.
+fn refuse_oversized(json: &str) -> Result<()> {
+    let mut commas = 0;
+    for chunk in json.as_bytes().chunks(text::STRIDE) {
+        interrupt::check();
+        commas += chunk.iter().filter(|&&byte| byte == b',').count();
+        if commas > MAX_NUMBERS * MAX_VERTICES {
+            return Err(too_many_vertices());
+        }
+    }
+    Ok(())
+}

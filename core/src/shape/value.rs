@@ -1,0 +1,73 @@
+//! A shape as a value: its geometry, its bounding box and its text forms.
+
+use std::fmt;
+use std::str::FromStr;
+
+use geo::CoordsIter;
+use geo_types::Geometry;
+
+use super::{edge, flatten};
+use crate::region::BBox;
+use crate::{Error, Key, Result, geometry, interrupt, text};
+
+/// A geometry within the limits of size and nesting, with its vertices as they were given.
+///
+/// ```
+/// use geoprefix_core::shape::Shape;
+///
+/// let line: Shape = "LINESTRING(7 46, 8 47)".parse()?;
+/// assert_eq!(line.bbox().unwrap().to_string(), "(7,46,8,47)");
+/// assert_eq!(Shape::from_stored(&line.to_stored())?, line);
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape(pub(super) Geometry);
+
+impl Shape {
+    pub fn geometry(&self) -> &Geometry {
+        &self.0
+    }
+
+    /// `None` for an empty shape.
+    pub fn bbox(&self) -> Option<BBox> {
+        let points = self.0.coords_iter().inspect(|_| interrupt::check()).map(flatten::snap);
+        let bounds = edge::bounds(points)?;
+        BBox::new(bounds.min().x, bounds.min().y, bounds.max().x, bounds.max().y).ok()
+    }
+}
+
+impl From<Key> for Shape {
+    fn from(key: Key) -> Self {
+        Self(key.into())
+    }
+}
+
+impl From<BBox> for Shape {
+    fn from(bbox: BBox) -> Self {
+        Self(bbox.to_geometry())
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&geometry::to_geojson(&self.0))
+    }
+}
+
+impl FromStr for Shape {
+    type Err = Error;
+
+    /// Also takes a key's or a box's text, since an untyped parameter beside `<@` is read as a
+    /// shape.
+    fn from_str(input: &str) -> Result<Self> {
+        let list = text::in_parentheses(text::trim(input));
+        if list.and_then(text::numbers::<2>).is_some() {
+            input.parse::<Key>().map(Self::from)
+        } else if list.and_then(text::numbers::<4>).is_some() {
+            input.parse::<BBox>().map(Self::from)
+        } else {
+            let hint = "Write GeoJSON or WKT. A cell needs a cast, as in 'u33d'::zcell.";
+            geometry::parse(input, "zshape", hint).map(Self)
+        }
+    }
+}
