@@ -1,16 +1,15 @@
 //! The PostgreSQL side of geoprefix: types, planner hooks and the custom scan.
 //!
+//! The modules are layers, and each imports only those before it: [`pg`], [`types`], [`predicate`],
+//! [`index`], [`scan`], [`planner`].
+//!
 //! Every SQL object is declared by hand under `sql/`, so each `#[pg_extern]` has `sql = false`.
 
-mod catalog;
-mod compat;
-mod condition;
-mod error;
-mod memory;
-mod nodes;
+mod index;
+mod pg;
 mod planner;
+mod predicate;
 mod scan;
-mod shape;
 #[cfg(any(test, feature = "pg_test"))]
 mod tests;
 mod types;
@@ -31,10 +30,8 @@ extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["gi
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {
-    error::register();
-    memory::register();
-    geoprefix_core::interrupt::set_check(error::check_for_interrupts);
-    catalog::register();
+    pg::register();
+    geoprefix_core::interrupt::set_check(pg::error::check_for_interrupts);
     scan::register();
     planner::register();
 }

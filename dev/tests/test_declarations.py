@@ -13,14 +13,6 @@ EXPORTS = [
     for path in sorted(ROOT.glob("src/**/*.rs"))
     for export in exports(path.read_text(encoding="utf-8"))
 ]
-# These index support functions may leave out the last arguments, which they don't read.
-TAKE_FEWER = (
-    "zshape_gin_extract_value",
-    "zshape_gin_extract_query",
-    "zshape_gin_compare_partial",
-    "zshape_gin_triconsistent",
-)
-MAY_TAKE_FEWER = pytest.mark.xfail(strict=False, reason="it may omit arguments that GIN passes")
 # From the lowest to the highest. A layer uses only those before it.
 LAYERS = ["pg", "types", "predicate", "index", "scan", "planner"]
 
@@ -47,14 +39,13 @@ def test_sql_declares_exactly_the_exported_functions(declared):
 
 @pytest.mark.parametrize(
     "export",
-    [pytest.param(e, marks=MAY_TAKE_FEWER) if e.name in TAKE_FEWER else e for e in EXPORTS],
+    EXPORTS,
     ids=lambda export: export.name,
 )
 def test_a_function_takes_the_arguments_that_sql_declares(declared, export):
     assert declared[symbol(export)] == [export.arguments]
 
 
-@pytest.mark.skipif(not (ROOT / "src" / "pg").exists(), reason="src/ has no layers")
 def test_a_layer_uses_only_lower_layers():
     imports = module_imports(ROOT / "src")
     assert set(imports) - {"tests"} == set(LAYERS)

@@ -1,122 +1,124 @@
-//! Divides a scan's clauses among the region, the B-tree and a final filter.
+//! Divides a scan's clauses among the region, the B-tree's own tests and a final filter.
 
-use pgrx::pg_sys;
+use geoprefix_core::Key;
 
-use super::table::{Clause, KeyIndex, Table};
-use super::{clause, index_key};
-use crate::condition::Condition;
-use crate::nodes::{Expr, items, members};
-use crate::scan::plan::IndexKey;
-use crate::{catalog, compat};
+use super::clause;
+use crate::pg::catalog;
+use crate::pg::datum::Stored;
+use crate::pg::expr::Expr;
+use crate::pg::planner::{Clause, Index, IndexColumn, PathKeys, Relation, ScanKey, Settings};
+use crate::predicate::{self, Condition};
+use crate::scan::plan::Distance;
 
-pub struct Access {
-    pub table: Table,
-    pub index: KeyIndex,
-    pub condition: Option<Condition<Expr>>,
-    pub region_clauses: Vec<Clause>,
-    pub keys: Vec<(Clause, IndexKey<Expr>)>,
-    /// In their given order, which puts row security first.
-    pub filters: Vec<Clause>,
+/// A B-tree that has a `zkey` among the columns that it is sorted by.
+pub struct BTreeIndex<'q> {
+    pub index: Index<'q>,
+    pub columns: Vec<IndexColumn<'q>>,
+    pub key_column: usize,
 }
 
-impl Access {
-    /// Nothing unless every column before the key is pinned to one value or a list of them.
-    pub fn new(table: Table, index: KeyIndex, clauses: &[Clause]) -> Option<Self> {
-        let columns = index.columns();
-        let key = columns[index.key_column].expr;
-        let (mut regions, mut region_clauses) = (Vec::new(), Vec::new());
-        let (mut keys, mut filters) = (Vec::new(), Vec::new());
+impl<'q> BTreeIndex<'q> {
+    /// An index with two such columns comes twice.
+    pub fn all_of(table: Relation<'q>) -> Vec<Self> {
+        // Another operator class could sort keys in any order.
+        let is_key = |column: &IndexColumn| {
+            catalog::type_name(column.input_type) == Some(Key::SQL_NAME)
+                && catalog::btree_family(column.input_type) == column.family
+        };
+        let mut found = Vec::new();
+        for index in table.btrees() {
+            let columns = index.columns();
+            for key_column in (0..columns.len()).filter(|&i| is_key(&columns[i])) {
+                found.push(Self { index, columns: columns.clone(), key_column });
+            }
+        }
+        found
+    }
 
-        for &clause in clauses.iter().filter(|clause| !clause.info().pseudoconstant) {
+    pub fn key(&self) -> Expr<'q> {
+        self.columns[self.key_column].expr
+    }
+}
+
+/// A clause that the B-tree tests itself.
+pub struct KeyClause<'q> {
+    pub clause: Clause<'q>,
+    pub scan_key: ScanKey<Expr<'q>>,
+}
+
+/// How one B-tree can serve some clauses.
+pub struct Access<'a, 'q> {
+    pub table: Relation<'q>,
+    pub btree: &'a BTreeIndex<'q>,
+    pub condition: Option<Condition<Expr<'q>>>,
+    pub region_clauses: Vec<Clause<'q>>,
+    /// In the order of the index's columns.
+    pub key_clauses: Vec<KeyClause<'q>>,
+    /// In their given order, which puts row security first.
+    pub filters: Vec<Clause<'q>>,
+}
+
+impl<'a, 'q> Access<'a, 'q> {
+    /// `None` unless every column before the key is pinned to one value or a list of them.
+    pub fn new(btree: &'a BTreeIndex<'q>, clauses: &[Clause<'q>]) -> Option<Self> {
+        let table = btree.index.table;
+        let (mut regions, mut region_clauses) = (Vec::new(), Vec::new());
+        let (mut key_clauses, mut filters) = (Vec::new(), Vec::new());
+
+        for &clause in clauses.iter().filter(|clause| !clause.is_pseudoconstant()) {
             // A region is safe ahead of row security even if its clause is not leakproof: the
             // scan computes only its arguments, which use nothing from this table.
-            if let Some(matched) = clause::region_of(table, key, clause.expr()) {
+            if let Some(matched) = clause::region_of(table, btree.key(), clause.expr()) {
                 regions.push(matched.condition);
                 region_clauses.push(clause);
-                if matched.exact {
+                if matched.is_exact {
                     continue;
                 }
             } else if table.may_test_early(clause)
-                && let Some(index_key) = index_key::key_of(table, &columns, clause.expr())
+                && let Some(scan_key) = ScanKey::read(table, &btree.columns, clause.expr())
             {
-                keys.push((clause, index_key));
+                key_clauses.push(KeyClause { clause, scan_key });
                 continue;
             }
-            if !table.is_implied(clause, index) {
+            if !btree.index.implies(clause) {
                 filters.push(clause);
             }
         }
 
-        keys.sort_by_key(|(_, key)| key.column);
-        let is_pinned = |column| keys.iter().any(|(_, k)| k.column == column && k.test.pins());
-        let condition = Condition::all(regions);
-        (0..index.key_column).all(is_pinned).then_some(Self {
-            table,
-            index,
-            condition,
-            region_clauses,
-            keys,
-            filters,
-        })
+        key_clauses.sort_by_key(|key| key.scan_key.column());
+        let condition = Condition::and(regions);
+        let access = Self { table, btree, condition, region_clauses, key_clauses, filters };
+        let is_pinned = |column| access.scan_keys().any(|key| key.column() == column && key.pins());
+        (0..btree.key_column).all(is_pinned).then_some(access)
+    }
+
+    pub fn scan_keys(&self) -> impl Iterator<Item = &ScanKey<Expr<'q>>> {
+        self.key_clauses.iter().map(|key| &key.scan_key)
     }
 
     /// With a list of values, the B-tree goes over each range once for every value.
     pub fn reads_in_order(&self) -> bool {
-        self.keys.iter().all(|(_, key)| key.test.array().is_none())
+        self.scan_keys().all(|key| key.list().is_none())
     }
 
-    /// Pairs of index column and table column, if the index has all that the query needs.
-    /// Row locks and writes need `ctid`, so they never qualify.
-    pub fn columns_from_index(&self) -> Option<Vec<(usize, usize)>> {
-        let mut needed = std::ptr::null_mut();
-        // SAFETY: the expressions belong to this query; `pull_varattnos` adds to a set.
-        unsafe {
-            if !pg_sys::enable_indexonlyscan {
-                return None;
-            }
-            let rel = &*self.table.rel();
-            pg_sys::pull_varattnos((*rel.reltarget).exprs.cast(), rel.relid, &mut needed);
-            for filter in &self.filters {
-                pg_sys::pull_varattnos(filter.expr().as_ptr(), rel.relid, &mut needed);
-            }
-            members(needed)
-                .map(|member| member + pg_sys::FirstLowInvalidHeapAttributeNumber)
-                .map(|number| Some((self.index.column_holding(number)?, number as usize - 1)))
-                .collect()
-        }
+    /// The index columns that the query needs, if it needs nothing else. Row locks and writes need
+    /// `ctid`, so they never qualify.
+    pub fn columns_from_index(&self) -> Option<Vec<usize>> {
+        let needed = Settings::current()
+            .enable_index_only_scan
+            .then(|| self.table.needed_columns(&self.filters))?;
+        needed.into_iter().map(|attribute| self.btree.index.column_holding(attribute)).collect()
     }
 
-    /// The centre, if `order` is ascending distance from the key to a fixed place.
-    ///
-    /// # Safety
-    /// `order` is a pathkey of this query.
-    pub unsafe fn center_of(&self, order: &pg_sys::PathKey) -> Option<Expr> {
-        let key = self.index.key();
-        // SAFETY: the caller's promise, and the relation is valid.
-        unsafe {
-            let by_value = catalog::btree_family(pg_sys::FLOAT8OID);
-            if !compat::is_ascending(order) || order.pk_nulls_first || order.pk_opfamily != by_value
-            {
-                return None;
-            }
-            let rel = &*self.table.rel();
-            let class = compat::class_members(order.pk_eclass, rel).into_iter();
-            class.filter(|&member| pg_sys::bms_equal((*member).em_relids, rel.relids)).find_map(
-                |member| {
-                    let [a, b] = clause::distance_ends(Expr::new((*member).em_expr))?;
-                    let center = if a.same_as(key) { b } else { b.same_as(key).then_some(a)? };
-                    (self.table.is_fixed(center) && center.is_scalar()).then_some(center)
-                },
-            )
-        }
-    }
-
-    /// The first thing that the query wants rows sorted by, if it is a distance from the key.
-    pub fn wanted_distance(&self) -> Option<(*mut pg_sys::PathKey, Expr)> {
-        // SAFETY: the list holds this query's pathkeys.
-        unsafe {
-            let first = items((*self.table.root()).query_pathkeys).next()?;
-            Some((first, self.center_of(&*first)?))
-        }
+    /// The distance that `order` starts with, if that is from the key to something fixed.
+    pub fn distance_in(&self, order: PathKeys<'q>) -> Option<Distance<Expr<'q>>> {
+        let readings =
+            self.table.ascending_float_keys(order).into_iter().flat_map(predicate::read_distance);
+        readings
+            .filter(|reading| reading.key.same_as(self.btree.key()))
+            .map(|reading| Distance { form: reading.form, argument: reading.args[0] })
+            .find(|distance| {
+                self.table.is_fixed(distance.argument) && distance.argument.is_scalar()
+            })
     }
 }

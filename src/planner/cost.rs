@@ -1,179 +1,173 @@
-//! What the scan costs, in the same terms as PostgreSQL's own index scan.
+//! What the scan costs, in the same terms as PostgreSQL's own index scan. This is pure arithmetic.
 
-use std::ptr::null_mut;
-
-use pgrx::pg_sys::{self, JoinType, QualCost};
-
-use super::access::Access;
-use super::clause;
-use super::selectivity::condition_share;
-use super::statistics::KeyStatistics;
-use crate::compat;
-use crate::nodes::list_of;
-use crate::scan::plan::{Method, Order};
+use crate::pg::planner::{Cost, PageCosts, Settings};
+use crate::scan::plan::Order;
 
 /// Typical figures from the benchmark.
 const DESCENTS_PER_REGION: f64 = 3.0;
 const DESCENTS_TO_FIRST_NEAREST: f64 = 8.0;
-const CANDIDATES_PER_MATCH: f64 = 1.5;
+pub const CANDIDATES_PER_MATCH: f64 = 1.5;
 /// In units of `cpu_operator_cost`. The last is PostgreSQL's own charge for each level.
 const QUEUEING_A_ROW: f64 = 12.0;
 const VISITING_A_ROW: f64 = 8.0;
 const DESCENDING_A_LEVEL: f64 = 50.0;
 
-pub struct Estimate<'a> {
-    access: &'a Access,
-    /// Rows returned.
-    rows: f64,
+/// What one search has to do. In a nested loop, it is that for one outer row.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
     /// Index entries in the region, under the leading columns' values.
     pub entries: f64,
     /// Those that also pass the tests on later columns.
-    matches: f64,
+    pub matches: f64,
+    /// Those that also pass the filters.
+    pub rows: f64,
     /// How many times each range is searched, for lists of values.
-    passes: f64,
-    /// How many times a join will restart the scan.
-    loops: f64,
-    correlation: f64,
+    pub passes: f64,
+    pub index_levels: f64,
+    /// Pages that are not in the cache from an earlier search, if the matches lie anywhere.
+    pub index_pages_read: f64,
+    pub heap_pages_read: f64,
+    pub table_pages: f64,
+    pub table_tuples: f64,
+    pub all_visible_fraction: f64,
+    /// How closely the table's order follows the key's, from -1 to 1.
+    pub correlation: f64,
+    pub filters: Cost,
+    pub output: Cost,
+    pub page_costs: PageCosts,
 }
 
-impl<'a> Estimate<'a> {
-    /// # Safety
-    /// `params` belongs to the query that `access` does.
-    pub unsafe fn new(access: &'a Access, params: Option<&pg_sys::ParamPathInfo>) -> Self {
-        let root = access.table.root();
-        // SAFETY: every pointer comes from the query being planned.
-        unsafe {
-            let rel = &*access.table.rel();
-            let statistics = KeyStatistics::of(root, access.index.key(), 0);
-            let relid = rel.relid as i32;
-            let share_of = |clauses| {
-                pg_sys::clauselist_selectivity(
-                    root,
-                    clauses,
-                    relid,
-                    JoinType::JOIN_INNER,
-                    null_mut(),
-                )
-            };
-            let in_region = match (&access.condition, &access.region_clauses[..]) {
-                // The planner has asked for this one already, and kept the answer.
-                (_, [only]) if clause::is_predicate(only.expr()) => {
-                    share_of(list_of([only.as_ptr()]))
-                }
-                (Some(condition), _) => condition_share(root, &statistics, condition),
-                (None, _) => 1.0,
-            };
-            let passing = |later: bool| {
-                let keys = access.keys.iter();
-                let keys = keys.filter(|(_, key)| (key.column > access.index.key_column) == later);
-                share_of(list_of(keys.map(|(clause, _)| clause.as_ptr())))
-            };
-            let entries = access.index.info().tuples * in_region * passing(false);
-            let arrays = access.keys.iter().filter_map(|(_, key)| key.test.array());
-            Self {
-                access,
-                rows: params.map_or(rel.rows, |params| params.ppi_rows),
-                entries,
-                matches: (entries * passing(true)).max(1.0),
-                passes: arrays.map(|array| compat::array_length(root, array.as_ptr())).product(),
-                loops: params.and_then(|p| fewest_rows(root, p.ppi_req_outer)).unwrap_or(1.0),
-                // A table in key order is in no order within one tenant.
-                correlation: if access.index.key_column == 0 {
-                    statistics.correlation
-                } else {
-                    0.0
-                },
-            }
-        }
-    }
-
-    /// How many parallel workers a region of this size deserves.
-    pub fn workers(&self) -> i32 {
-        // SAFETY: the relation belongs to the query being planned.
-        unsafe {
-            let most = pg_sys::max_parallel_workers_per_gather;
-            pg_sys::compute_parallel_worker(self.access.table.rel(), -1.0, self.leaves(), most)
-        }
-    }
-
-    fn leaves(&self) -> f64 {
-        let index = self.access.index.info();
-        self.passes
-            + self.entries * CANDIDATES_PER_MATCH * f64::from(index.pages) / index.tuples.max(1.0)
-    }
-
-    /// For one process: its rows, and the cost of the first row and of all of them.
-    pub fn cost(&self, method: &Method, workers: i32) -> (f64, f64, f64) {
-        let (root, index) = (self.access.table.root(), self.access.index.info());
-        let is_nearest = method.order == Order::Nearest;
-        // SAFETY: every pointer comes from the query being planned; the settings are plain numbers.
-        unsafe {
-            let rel = &*self.access.table.rel();
-            let (mut random_page, mut next_page) = (0.0, 0.0);
-            pg_sys::get_tablespace_page_costs(rel.reltablespace, &mut random_page, &mut next_page);
-            // Restarts find in the cache what earlier ones read.
-            let distinct_pages = |visits: f64, pages| {
-                let index_pages = index.pages.into();
-                pg_sys::index_pages_fetched(visits * self.loops, pages, index_pages, root)
-                    / self.loops
-            };
-
-            let descents = self.passes
-                * if is_nearest { DESCENTS_TO_FIRST_NEAREST } else { DESCENTS_PER_REGION };
-            let levels = f64::from(index.tree_height.max(0) + 1);
-            let candidates = self.entries * CANDIDATES_PER_MATCH;
-            let index_io = distinct_pages(self.leaves(), index.pages) * random_page;
-
-            let visited = if method.index_only.is_some() { 1.0 - rel.allvisfrac } else { 1.0 };
-            let pages = distinct_pages(self.matches, rel.pages);
-            // In page order, as for a bitmap scan, dense visits come close to sequential ones.
-            let density = (pages / f64::from(rel.pages.max(1))).min(1.0).sqrt();
-            let saving =
-                if method.order == Order::Any { density * (random_page - next_page) } else { 0.0 };
-            let scattered = pages * (random_page - saving);
-            let packed = (self.matches * f64::from(rel.pages) / rel.tuples.max(1.0)).ceil();
-            let clustered = random_page + (packed - 1.0).max(0.0) * next_page;
-            let in_order = if is_nearest { 0.0 } else { self.correlation.powi(2) };
-            let heap_io = visited * (scattered + in_order * (clustered - scattered).min(0.0));
-
-            let mut filter = QualCost::default();
-            let filters = list_of(self.access.filters.iter().map(|clause| clause.as_ptr()));
-            pg_sys::cost_qual_eval(&mut filter, filters, root);
-            let output = (*rel.reltarget).cost;
-            let queueing =
-                if is_nearest { QUEUEING_A_ROW * pg_sys::cpu_operator_cost } else { 0.0 };
-            let visiting = visited * VISITING_A_ROW * pg_sys::cpu_operator_cost;
-
-            let startup = descents * levels * DESCENDING_A_LEVEL * pg_sys::cpu_operator_cost
-                + filter.startup
-                + output.startup;
-            let cpu = candidates * pg_sys::cpu_index_tuple_cost
-                + self.matches * (pg_sys::cpu_tuple_cost + filter.per_tuple + queueing + visiting)
-                + self.rows * output.per_tuple;
-            // PostgreSQL's own rule for how much the leader helps.
-            let leader = if pg_sys::parallel_leader_participation || workers == 0 {
-                (1.0 - 0.3 * f64::from(workers)).max(0.0)
-            } else {
-                0.0
-            };
-            let processes = f64::from(workers) + leader;
-            let rows = pg_sys::clamp_row_est(self.rows / processes);
-            (rows, startup, startup + index_io + heap_io + cpu / processes)
-        }
-    }
+/// How the search is run.
+#[derive(Clone, Copy)]
+pub struct Method {
+    pub order: Order,
+    pub is_index_only: bool,
+    /// 0 if one process does it all.
+    pub workers: i32,
 }
 
-/// The row count of the smallest table in a set.
-///
-/// # Safety
-/// `tables` is a set of relations of the query that `root` plans.
-pub unsafe fn fewest_rows(root: *mut pg_sys::PlannerInfo, tables: pg_sys::Relids) -> Option<f64> {
-    // SAFETY: the caller's promise. An outer join in the set has a null entry in the array.
-    unsafe {
-        crate::nodes::members(tables)
-            .filter(|&member| member < (*root).simple_rel_array_size)
-            .filter_map(|member| (*(*root).simple_rel_array.add(member as usize)).as_ref())
-            .map(|rel| rel.rows.max(1.0))
-            .reduce(f64::min)
+/// For one process.
+#[derive(Debug)]
+pub struct ScanCost {
+    pub rows: f64,
+    pub startup: f64,
+    pub total: f64,
+}
+
+pub fn scan_cost(work: &Work, method: Method, settings: &Settings) -> ScanCost {
+    let is_nearest = method.order == Order::Nearest;
+    let descents =
+        work.passes * if is_nearest { DESCENTS_TO_FIRST_NEAREST } else { DESCENTS_PER_REGION };
+    let startup = descents * work.index_levels * DESCENDING_A_LEVEL * settings.cpu_operator_cost
+        + work.filters.startup
+        + work.output.startup;
+
+    let visited = if method.is_index_only { 1.0 - work.all_visible_fraction } else { 1.0 };
+    let io = work.index_pages_read * work.page_costs.random + visited * heap_io(work, method.order);
+
+    let operators = visited * VISITING_A_ROW + if is_nearest { QUEUEING_A_ROW } else { 0.0 };
+    let per_match =
+        settings.cpu_tuple_cost + work.filters.per_row + operators * settings.cpu_operator_cost;
+    let cpu = work.entries * CANDIDATES_PER_MATCH * settings.cpu_index_tuple_cost
+        + work.matches * per_match
+        + work.rows * work.output.per_row;
+
+    let processes = processes(method.workers, settings);
+    ScanCost { rows: work.rows / processes, startup, total: startup + io + cpu / processes }
+}
+
+/// The cost of reading every match's page. As in `cost_index`, it lies between that for scattered
+/// rows and that for rows stored in key order, by the square of the correlation.
+fn heap_io(work: &Work, order: Order) -> f64 {
+    let PageCosts { random, sequential } = work.page_costs;
+    // In page order, as for a bitmap scan, dense visits come close to sequential ones.
+    let density = (work.heap_pages_read / work.table_pages.max(1.0)).min(1.0).sqrt();
+    let saving = if order == Order::Any { density * (random - sequential) } else { 0.0 };
+    let scattered = work.heap_pages_read * (random - saving);
+    let packed_pages = (work.matches * work.table_pages / work.table_tuples.max(1.0)).ceil();
+    let clustered = random + (packed_pages - 1.0).max(0.0) * sequential;
+    let in_order = if order == Order::Nearest { 0.0 } else { work.correlation.powi(2) };
+    scattered + in_order * (clustered - scattered).min(0.0)
+}
+
+/// The workers, and what the leader adds by PostgreSQL's own rule (`get_parallel_divisor`).
+fn processes(workers: i32, settings: &Settings) -> f64 {
+    let leader_helps = settings.parallel_leader_participation || workers == 0;
+    let leader = if leader_helps { (1.0 - 0.3 * f64::from(workers)).max(0.0) } else { 0.0 };
+    f64::from(workers) + leader
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// PostgreSQL's defaults.
+    const SETTINGS: Settings = Settings {
+        enable_index_scan: true,
+        enable_index_only_scan: true,
+        enable_partition_pruning: true,
+        parallel_leader_participation: true,
+        cpu_operator_cost: 0.0025,
+        cpu_index_tuple_cost: 0.005,
+        cpu_tuple_cost: 0.01,
+    };
+    /// A thousand matches, each on a page of its own, in a table of a million rows.
+    const WORK: Work = Work {
+        entries: 1000.0,
+        matches: 1000.0,
+        rows: 1000.0,
+        passes: 1.0,
+        index_levels: 3.0,
+        index_pages_read: 5.0,
+        heap_pages_read: 1000.0,
+        table_pages: 10_000.0,
+        table_tuples: 1e6,
+        all_visible_fraction: 1.0,
+        correlation: 0.0,
+        filters: Cost { startup: 0.0, per_row: 0.0 },
+        output: Cost { startup: 0.0, per_row: 0.0 },
+        page_costs: PageCosts { random: 4.0, sequential: 1.0 },
+    };
+    const PLAIN: Method = Method { order: Order::Forward, is_index_only: false, workers: 0 };
+
+    fn total(work: Work, method: Method) -> f64 {
+        scan_cost(&work, method, &SETTINGS).total
+    }
+
+    #[test]
+    fn scattered_rows_cost_a_random_page_each() {
+        assert!((4020.0..4100.0).contains(&total(WORK, PLAIN)));
+    }
+
+    #[test]
+    fn an_index_only_scan_pays_for_the_pages_that_are_not_all_visible() {
+        let index_only = Method { is_index_only: true, ..PLAIN };
+        assert!(total(WORK, index_only) < total(WORK, PLAIN) / 50.0);
+        assert_eq!(
+            total(Work { all_visible_fraction: 0.0, ..WORK }, index_only),
+            total(WORK, PLAIN)
+        );
+    }
+
+    #[test]
+    fn page_order_and_clustering_save_but_not_for_nearest_first() {
+        let (clustered, nearest) =
+            (Work { correlation: -1.0, ..WORK }, Method { order: Order::Nearest, ..PLAIN });
+        assert!(total(WORK, Method { order: Order::Any, ..PLAIN }) < total(WORK, PLAIN));
+        assert!(total(clustered, PLAIN) < total(WORK, PLAIN) / 20.0);
+        assert_eq!(total(clustered, nearest), total(WORK, nearest));
+    }
+
+    #[test]
+    fn a_list_of_values_multiplies_the_descents() {
+        let startup = |passes| scan_cost(&Work { passes, ..WORK }, PLAIN, &SETTINGS).startup;
+        assert_eq!(startup(8.0), 8.0 * startup(1.0));
+    }
+
+    #[test]
+    fn workers_share_the_rows_and_the_processing_but_not_the_reading() {
+        let shared = scan_cost(&WORK, Method { workers: 4, ..PLAIN }, &SETTINGS);
+        assert_eq!(shared.rows, 250.0);
+        assert!((4020.0..total(WORK, PLAIN)).contains(&shared.total));
     }
 }

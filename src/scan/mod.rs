@@ -1,241 +1,193 @@
-//! The custom scan node: the executor's callbacks.
+//! The custom scan, `GeoprefixScan`: it finds a region's rows through an ordinary B-tree.
+//!
+//! A [`walk`] decides which ranges to read and which entries match. A [`cursor`] reads the entries
+//! and fetches their rows. This file joins the two, and is what the executor calls.
 
-mod arguments;
+mod batched;
+mod counts;
 mod cursor;
 mod dead;
-mod explain;
-mod later_columns;
-mod parallel;
 pub mod plan;
-mod prefetch;
-mod rows;
-mod search;
+mod stepwise;
 mod walk;
 
 use std::ffi::CStr;
-use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, CustomScanState, NodeTag, ScanState, TupleTableSlot};
-use pgrx::{PgMemoryContexts, pg_guard};
+use batched::Batched;
+use counts::{Counts, Shared};
+use plan::{ClausePlace, Order, ScanPlan};
+use stepwise::Stepwise;
+use walk::Walk;
 
-use crate::nodes::{self, Expr, list_of};
-use arguments::Arguments;
-use plan::{ClausePlace, ScanPlan};
-use search::Search;
+use crate::pg::executor::{
+    self, Arguments, BTreeScan, CustomScan, Explain, Rows, RunningScan, ScanNode,
+};
+use crate::pg::expr::Expr;
+use crate::pg::planner::Direction;
 
-pub const NAME: &CStr = c"GeoprefixScan";
-
-/// A table of callbacks in a static.
-pub struct Methods<T>(pub T);
-
-// SAFETY: the tables are never changed, and point only to a literal and to functions.
-unsafe impl<T> Sync for Methods<T> {}
-
-pub static SCAN_METHODS: Methods<pg_sys::CustomScanMethods> = Methods(pg_sys::CustomScanMethods {
-    CustomName: NAME.as_ptr(),
-    CreateCustomScanState: Some(create),
-});
-
-static EXEC_METHODS: Methods<pg_sys::CustomExecMethods> = Methods(pg_sys::CustomExecMethods {
-    CustomName: NAME.as_ptr(),
-    BeginCustomScan: Some(begin),
-    ExecCustomScan: Some(execute),
-    EndCustomScan: Some(end),
-    ReScanCustomScan: Some(rescan),
-    MarkPosCustomScan: None,
-    RestrPosCustomScan: None,
-    EstimateDSMCustomScan: Some(parallel::size),
-    InitializeDSMCustomScan: Some(parallel::set_up),
-    ReInitializeDSMCustomScan: Some(parallel::reset),
-    InitializeWorkerCustomScan: Some(parallel::join),
-    ShutdownCustomScan: Some(parallel::shut_down),
-    ExplainCustomScan: Some(explain),
-});
-
-unsafe extern "C-unwind" {
-    /// pgrx's binding would catch errors from the user's filters, and drop some of their fields.
-    fn ExecScan(
-        node: *mut ScanState,
-        next: pg_sys::ExecScanAccessMtd,
-        recheck: pg_sys::ExecScanRecheckMtd,
-    ) -> *mut TupleTableSlot;
-}
-
-#[repr(C)]
-struct Node {
-    custom: CustomScanState,
-    state: *mut State,
-}
-
-/// Dropped with the query's memory, after an error too, so dropping it calls nothing in PostgreSQL.
-struct State {
-    plan: ScanPlan,
-    exprs: Vec<Expr>,
-    args: Arguments,
-    /// Nothing in a plan that is only explained.
-    search: Option<Search>,
-}
-
-/// Parallel workers look the methods up by name.
 pub fn register() {
-    // SAFETY: the methods are static.
-    unsafe { pg_sys::RegisterCustomScanMethods(&SCAN_METHODS.0) }
+    executor::register::<ScanPlan>();
 }
 
-/// # Safety
-/// `node` is ours and has begun, and no other reference to its state is in use.
-unsafe fn state_of<'a, T>(node: *mut T) -> &'a mut State {
-    // SAFETY: the caller's promise.
-    unsafe { &mut *(*node.cast::<Node>()).state }
+/// How entries become rows. It is chosen once, when the scan begins.
+enum Cursor<'q> {
+    Stepwise(Stepwise<'q>),
+    Batched(Batched<'q>),
 }
 
-#[pg_guard]
-unsafe extern "C-unwind" fn create(_plan: *mut pg_sys::CustomScan) -> *mut pg_sys::Node {
-    // SAFETY: a `Node` starts with a `CustomScanState`.
-    unsafe {
-        let node = nodes::make::<Node>(NodeTag::T_CustomScanState);
-        (*node).custom.methods = &EXEC_METHODS.0;
-        node.cast()
-    }
+pub struct Scan<'q> {
+    plan: ScanPlan,
+    expressions: Vec<Expr<'q>>,
+    arguments: Arguments<'q>,
+    may_turn_round: bool,
+    /// `None` in a plan that is only explained, and after the end.
+    cursor: Option<Cursor<'q>>,
+    /// `None` until the first row is asked for, when parameters have their values.
+    walk: Option<Walk>,
+    workers_counts: Counts,
 }
 
-#[pg_guard]
-unsafe extern "C-unwind" fn begin(
-    node: *mut CustomScanState,
-    query: *mut pg_sys::EState,
-    flags: i32,
-) {
-    let has = |flag: u32| flags as u32 & flag != 0;
-    // SAFETY: the executor passes the node from `create`, with its table open and its plan set.
-    unsafe {
-        let scan = &mut (*node).ss;
-        let custom = &*scan.ps.plan.cast::<pg_sys::CustomScan>();
-        let mut plan: ScanPlan = nodes::unpack(custom.custom_private);
-        let exprs = Expr::list(custom.custom_exprs);
-        if is_in_cursor() {
-            plan.method.index_only = None;
+impl CustomScan for ScanPlan {
+    const NAME: &'static CStr = c"GeoprefixScan";
+    type Shared = Shared;
+    type Running<'q> = Scan<'q>;
+
+    fn begin<'q>(mut self, node: &ScanNode<'q>) -> Scan<'q> {
+        // `WHERE CURRENT OF` needs the row's own place, and an entry knows only its HOT chain's.
+        if executor::is_in_cursor() {
+            self.path.index_only = None;
         }
-        if plan.method.index_only.is_none() {
-            use_heap_slot(scan);
-        }
-        let mut compile = |clauses: &[Expr]| {
-            pg_sys::ExecInitQual(list_of(clauses.iter().map(|c| c.as_ptr::<()>())), &mut scan.ps)
-        };
-        if (*query).es_epq_active.is_null() {
-            // Compiling checks that the user may call each function, as in a stock index scan.
-            compile(&exprs[plan.region_clauses..]);
-        } else {
-            // A row that changed while we waited for its lock didn't come through the index. It
-            // must pass every clause, in the order that keeps it from the user's functions if a
-            // policy hides it.
-            let filters = Expr::list(custom.scan.plan.qual);
+        let cursor = (!node.is_explain_only()).then(|| Cursor::begin(&self, node));
+        let expressions = node.expressions();
+        let (arguments, indexed_clauses) = expressions.split_at(self.first_region_clause);
+        if node.is_rechecking() {
+            // A changed row didn't come through the index. It must pass every clause, in the order
+            // that keeps it from the user's functions if a policy hides it.
+            let filters = node.filters();
             let clause = |place: &ClausePlace| match *place {
                 ClausePlace::Filter(i) => filters[i],
-                ClausePlace::Indexed(i) => exprs[i],
+                ClausePlace::Indexed(i) => expressions[i],
             };
-            scan.ps.qual = compile(&plan.security_order.iter().map(clause).collect::<Vec<_>>());
+            node.set_filters(&self.security_order.iter().map(clause).collect::<Vec<_>>());
+        } else {
+            node.check_privileges(indexed_clauses);
         }
-        let args = Arguments::compile(&mut scan.ps, &exprs[..plan.region_clauses]);
-        let search = (!has(pg_sys::EXEC_FLAG_EXPLAIN_ONLY))
-            .then(|| Search::begin(scan, &plan, has(pg_sys::EXEC_FLAG_BACKWARD)));
-        (*node.cast::<Node>()).state = PgMemoryContexts::For((*query).es_query_cxt)
-            .leak_and_drop_on_delete(State { plan, exprs, args, search });
+        Scan {
+            arguments: Arguments::compile(node, arguments),
+            plan: self,
+            expressions,
+            may_turn_round: node.may_turn_round(),
+            cursor,
+            walk: None,
+            workers_counts: Counts::default(),
+        }
     }
 }
 
-/// `WHERE CURRENT OF` needs the row's own place, and an index entry knows only its HOT chain's.
-fn is_in_cursor() -> bool {
-    // SAFETY: the active portal is valid or null. SQL and PL/pgSQL cursors ask for a fast start.
-    unsafe { pg_sys::ActivePortal.as_ref() }
-        .is_some_and(|portal| portal.cursorOptions as u32 & pg_sys::CURSOR_OPT_FAST_PLAN != 0)
-}
-
-/// The executor has compiled the filter and the projection for a virtual slot; do both again.
-///
-/// # Safety
-/// `scan` is being begun.
-unsafe fn use_heap_slot(scan: &mut ScanState) {
-    // SAFETY: these are the steps of `ExecInitCustomScan`, with the table's own kind of slot.
-    unsafe {
-        let table = scan.ss_currentRelation;
-        scan.ps.subPlan = null_mut();
-        pg_sys::ExecInitScanTupleSlot(
-            scan.ps.state,
-            scan,
-            (*table).rd_att,
-            pg_sys::table_slot_callbacks(table),
+impl<'q> Cursor<'q> {
+    fn begin(plan: &ScanPlan, node: &ScanNode<'q>) -> Self {
+        let path = &plan.path;
+        let btree = BTreeScan::begin(
+            node,
+            path.index,
+            path.key_column,
+            &plan.scan_keys,
+            path.index_only.is_some(),
         );
-        pg_sys::ExecAssignScanProjectionInfo(scan);
-        scan.ps.qual = pg_sys::ExecInitQual((*scan.ps.plan).qual, &mut scan.ps);
-    }
-}
-
-/// Not guarded: it owns nothing that an error's jump would leak, and cannot panic.
-unsafe extern "C-unwind" fn execute(node: *mut CustomScanState) -> *mut TupleTableSlot {
-    // SAFETY: the executor passes our node, which starts with a `ScanState`. A search that is
-    // about to start has no use for the old values.
-    unsafe {
-        let state = state_of(node);
-        if state.search.as_ref().is_some_and(|search| !search.has_started()) {
-            state.args.evaluate();
+        let rows = match &path.index_only {
+            Some(columns) => Rows::from_index(node, &btree, columns),
+            None => Rows::from_heap(node),
+        };
+        // Under SERIALIZABLE, a lock taken long after the map was read could miss a conflict.
+        let needs_the_entry =
+            rows.needs_other_columns() || (rows.is_index_only() && executor::is_serializable());
+        if path.order != Order::Nearest && (needs_the_entry || node.may_turn_round()) {
+            Self::Stepwise(Stepwise::new(btree, rows))
+        } else {
+            Self::Batched(Batched::new(btree, rows, path.order))
         }
-        ExecScan(node.cast(), Some(next), Some(recheck))
     }
 }
 
-/// Most rows of an index-only scan are ready, and cost less than a guard would.
-unsafe extern "C-unwind" fn next(node: *mut ScanState) -> *mut TupleTableSlot {
-    // SAFETY: `ExecScan` passes our node back.
-    unsafe {
-        let is_ready = state_of(node).search.as_mut().is_some_and(Search::next_if_ready);
-        if is_ready { (*node).ss_ScanTupleSlot } else { find_next(node) }
+impl Scan<'_> {
+    fn counts(&self) -> Option<Counts> {
+        let own = match self.cursor.as_ref()? {
+            Cursor::Stepwise(cursor) => cursor.counts,
+            Cursor::Batched(cursor) => cursor.counts,
+        };
+        Some(own + self.workers_counts)
     }
 }
 
-#[pg_guard]
-unsafe extern "C-unwind" fn find_next(node: *mut ScanState) -> *mut TupleTableSlot {
-    // SAFETY: `ExecScan` passes our node back, and the search was begun with this plan.
-    unsafe {
-        let State { plan, args, search, .. } = state_of(node);
-        let onward =
-            (*(*node).ps.state).es_direction != pg_sys::ScanDirection::BackwardScanDirection;
-        let slot = (*node).ss_ScanTupleSlot;
-        let found = search.as_mut().is_some_and(|search| search.next(plan, args, onward));
-        if found { slot } else { pg_sys::ExecClearTuple(slot) }
-    }
-}
-
-/// EvalPlanQual calls this ahead of row security, so `begin` gives its work to the filter.
-extern "C-unwind" fn recheck(_node: *mut ScanState, _row: *mut TupleTableSlot) -> bool {
-    true
-}
-
-#[pg_guard]
-unsafe extern "C-unwind" fn rescan(node: *mut CustomScanState) {
-    // SAFETY: the executor passes our node after `begin`.
-    unsafe {
-        if let Some(search) = &mut state_of(node).search {
-            search.mark_dead_entries();
-            search.restart();
+impl RunningScan<Shared> for Scan<'_> {
+    #[inline]
+    fn next(&mut self, direction: Direction, shared: Option<&Shared>) -> bool {
+        let Self { plan, arguments, may_turn_round, walk, .. } = self;
+        let start =
+            walk::Start { plan, may_turn_round: *may_turn_round, is_shared: shared.is_some() };
+        match &mut self.cursor {
+            Some(Cursor::Batched(cursor)) => {
+                let walk = walk.get_or_insert_with(|| start.walk(arguments, cursor));
+                cursor.next_row(walk, shared)
+            }
+            Some(Cursor::Stepwise(cursor)) => {
+                let walk = walk.get_or_insert_with(|| start.walk(arguments, cursor));
+                cursor.next_row(walk, direction, shared)
+            }
+            None => false,
         }
-        pg_sys::ExecScanReScan(node.cast());
     }
-}
 
-#[pg_guard]
-unsafe extern "C-unwind" fn end(node: *mut CustomScanState) {
-    // SAFETY: the executor passes our node after `begin`.
-    if let Some(search) = unsafe { state_of(node) }.search.take() {
-        search.end();
+    fn restart(&mut self) {
+        self.walk = None;
+        if let Some(Cursor::Batched(cursor)) = &mut self.cursor {
+            cursor.finish_search();
+        }
     }
-}
 
-#[pg_guard]
-unsafe extern "C-unwind" fn explain(
-    node: *mut CustomScanState,
-    ancestors: *mut pg_sys::List,
-    output: *mut pg_sys::ExplainState,
-) {
-    // SAFETY: EXPLAIN passes our node after `begin`.
-    unsafe { explain::explain(state_of(node), (*node).ss.ps.plan, ancestors, output) }
+    fn reset_shared(shared: &Shared) {
+        shared.restart();
+    }
+
+    fn detach(&mut self, shared: &Shared) {
+        self.restart();
+        self.walk = Some(Walk::empty());
+        if executor::is_parallel_worker() {
+            shared.add_counts(self.counts().unwrap_or_default());
+        } else {
+            self.workers_counts = self.workers_counts + shared.take_counts();
+        }
+    }
+
+    fn explain(&self, output: &Explain<'_>) {
+        let (plan, expressions) = (&self.plan, &self.expressions);
+        output.relation_name(c"Index Name", plan.path.index);
+        output.expressions(
+            c"Region Cond",
+            &expressions[plan.first_region_clause..plan.first_key_clause],
+        );
+        output.expressions(c"Index Cond", &expressions[plan.first_key_clause..]);
+        output.expressions(
+            c"Nearest To",
+            plan.nearest_to.map(|to| expressions[to.argument]).as_slice(),
+        );
+        output.flag(c"Index Only", plan.path.index_only.is_some());
+        if let Some(counts) = self.counts().filter(|_| output.is_analyze()) {
+            output.count(c"Ranges Searched", counts.ranges);
+            output.count(c"Candidates", counts.candidates);
+            if plan.scan_keys.iter().any(|key| key.column() > plan.path.key_column) {
+                output.count(c"Removed by Index Cond", counts.rejected);
+            }
+            output.count(c"Matches", counts.matches);
+            output.count(c"Heap Fetches", counts.heap_fetches);
+        }
+    }
+
+    fn end(&mut self) {
+        match self.cursor.take() {
+            Some(Cursor::Stepwise(cursor)) => cursor.end(),
+            Some(Cursor::Batched(cursor)) => cursor.end(),
+            None => {}
+        }
+    }
 }

@@ -1,12 +1,16 @@
-//! The ways to go through an index: each yields the entries that match, and touches no heap.
+//! The ways to go through an index. Each yields the entries that match, and touches no row.
 
 use geoprefix_core::cover::Piece;
 use geoprefix_core::nearest::Nearest;
 use geoprefix_core::sweep::{Direction, Sweep, Verdict};
-use geoprefix_core::{Key, KeyRange, Region, cover};
+use geoprefix_core::{KeyRange, Region, cover};
 
-use super::cursor::{Entry, IndexCursor};
-use super::parallel::Shared;
+use super::counts::Shared;
+use super::cursor::{EntryCursor, Source, key_of};
+use super::plan::{Order, ScanPlan};
+use crate::pg::executor::{self, Arguments, IndexEntry};
+use crate::pg::planner;
+use crate::predicate::{everywhere, nowhere};
 
 /// Pieces in the first cover of a sweep, which refines them as it goes.
 const FIRST_PIECES: usize = 8;
@@ -16,85 +20,112 @@ const SHARED_PIECES: usize = 256;
 const ENTRIES_PER_RANGE: u32 = 100;
 
 enum Route {
-    Sweep {
-        sweep: Sweep,
-        ascending: bool,
-    },
+    /// Reads a few ranges in order, and refines them where the keys are dense.
+    Sweep(Sweep),
     /// For a cursor that may turn round, and for keys that don't come in order. `at` is the range
     /// being read, from 1; it is 0 before the first and one too many after the last.
     Fixed {
         ranges: Vec<KeyRange>,
         at: usize,
-        ascending: bool,
     },
-    Nearest(Box<Nearest<Entry>>),
+    Nearest(Box<Nearest<IndexEntry>>),
     /// Each process makes the same pieces, and sweeps those that it is first to claim.
-    Shared {
+    Parallel {
         pieces: Vec<Piece>,
-        shared: Shared,
         sweep: Sweep,
     },
     NullKeys,
     Done,
 }
 
+/// One search, from a start or restart of the scan.
 pub struct Walk {
     region: Box<dyn Region>,
     route: Route,
-    is_open: bool,
-    then_null_keys: bool,
+    /// The way along the curve that rows are owed in.
+    direction: Direction,
+    has_open_range: bool,
+    /// An ordering by distance also owes the rows whose distance is NULL, at its end.
+    owes_null_keys: bool,
+}
+
+/// What decides the route.
+pub struct Start<'a> {
+    pub plan: &'a ScanPlan,
+    pub may_turn_round: bool,
+    pub is_shared: bool,
+}
+
+impl Start<'_> {
+    /// Evaluates the arguments, and starts a search with their values.
+    #[cold]
+    pub fn walk(self, arguments: &mut Arguments, cursor: &mut impl EntryCursor) -> Walk {
+        let plan = self.plan;
+        let (region, target) = arguments.evaluate(|values| {
+            cursor.set_values(values);
+            let value = |&position: &usize| values.get(position);
+            let region = plan.condition.as_ref().map_or_else(everywhere, |c| c.region(&value));
+            (region, plan.nearest_to.and_then(|to| Some(to.form.target(value(&to.argument)?))))
+        });
+        let direction = match plan.path.order {
+            Order::Backward => cursor.index_order().reversed(),
+            _ => cursor.index_order(),
+        };
+        // With a list of values, the B-tree goes over a range once for each.
+        let comes_in_order = plan.scan_keys.iter().all(|key| key.list().is_none());
+
+        let route = if self.is_shared {
+            Route::Parallel {
+                pieces: cover::pieces(&*region, SHARED_PIECES),
+                sweep: Sweep::default(),
+            }
+        } else if let Some(target) = target {
+            let search =
+                Nearest::new(target, executor::work_memory(), &*region, &mut Source(cursor));
+            Route::Nearest(Box::new(search))
+        } else if comes_in_order && !self.may_turn_round {
+            // This also serves a NULL target: every distance is then NULL, and any order will do.
+            Route::Sweep(Sweep::new(cover::pieces(&*region, FIRST_PIECES), direction))
+        } else {
+            let budget = (plan.path.entries / ENTRIES_PER_RANGE).clamp(4, 1000);
+            let mut ranges = cover::ranges(&*region, budget as usize);
+            if direction == Direction::Descending {
+                ranges.reverse();
+            }
+            Route::Fixed { ranges, at: 0 }
+        };
+        Walk {
+            region,
+            route,
+            direction,
+            has_open_range: false,
+            owes_null_keys: plan.condition.is_none(),
+        }
+    }
 }
 
 impl Walk {
-    fn new(region: Box<dyn Region>, route: Route) -> Self {
-        Self { region, route, is_open: false, then_null_keys: false }
-    }
-
     pub fn empty() -> Self {
-        Self::new(crate::condition::nowhere(), Route::Done)
-    }
-
-    pub fn sweep(region: Box<dyn Region>, ascending: bool) -> Self {
-        let direction = if ascending { Direction::Ascending } else { Direction::Descending };
-        let sweep = Sweep::new(cover::pieces(&*region, FIRST_PIECES), direction);
-        Self::new(region, Route::Sweep { sweep, ascending })
-    }
-
-    pub fn shared(region: Box<dyn Region>, shared: Shared) -> Self {
-        let pieces = cover::pieces(&*region, SHARED_PIECES);
-        Self::new(region, Route::Shared { pieces, shared, sweep: Sweep::default() })
-    }
-
-    pub fn fixed(region: Box<dyn Region>, ascending: bool, entries: u32) -> Self {
-        let budget = (entries / ENTRIES_PER_RANGE).clamp(4, 1000);
-        let mut ranges = cover::ranges(&*region, budget as usize);
-        if !ascending {
-            ranges.reverse();
+        Self {
+            region: nowhere(),
+            route: Route::Done,
+            direction: Direction::Ascending,
+            has_open_range: false,
+            owes_null_keys: false,
         }
-        Self::new(region, Route::Fixed { ranges, at: 0, ascending })
     }
 
-    pub fn nearest(
-        region: Box<dyn Region>,
-        center: Key,
-        memory: usize,
-        cursor: &mut IndexCursor,
-    ) -> Self {
-        let search = Nearest::new(center, memory, &*region, cursor);
-        Self::new(region, Route::Nearest(Box::new(search)))
-    }
-
-    /// An ordering owes the rows whose distance is NULL too.
-    pub fn then_null_keys(self, then_null_keys: bool) -> Self {
-        Self { then_null_keys, ..self }
-    }
-
-    /// Only a fixed walk can go other than `onward`.
+    /// The next matching entry. `fetch` can be backward only if the scan may turn round.
     #[inline]
-    pub fn next(&mut self, cursor: &mut IndexCursor, onward: bool) -> Option<Entry> {
+    pub fn next(
+        &mut self,
+        cursor: &mut impl EntryCursor,
+        fetch: planner::Direction,
+        shared: Option<&Shared>,
+    ) -> Option<IndexEntry> {
         loop {
-            let found = self.next_on_route(cursor, onward);
-            if found.is_some() || !std::mem::take(&mut self.then_null_keys) {
+            let found = self.next_on_route(cursor, fetch, shared);
+            if found.is_some() || !std::mem::take(&mut self.owes_null_keys) {
                 return found;
             }
             cursor.open_nulls();
@@ -103,33 +134,38 @@ impl Walk {
     }
 
     #[inline]
-    fn next_on_route(&mut self, cursor: &mut IndexCursor, onward: bool) -> Option<Entry> {
-        let region = &*self.region;
+    fn next_on_route(
+        &mut self,
+        cursor: &mut impl EntryCursor,
+        fetch: planner::Direction,
+        shared: Option<&Shared>,
+    ) -> Option<IndexEntry> {
+        let (region, direction, is_open) =
+            (&*self.region, self.direction, &mut self.has_open_range);
         match &mut self.route {
-            Route::Sweep { sweep, ascending } => {
-                sweep_on(sweep, region, cursor, *ascending, &mut self.is_open)
-            }
-            Route::Shared { pieces, shared, sweep } => loop {
-                if let Some(entry) = sweep_on(sweep, region, cursor, true, &mut self.is_open) {
+            Route::Sweep(sweep) => sweep_on(sweep, region, cursor, direction, is_open),
+            Route::Parallel { pieces, sweep } => loop {
+                if let Some(entry) = sweep_on(sweep, region, cursor, direction, is_open) {
                     return Some(entry);
                 }
-                *sweep = Sweep::new(vec![*pieces.get(shared.claim())?], Direction::Ascending);
+                *sweep = Sweep::new(vec![*pieces.get(shared?.claim_piece())?], direction);
             },
-            Route::Fixed { ranges, at, ascending } => loop {
-                if !self.is_open {
+            Route::Fixed { ranges, at } => loop {
+                let onward = fetch == planner::Direction::Forward;
+                if !*is_open {
                     *at =
                         if onward { (*at + 1).min(ranges.len() + 1) } else { at.saturating_sub(1) };
-                    cursor.open_range(*ranges.get(at.checked_sub(1)?)?);
-                    self.is_open = true;
+                    cursor.open_range(*ranges.get(at.checked_sub(1)?)?, None);
+                    *is_open = true;
                 }
-                match cursor.next_entry(*ascending == onward) {
-                    Some(entry) if region.contains(entry.key) => return Some(entry),
+                match cursor.next_entry(if onward { direction } else { direction.reversed() }) {
+                    Some(entry) if region.contains(key_of(&entry)) => return Some(entry),
                     Some(_) => {}
-                    None => self.is_open = false,
+                    None => *is_open = false,
                 }
             },
-            Route::Nearest(search) => search.next(region, cursor),
-            Route::NullKeys => cursor.next_entry(true),
+            Route::Nearest(search) => search.next(region, &mut Source(cursor)),
+            Route::NullKeys => cursor.next_entry(direction),
             Route::Done => None,
         }
     }
@@ -139,16 +175,17 @@ impl Walk {
 fn sweep_on(
     sweep: &mut Sweep,
     region: &dyn Region,
-    cursor: &mut IndexCursor,
-    ascending: bool,
+    cursor: &mut impl EntryCursor,
+    direction: Direction,
     is_open: &mut bool,
-) -> Option<Entry> {
+) -> Option<IndexEntry> {
     loop {
         if !*is_open {
-            cursor.open_range(sweep.next_range()?);
+            cursor.open_range(sweep.next_range()?, None);
             *is_open = true;
         }
-        match cursor.next_entry(ascending).map(|entry| (sweep.judge(region, entry.key), entry)) {
+        match cursor.next_entry(direction).map(|entry| (sweep.judge(region, key_of(&entry)), entry))
+        {
             Some((Verdict::Match, entry)) => return Some(entry),
             // What has been read already may cross the gap.
             Some((Verdict::Seek, _)) if cursor.must_read_more() => {

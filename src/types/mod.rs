@@ -1,14 +1,9 @@
-//! The SQL types and their functions.
+//! The SQL types: how each is stored, read and written, and the functions that need no index.
 
-mod bounds;
-pub mod datum;
-mod jsonb;
-mod planar;
-mod ranges;
+pub mod planar;
 mod zbox;
 mod zcell;
 mod zkey;
+mod zshape;
 
-pub use bounds::RUN_TIME_RANGES;
-pub use datum::{Sql, Stored};
-pub use planar::{coord_at, extent_at};
+pub use zshape::PreparedShape;

@@ -3,12 +3,27 @@
 use std::ffi::{CStr, CString};
 
 use geoprefix_core::region::BBox;
-use geoprefix_core::{Key, Region, geometry};
-use pgrx::Internal;
+use geoprefix_core::{Key, geometry};
+use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use super::datum::{Jsonb, Sql, c_string, from_server_encoding, received_exactly};
-use crate::error::OrRaise;
+use crate::pg::datum::{Received, Sql, Stored};
+use crate::pg::error::OrRaise;
+use crate::pg::memory;
+use crate::pg::text::{Jsonb, c_string, from_server_encoding};
+
+impl Stored for BBox {
+    const SQL_NAME: &'static str = "zbox";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        // SAFETY: a `zbox` points to 16 bytes.
+        Self::from_bytes(unsafe { *datum.cast_mut_ptr() }).or_raise()
+    }
+
+    fn into_datum(self) -> Datum {
+        memory::array(&self.to_bytes()).into()
+    }
+}
 
 #[pg_extern(sql = false)]
 fn zbox_in(text: &CStr) -> Sql<BBox> {
@@ -21,8 +36,8 @@ fn zbox_out(bbox: Sql<BBox>) -> CString {
 }
 
 #[pg_extern(sql = false)]
-fn zbox_recv(message: Internal) -> Sql<BBox> {
-    Sql(BBox::from_bytes(received_exactly(message, "zbox")).or_raise())
+fn zbox_recv(message: Sql<Received<'_>>) -> Sql<BBox> {
+    Sql(BBox::from_bytes(message.0.exactly("zbox")).or_raise())
 }
 
 #[pg_extern(sql = false)]
@@ -48,14 +63,4 @@ fn zbox_northeast(bbox: Sql<BBox>) -> Sql<Key> {
 #[pg_extern(sql = false)]
 fn zbox_geojson(bbox: Sql<BBox>) -> Sql<Jsonb> {
     Sql(Jsonb(geometry::to_geojson(&bbox.0.to_geometry())))
-}
-
-#[pg_extern(sql = false)]
-fn zkey_in_box(key: Sql<Key>, bbox: Sql<BBox>) -> bool {
-    bbox.0.contains(key.0)
-}
-
-#[pg_extern(sql = false)]
-fn zbox_holds_key(bbox: Sql<BBox>, key: Sql<Key>) -> bool {
-    zkey_in_box(key, bbox)
 }

@@ -4,11 +4,24 @@ use std::ffi::{CStr, CString};
 
 use geoprefix_core::region::BBox;
 use geoprefix_core::{Cell, Key, KeyRange, geometry};
-use pgrx::Internal;
+use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use super::datum::{Jsonb, Sql, c_string, from_server_encoding, received_exactly};
-use crate::error::OrRaise;
+use crate::pg::datum::{Received, Sql, Stored};
+use crate::pg::error::OrRaise;
+use crate::pg::text::{Jsonb, c_string, from_server_encoding};
+
+impl Stored for Cell {
+    const SQL_NAME: &'static str = "zcell";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        Self::from_bigint(datum.value() as i64).or_raise()
+    }
+
+    fn into_datum(self) -> Datum {
+        self.to_bigint().into()
+    }
+}
 
 #[pg_extern(sql = false)]
 fn zcell_in(text: &CStr) -> Sql<Cell> {
@@ -21,8 +34,8 @@ fn zcell_out(cell: Sql<Cell>) -> CString {
 }
 
 #[pg_extern(sql = false)]
-fn zcell_recv(message: Internal) -> Sql<Cell> {
-    Sql(Cell::from_bigint(i64::from_be_bytes(received_exactly(message, "zcell"))).or_raise())
+fn zcell_recv(message: Sql<Received<'_>>) -> Sql<Cell> {
+    Sql(Cell::from_bigint(i64::from_be_bytes(message.0.exactly("zcell"))).or_raise())
 }
 
 #[pg_extern(sql = false)]
@@ -78,16 +91,6 @@ fn zcell_geojson(cell: Sql<Cell>) -> Sql<Jsonb> {
 #[pg_extern(sql = false)]
 fn zkey_range_cells(lo: Sql<Key>, hi: Sql<Key>) -> SetOfIterator<'static, Sql<Cell>> {
     SetOfIterator::new(Cell::tiling(KeyRange { lo: lo.0, hi: hi.0 }).map(Sql))
-}
-
-#[pg_extern(sql = false)]
-fn zkey_in_cell(key: Sql<Key>, cell: Sql<Cell>) -> bool {
-    cell.0.range().contains(key.0)
-}
-
-#[pg_extern(sql = false)]
-fn zcell_holds_key(cell: Sql<Cell>, key: Sql<Key>) -> bool {
-    zkey_in_cell(key, cell)
 }
 
 #[pg_extern(sql = false)]

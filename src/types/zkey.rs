@@ -1,12 +1,28 @@
-//! `zkey` and its distances.
+//! `zkey`: a place, stored as a `bigint` that sorts along the curve.
 
 use std::ffi::{CStr, CString};
 
-use geoprefix_core::{Key, geodesy, geohash, geometry, in_range};
+use geoprefix_core::{Key, geohash, geometry, in_range};
+use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use super::datum::{Jsonb, Sql, c_string, from_server_encoding, received_exactly};
-use crate::error::OrRaise;
+use crate::pg::datum::{Received, Sql, Stored};
+use crate::pg::error::OrRaise;
+use crate::pg::text::{Jsonb, c_string, from_server_encoding};
+
+impl Stored for Key {
+    const SQL_NAME: &'static str = "zkey";
+
+    #[inline]
+    unsafe fn from_datum(datum: Datum) -> Self {
+        Self::from_bigint(datum.value() as i64)
+    }
+
+    #[inline]
+    fn into_datum(self) -> Datum {
+        self.to_bigint().into()
+    }
+}
 
 #[pg_extern(sql = false)]
 fn zkey_in(text: &CStr) -> Sql<Key> {
@@ -19,8 +35,8 @@ fn zkey_out(key: Sql<Key>) -> CString {
 }
 
 #[pg_extern(sql = false)]
-fn zkey_recv(message: pgrx::Internal) -> i64 {
-    i64::from_be_bytes(received_exactly(message, "zkey"))
+fn zkey_recv(message: Sql<Received<'_>>) -> i64 {
+    i64::from_be_bytes(message.0.exactly("zkey"))
 }
 
 #[pg_extern(sql = false)]
@@ -62,14 +78,4 @@ fn zkey_from_geohash(text: Sql<String>) -> Sql<Key> {
 #[pg_extern(sql = false)]
 fn zkey_geojson(key: Sql<Key>) -> Sql<Jsonb> {
     Sql(Jsonb(geometry::to_geojson(&key.0.into())))
-}
-
-#[pg_extern(sql = false)]
-fn zkey_distance(a: Sql<Key>, b: Sql<Key>) -> f64 {
-    geodesy::distance(a.0, b.0)
-}
-
-#[pg_extern(sql = false)]
-fn zkey_dwithin(a: Sql<Key>, b: Sql<Key>, meters: f64) -> bool {
-    geodesy::within(a.0, b.0, meters)
 }

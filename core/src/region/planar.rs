@@ -10,7 +10,7 @@ const STEPS: f64 = (1u64 << 32) as f64;
 const ROUNDING: f64 = 1e-14;
 
 /// A rectangle of the plane, scaled onto the whole key space. The scaling is a stored format.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Extent {
     low: Coord,
     size: Coord,

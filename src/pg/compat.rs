@@ -1,0 +1,145 @@
+//! Everything that differs between PostgreSQL 14 and 18.
+
+use pgrx::pg_sys;
+
+use super::node::items;
+
+/// Before 15 every custom scan is taken to project.
+#[cfg(feature = "pg14")]
+pub const SUPPORT_PROJECTION: u32 = 0;
+#[cfg(not(feature = "pg14"))]
+pub const SUPPORT_PROJECTION: u32 = pg_sys::CUSTOMPATH_SUPPORT_PROJECTION;
+
+/// # Safety
+/// As for `index_beginscan`.
+pub unsafe fn begin_index_scan(
+    table: pg_sys::Relation,
+    index: pg_sys::Relation,
+    snapshot: pg_sys::Snapshot,
+    keys: i32,
+) -> pg_sys::IndexScanDesc {
+    // SAFETY: the caller's promise; instrumentation is optional.
+    unsafe {
+        #[cfg(feature = "pg18")]
+        return pg_sys::index_beginscan(table, index, snapshot, std::ptr::null_mut(), keys, 0);
+        #[cfg(not(feature = "pg18"))]
+        return pg_sys::index_beginscan(table, index, snapshot, keys, 0);
+    }
+}
+
+/// One column of a row type.
+///
+/// # Safety
+/// `columns` is valid, and outlasts the result.
+///
+/// # Panics
+/// If there is no column at that position, which counts from 0.
+pub unsafe fn attribute<'a>(
+    columns: pg_sys::TupleDesc,
+    position: usize,
+) -> &'a pg_sys::FormData_pg_attribute {
+    // SAFETY: the caller's promise. pgrx knows where each version keeps the columns.
+    unsafe {
+        let columns = pgrx::PgTupleDesc::from_pg_unchecked(columns);
+        &*std::ptr::from_ref(columns.get(position).expect("the column exists"))
+    }
+}
+
+/// Adds one to the index's `idx_tup_fetch`, as `index_fetch_heap` does.
+///
+/// # Safety
+/// `index` is open, and has been read.
+pub unsafe fn count_heap_fetch(index: pg_sys::Relation) {
+    // SAFETY: reading an index sets up its counters, unless they are turned off.
+    let Some(status) = (unsafe { (*index).pgstat_info.as_mut() }) else { return };
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    let fetched = &mut status.t_counts.t_tuples_fetched;
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    let fetched = &mut status.counts.tuples_fetched;
+    *fetched += 1;
+}
+
+/// Whether the current user may call a function.
+pub fn may_execute(function: pg_sys::Oid) -> bool {
+    // SAFETY: these only read the catalog.
+    unsafe {
+        let (user, right) = (pg_sys::GetUserId(), pg_sys::ACL_EXECUTE as pg_sys::AclMode);
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        let answer = pg_sys::pg_proc_aclcheck(function, user, right);
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        let answer = pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, user, right);
+        answer == pg_sys::AclResult::ACLCHECK_OK
+    }
+}
+
+pub fn is_ascending(key: &pg_sys::PathKey) -> bool {
+    #[cfg(feature = "pg18")]
+    return key.pk_cmptype == pg_sys::CompareType::COMPARE_LT;
+    #[cfg(not(feature = "pg18"))]
+    return key.pk_strategy == pg_sys::BTLessStrategyNumber as i32;
+}
+
+/// The members of an equivalence class, with those of a partition or other child `rel`.
+///
+/// # Safety
+/// Both belong to the query being planned.
+pub unsafe fn class_members(
+    class: *mut pg_sys::EquivalenceClass,
+    rel: &pg_sys::RelOptInfo,
+) -> Vec<*mut pg_sys::EquivalenceMember> {
+    // SAFETY: the caller's promise. From 18 on, children are kept apart from `ec_members`.
+    unsafe {
+        if rel.top_parent_relids.is_null() || cfg!(not(feature = "pg18")) {
+            return items((*class).ec_members).collect();
+        }
+        #[cfg(not(feature = "pg18"))]
+        unreachable!();
+        #[cfg(feature = "pg18")]
+        {
+            let mut members = pg_sys::EquivalenceMemberIterator::default();
+            pg_sys::setup_eclass_member_iterator(&mut members, class, rel.relids);
+            std::iter::repeat_with(|| pg_sys::eclass_member_iterator_next(&mut members))
+                .take_while(|member| !member.is_null())
+                .collect()
+        }
+    }
+}
+
+/// A `RestrictInfo` for a clause that is no AND, at the security level of the one that implies it.
+///
+/// # Safety
+/// `clause` and `source` belong to the query that `root` plans.
+pub unsafe fn implied_clause(
+    root: *mut pg_sys::PlannerInfo,
+    clause: *mut pg_sys::Expr,
+    source: &pg_sys::RestrictInfo,
+) -> *mut pg_sys::RestrictInfo {
+    let (level, required, none) =
+        (source.security_level, source.required_relids, std::ptr::null_mut());
+    // SAFETY: the caller's promise. The sets that are left out describe outer joins.
+    unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        return pg_sys::make_restrictinfo(
+            root, clause, true, false, false, level, required, none, none,
+        );
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        return pg_sys::make_restrictinfo(
+            root, clause, true, false, false, false, level, required, none, none,
+        );
+    }
+}
+
+/// The number of elements that the planner expects in an array.
+///
+/// # Safety
+/// `array` is an expression of the query that `root` plans.
+#[allow(unused_variables)]
+pub unsafe fn array_length(root: *mut pg_sys::PlannerInfo, array: *mut pg_sys::Node) -> f64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(any(feature = "pg17", feature = "pg18"))]
+        return pg_sys::estimate_array_length(root, array);
+        #[cfg(not(any(feature = "pg17", feature = "pg18")))]
+        return pg_sys::estimate_array_length(array).into();
+    }
+}

@@ -1,0 +1,251 @@
+//! Reads ranges of one column of a B-tree, through PostgreSQL's own index scan.
+
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, Datum, Oid, ScanKeyData};
+
+use super::arguments::Values;
+use super::entry::{IndexEntry, RowId};
+use super::later_columns::{Columns, LaterColumns};
+use super::node::ScanNode;
+use super::scan_keys::{self, ValueCopier};
+use crate::pg::error::{check_for_interrupts, intact};
+use crate::pg::planner::{Direction, ScanKey};
+use crate::pg::{compat, ffi, memory};
+
+/// A flag in an index tuple's `t_info`.
+const HAS_NULLS: u16 = 0x8000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    /// The other columns' tests have no values, or one is NULL. Every range is empty.
+    NoValues,
+    /// No range is open, or it has been read to its end. A B-tree asked again would start over.
+    Closed,
+    BetweenEntries,
+    /// On the last entry that was returned.
+    OnEntry,
+}
+
+/// What one call of [`BTreeScan::read`] did.
+#[derive(Default)]
+pub struct Reading {
+    /// The entries that it returned.
+    pub kept: usize,
+    /// Those that a test on a later column rejected. They are counted only under `EXPLAIN ANALYZE`.
+    pub rejected: usize,
+}
+
+pub struct BTreeScan<'q> {
+    scan: pg_sys::IndexScanDesc,
+    /// The column that is searched by range.
+    key_column: usize,
+    /// In column order, as the B-tree wants. The two at `range_at` bound the range.
+    keys: Vec<ScanKeyData>,
+    range_at: usize,
+    later: LaterColumns,
+    /// One for each planned test, and the memory that holds their values, if any has one.
+    copiers: Vec<Option<ValueCopier>>,
+    value_memory: Option<pg_sys::MemoryContext>,
+    /// Set for an index-only scan; zero until a page of the map is pinned.
+    visibility_map: Option<pg_sys::Buffer>,
+    position: Position,
+    query: PhantomData<&'q ()>,
+}
+
+impl<'q> BTreeScan<'q> {
+    /// `tests` were planned for this index, and are in column order.
+    ///
+    /// # Panics
+    /// Unless the index is a B-tree on the node's table whose `key_column` is 8 bytes by value.
+    pub fn begin(
+        node: &ScanNode<'q>,
+        index: Oid,
+        key_column: usize,
+        tests: &[ScanKey<usize>],
+        index_only: bool,
+    ) -> Self {
+        assert!(tests.is_sorted_by_key(|test| test.column));
+        let range_at = tests.partition_point(|test| test.column < key_column);
+        let in_btree =
+            tests.partition_point(|test| test.column <= key_column || !node.is_instrumented());
+        let mut keys: Vec<_> = tests.iter().map(scan_keys::for_test).collect();
+        let later = LaterColumns::new(keys.split_off(in_btree));
+        let copiers: Vec<_> = tests.iter().map(ValueCopier::new).collect();
+        // SAFETY: the index takes the table's lock, as in any index scan, and is checked before it
+        // is used. The snapshot and the current memory context last as long as the query.
+        unsafe {
+            let (query, table) = (node.query(), node.table());
+            let lock = (*pg_sys::exec_rt_fetch(node.plan().scan.scanrelid, query)).rellockmode;
+            let index = pg_sys::index_open(index, lock);
+            let about = &*(*index).rd_index;
+            let is_btree = (*(*index).rd_rel).relam == pg_sys::BTREE_AM_OID;
+            assert!(
+                is_btree
+                    && about.indrelid == (*table).rd_id
+                    && key_column < about.indnkeyatts as usize
+            );
+            let key = compat::attribute((*index).rd_att, key_column);
+            assert!(key.attbyval && key.attlen == 8);
+
+            let (family, key_type) =
+                (*(*index).rd_opfamily.add(key_column), *(*index).rd_opcintype.add(key_column));
+            keys.splice(range_at..range_at, scan_keys::range(key_column, family, key_type));
+            let scan =
+                compat::begin_index_scan(table, index, (*query).es_snapshot, keys.len() as i32);
+            (*scan).xs_want_itup = true;
+            let has_values = copiers.iter().any(Option::is_some);
+            Self {
+                scan,
+                key_column,
+                keys,
+                range_at,
+                later,
+                copiers,
+                value_memory: has_values
+                    .then(|| (*pg_sys::CreateExprContext(query)).ecxt_per_tuple_memory),
+                visibility_map: index_only.then_some(0),
+                position: Position::NoValues,
+                query: PhantomData,
+            }
+        }
+    }
+
+    pub(super) fn index(&self) -> pg_sys::Relation {
+        // SAFETY: the scan is open.
+        unsafe { (*self.scan).indexRelation }
+    }
+
+    pub(super) fn key_column(&self) -> usize {
+        self.key_column
+    }
+
+    /// Whether the key column is `DESC`.
+    pub fn is_descending(&self) -> bool {
+        // SAFETY: the index has options for each of its key columns.
+        let options = unsafe { *(*self.index()).rd_indoption.add(self.key_column) };
+        options as u32 & pg_sys::INDOPTION_DESC != 0
+    }
+
+    /// Whether it may mark entries dead, which a transaction that began on a standby may not.
+    pub fn may_mark_dead(&self) -> bool {
+        // SAFETY: the scan is open.
+        unsafe { !(*self.scan).xactStartedInRecovery }
+    }
+
+    /// Copies the values that the other columns are compared with. Until then, or if one is NULL,
+    /// every range is empty.
+    pub fn set_values(&mut self, values: &Values) {
+        self.position = Position::NoValues;
+        if let Some(context) = self.value_memory {
+            // SAFETY: with no range open, the B-tree doesn't look at the old values again.
+            unsafe { pg_sys::MemoryContextReset(context) };
+            for (test, copier) in self.copiers.iter().enumerate() {
+                let Some(copier) = copier else { continue };
+                let Some(value) = values.get(copier.argument) else { return };
+                let place = if test < self.range_at { test } else { test + 2 };
+                // SAFETY: the copy has the test's type, and lasts until the next call.
+                unsafe {
+                    memory::in_context(context, || match self.keys.get_mut(place) {
+                        Some(key) => key.sk_argument = copier.copy(value),
+                        None => self.later.set_value(place - self.keys.len(), copier.copy(value)),
+                    });
+                }
+            }
+        }
+        self.position = Position::Closed;
+    }
+
+    /// Moves to the entries whose key is from `lo` to `hi`.
+    pub fn open_range(&mut self, lo: i64, hi: i64) {
+        self.keys[self.range_at].sk_argument = lo.into();
+        self.keys[self.range_at + 1].sk_argument = hi.into();
+        self.rescan();
+    }
+
+    /// Moves to the entries whose key is NULL.
+    pub fn open_nulls(&mut self) {
+        let at = self.range_at..self.range_at + 2;
+        let is_null = scan_keys::null_test(self.key_column, pg_sys::SK_SEARCHNULL);
+        let bounds: Vec<_> = self.keys.splice(at.clone(), [is_null; 2]).collect();
+        self.rescan();
+        self.keys[at].copy_from_slice(&bounds);
+    }
+
+    fn rescan(&mut self) {
+        if self.position != Position::NoValues {
+            let count = self.keys.len() as i32;
+            // SAFETY: the scan was begun with this many keys, all have values, and it copies them.
+            unsafe {
+                pg_sys::index_rescan(self.scan, self.keys.as_mut_ptr(), count, null_mut(), 0)
+            };
+            self.position = Position::BetweenEntries;
+        }
+    }
+
+    /// Whether the open range may have entries that have not been read.
+    #[inline]
+    pub fn has_more(&self) -> bool {
+        matches!(self.position, Position::BetweenEntries | Position::OnEntry)
+    }
+
+    /// Reads up to as many entries as fit in `into`. One guard serves them all, since it costs as
+    /// much as reading an entry.
+    pub fn read(&mut self, direction: Direction, into: &mut [IndexEntry]) -> Reading {
+        check_for_interrupts();
+        let (scan, mut reading) = (self.scan, Reading::default());
+        // SAFETY: a range is open. The closure owns nothing and can't panic. With no NULLs, the
+        // first column lies right after the entry's header, which is aligned.
+        unsafe {
+            intact(|| {
+                while self.has_more() && reading.kept + reading.rejected < into.len() {
+                    let Some(&row) = ffi::index_getnext_tid(scan, direction.to_pg()).as_ref()
+                    else {
+                        self.position = Position::Closed;
+                        break;
+                    };
+                    if !self.later.is_empty() && !self.later.pass(&Columns::of(scan)) {
+                        self.position = Position::BetweenEntries;
+                        reading.rejected += 1;
+                        continue;
+                    }
+                    let (tuple, row) = ((*scan).xs_itup, RowId(row));
+                    let key = if self.key_column == 0 && (*tuple).t_info & HAS_NULLS == 0 {
+                        *tuple.add(1).cast::<Datum>()
+                    } else {
+                        Columns::of(scan).values[self.key_column]
+                    };
+                    let status = self.visibility_map.as_mut().map_or(0, |map| {
+                        ffi::visibilitymap_get_status((*scan).heapRelation, row.block(), map)
+                    });
+                    let all_visible = u32::from(status) & pg_sys::VISIBILITYMAP_ALL_VISIBLE != 0;
+                    into[reading.kept] = IndexEntry { key: key.value() as i64, row, all_visible };
+                    reading.kept += 1;
+                    self.position = Position::OnEntry;
+                }
+            });
+        }
+        reading
+    }
+
+    /// # Panics
+    /// Unless the scan is still on the last entry that it returned.
+    pub(super) fn on_entry(&self) -> pg_sys::IndexScanDesc {
+        assert!(self.position == Position::OnEntry, "the scan has left the entry");
+        self.scan
+    }
+
+    pub fn end(self) {
+        // SAFETY: all are ours, and taking `self` prevents a second end. The index's lock is kept
+        // to the end of the transaction.
+        unsafe {
+            if let Some(pinned) = self.visibility_map.filter(|&buffer| buffer != 0) {
+                pg_sys::ReleaseBuffer(pinned);
+            }
+            let index = self.index();
+            pg_sys::index_endscan(self.scan);
+            pg_sys::index_close(index, pg_sys::NoLock as i32);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The executor's side of a custom scan: its callbacks, its arguments, a B-tree and a table's rows.
+//!
+//! What holds a lock, a pin or an open scan has an `end` method and no `Drop`. After an error
+//! PostgreSQL frees all of those itself, and dropping must not call it.
+
+mod arguments;
+mod btree;
+mod custom_scan;
+mod entry;
+mod explain;
+mod later_columns;
+mod node;
+mod prefetch;
+mod rows;
+mod scan_keys;
+
+pub use arguments::{Arguments, Values};
+pub use btree::{BTreeScan, Reading};
+pub(super) use custom_scan::scan_methods;
+pub use custom_scan::{CustomScan, RunningScan, register};
+pub use entry::IndexEntry;
+pub use explain::Explain;
+pub use node::ScanNode;
+pub use prefetch::GROUP as PREFETCH_GROUP;
+pub use rows::{Fetched, Rows};
+
+use pgrx::pg_sys;
+
+pub fn is_serializable() -> bool {
+    // SAFETY: a setting, fixed once the transaction has a snapshot.
+    unsafe { pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 }
+}
+
+pub fn is_parallel_worker() -> bool {
+    // SAFETY: a number that is set before a worker runs anything.
+    unsafe { pg_sys::ParallelWorkerNumber >= 0 }
+}
+
+/// Whether the query belongs to a cursor of SQL or PL/pgSQL, which asks for a fast start.
+pub fn is_in_cursor() -> bool {
+    // SAFETY: the active portal is valid or null.
+    unsafe { pg_sys::ActivePortal.as_ref() }
+        .is_some_and(|portal| portal.cursorOptions as u32 & pg_sys::CURSOR_OPT_FAST_PLAN != 0)
+}
+
+/// The `work_mem` setting, in bytes.
+pub fn work_memory() -> usize {
+    // SAFETY: a setting, in kilobytes.
+    1024 * unsafe { pg_sys::work_mem } as usize
+}

@@ -1,0 +1,80 @@
+//! Every hand-written declaration of a C function.
+//!
+//! pgrx lacks some of them. It has the others, but puts a guard round each call, which takes time
+//! and changes an error on its way out. Any of these that can raise an error must be called under
+//! [`intact`](super::error::intact), or from a frame that has no guard and owns nothing.
+
+use std::ffi::{c_char, c_int};
+
+use pgrx::pg_sys::{self, Datum};
+
+unsafe extern "C-unwind" {
+    // utils/elog.h and miscadmin.h
+    pub fn errstart(level: c_int, domain: *const c_char) -> bool;
+    pub fn errcode(code: c_int) -> c_int;
+    pub fn errmsg_internal(format: *const c_char, ...) -> c_int;
+    pub fn errdetail_internal(format: *const c_char, ...) -> c_int;
+    pub fn errhint(format: *const c_char, ...) -> c_int;
+    pub fn errfinish(file: *const c_char, line: c_int, function: *const c_char);
+    pub fn FlushErrorState();
+    pub fn ReThrowError(error: *mut pg_sys::ErrorData) -> !;
+    pub fn ProcessInterrupts();
+
+    // utils/inval.h
+    pub fn CacheRegisterSyscacheCallback(
+        cache: c_int,
+        callback: extern "C-unwind" fn(Datum, c_int, u32),
+        argument: Datum,
+    );
+
+    // fmgr.h
+    pub fn FunctionCall2Coll(
+        function: *mut pg_sys::FmgrInfo,
+        collation: pg_sys::Oid,
+        left: Datum,
+        right: Datum,
+    ) -> Datum;
+
+    // optimizer/optimizer.h
+    pub fn estimate_expression_value(
+        root: *mut pg_sys::PlannerInfo,
+        node: *mut pg_sys::Node,
+    ) -> *mut pg_sys::Node;
+
+    // executor/executor.h
+    pub fn ExecScan(
+        node: *mut pg_sys::ScanState,
+        next: pg_sys::ExecScanAccessMtd,
+        recheck: pg_sys::ExecScanRecheckMtd,
+    ) -> *mut pg_sys::TupleTableSlot;
+
+    // access/genam.h, access/itup.h and access/visibilitymap.h
+    pub fn index_getnext_tid(
+        scan: pg_sys::IndexScanDesc,
+        direction: pg_sys::ScanDirection::Type,
+    ) -> pg_sys::ItemPointer;
+    pub fn index_deform_tuple(
+        tuple: pg_sys::IndexTuple,
+        columns: pg_sys::TupleDesc,
+        values: *mut Datum,
+        nulls: *mut bool,
+    );
+    pub fn visibilitymap_get_status(
+        table: pg_sys::Relation,
+        block: pg_sys::BlockNumber,
+        map: *mut pg_sys::Buffer,
+    ) -> u8;
+
+    // storage/predicate.h
+    pub fn PredicateLockPage(
+        table: pg_sys::Relation,
+        block: pg_sys::BlockNumber,
+        snapshot: pg_sys::Snapshot,
+    );
+}
+
+#[cfg(target_env = "gnu")]
+unsafe extern "C" {
+    // glibc's malloc.h
+    pub safe fn malloc_trim(keep: usize) -> c_int;
+}

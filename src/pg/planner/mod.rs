@@ -1,0 +1,37 @@
+//! The planner's data structures: the query, its relations, their clauses, indexes and paths.
+
+pub mod hooks;
+mod index;
+mod partition;
+mod path;
+mod query;
+mod relation;
+mod scan_key;
+mod settings;
+mod statistics;
+pub mod support;
+
+pub use index::{Index, IndexColumn};
+pub use partition::NewChild;
+pub use path::{CustomPath, JoinParameters, NewPath, PathKeys, PlannedScan};
+pub use query::{Cost, Query, RelationSet};
+pub use relation::{Clause, PageCosts, Relation};
+pub use scan_key::{ColumnTest, ScanKey};
+pub use settings::Settings;
+pub use statistics::{ColumnStatistics, StatisticsVersion};
+
+/// The direction of a scan, in the index's own order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+impl Direction {
+    pub(super) fn to_pg(self) -> pgrx::pg_sys::ScanDirection::Type {
+        match self {
+            Self::Forward => pgrx::pg_sys::ScanDirection::ForwardScanDirection,
+            Self::Backward => pgrx::pg_sys::ScanDirection::BackwardScanDirection,
+        }
+    }
+}

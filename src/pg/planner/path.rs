@@ -1,0 +1,206 @@
+//! Paths: the ways to scan a relation, among which the planner chooses by cost.
+
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, List, NodeTag};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Direction;
+use super::index::Index;
+use super::query::{Query, RelationSet};
+use super::relation::{Clause, Relation};
+use crate::pg::error::guard;
+use crate::pg::executor::{CustomScan, scan_methods};
+use crate::pg::expr::Expr;
+use crate::pg::node::{self, items, list_of};
+use crate::pg::{catalog, compat};
+
+/// An order of rows: a list of PostgreSQL's `PathKey`s.
+#[derive(Clone, Copy)]
+pub struct PathKeys<'q>(*mut List, PhantomData<&'q List>);
+
+impl PathKeys<'_> {
+    pub const UNORDERED: Self = Self(null_mut(), PhantomData);
+}
+
+impl<'q> Query<'q> {
+    /// The first thing that the query wants its rows sorted by.
+    pub fn first_sort_key(self) -> PathKeys<'q> {
+        // SAFETY: the list holds this query's pathkeys.
+        let first = unsafe { items::<pg_sys::PathKey>((*self.0).query_pathkeys) }.next();
+        PathKeys(list_of(first), PhantomData)
+    }
+}
+
+impl<'q> Index<'q> {
+    /// The order in which a scan returns rows, if the query has any use for it.
+    pub fn useful_order(self, direction: Direction) -> Option<PathKeys<'q>> {
+        let (root, rel) = (self.table.query.0, self.table.rel);
+        // SAFETY: all belong to this query.
+        let useful = unsafe {
+            if !pg_sys::has_useful_pathkeys(root, rel) {
+                return None;
+            }
+            let pathkeys = pg_sys::build_index_pathkeys(root, self.index, direction.to_pg());
+            pg_sys::truncate_useless_pathkeys(root, rel, pathkeys)
+        };
+        (!useful.is_null()).then_some(PathKeys(useful, PhantomData))
+    }
+}
+
+/// The join clauses that a scan can apply inside a nested loop: PostgreSQL's `ParamPathInfo`.
+#[derive(Clone, Copy)]
+pub struct JoinParameters<'q> {
+    table: Relation<'q>,
+    info: *mut pg_sys::ParamPathInfo,
+}
+
+impl<'q> JoinParameters<'q> {
+    pub fn clauses(self) -> Vec<Clause<'q>> {
+        // SAFETY: the list holds this query's `RestrictInfo`s.
+        unsafe { Clause::list((*self.info).ppi_clauses) }
+    }
+
+    /// The rows expected for each outer row.
+    pub fn rows(self) -> f64 {
+        // SAFETY: it is valid while the query is planned.
+        unsafe { (*self.info).ppi_rows }
+    }
+
+    pub fn outer_relations(self) -> RelationSet<'q> {
+        // SAFETY: it is valid while the query is planned.
+        self.table.set(unsafe { (*self.info).ppi_req_outer })
+    }
+}
+
+/// What a path promises.
+pub struct NewPath<'q> {
+    /// For each process, if the scan is parallel.
+    pub rows: f64,
+    pub startup_cost: f64,
+    pub total_cost: f64,
+    pub order: PathKeys<'q>,
+    pub parameters: Option<JoinParameters<'q>>,
+    /// The workers that share the scan, or 0 if one process does all of it.
+    pub workers: i32,
+    pub is_parallel_safe: bool,
+    pub can_scroll_backward: bool,
+}
+
+/// A kind of custom path. A value is what is settled when the path is made. It holds no
+/// expressions, so there is nothing to translate when the planner moves a path to a partition.
+pub trait CustomPath: Serialize + DeserializeOwned {
+    type Scan: CustomScan;
+
+    /// Called for the path that won. `clauses` are in the order that puts row security first.
+    fn plan<'q>(
+        self,
+        table: Relation<'q>,
+        order: PathKeys<'q>,
+        clauses: &[Clause<'q>],
+    ) -> PlannedScan<'q, Self::Scan>;
+}
+
+pub struct PlannedScan<'q, Scan> {
+    pub scan: Scan,
+    /// The expressions that the scan uses. The planner rewrites them for the executor.
+    pub expressions: Vec<Expr<'q>>,
+    /// What the executor tests on each row that the scan returns.
+    pub filters: Vec<Expr<'q>>,
+}
+
+impl<'q> Relation<'q> {
+    /// What a scan can use when it is run once for each row of `outer`. `None` if that is empty.
+    pub fn parameters(self, outer: RelationSet<'q>) -> Option<JoinParameters<'q>> {
+        // SAFETY: all belong to this query.
+        let info =
+            unsafe { pg_sys::get_baserel_parampathinfo(self.query.0, self.rel, outer.relids) };
+        (!info.is_null()).then_some(JoinParameters { table: self, info })
+    }
+
+    /// The expressions of this relation alone that `order` starts with, if it starts with a
+    /// `float8` ascending with NULLs last. There may be several, known to be equal.
+    pub fn ascending_float_keys(self, order: PathKeys<'q>) -> Vec<Expr<'q>> {
+        // SAFETY: the pathkeys and their classes belong to this query.
+        unsafe {
+            let Some(first) = items::<pg_sys::PathKey>(order.0).next().map(|key| &*key) else {
+                return Vec::new();
+            };
+            let by_value = catalog::btree_family(pg_sys::FLOAT8OID);
+            if !compat::is_ascending(first) || first.pk_nulls_first || first.pk_opfamily != by_value
+            {
+                return Vec::new();
+            }
+            compat::class_members(first.pk_eclass, self.info())
+                .into_iter()
+                .filter(|&member| pg_sys::bms_equal((*member).em_relids, self.info().relids))
+                .map(|member| Expr::new((*member).em_expr))
+                .collect()
+        }
+    }
+
+    pub fn add_path<P: CustomPath>(self, kind: &P, new: NewPath<'q>) {
+        let backward =
+            if new.can_scroll_backward { pg_sys::CUSTOMPATH_SUPPORT_BACKWARD_SCAN } else { 0 };
+        // SAFETY: the node is a `CustomPath`, which starts with a `Path`. The planner takes it over.
+        unsafe {
+            let custom = node::make::<pg_sys::CustomPath>(NodeTag::T_CustomPath);
+            (*custom).methods = const {
+                &pg_sys::CustomPathMethods {
+                    CustomName: P::Scan::NAME.as_ptr(),
+                    PlanCustomPath: Some(plan::<P>),
+                    ReparameterizeCustomPathByChild: None,
+                }
+            };
+            (*custom).custom_private = node::pack(kind);
+            (*custom).flags = compat::SUPPORT_PROJECTION | backward;
+            let path = &mut (*custom).path;
+            path.pathtype = NodeTag::T_CustomScan;
+            path.parent = self.rel;
+            path.pathtarget = self.info().reltarget;
+            path.param_info = new.parameters.map_or(null_mut(), |parameters| parameters.info);
+            path.pathkeys = new.order.0;
+            path.rows = pg_sys::clamp_row_est(new.rows);
+            (path.startup_cost, path.total_cost) = (new.startup_cost, new.total_cost);
+            path.parallel_workers = new.workers;
+            path.parallel_aware = new.workers > 0;
+            path.parallel_safe = new.is_parallel_safe && self.is_parallel_safe();
+            if new.workers > 0 {
+                pg_sys::add_partial_path(self.rel, custom.cast());
+            } else {
+                pg_sys::add_path(self.rel, custom.cast());
+            }
+        }
+    }
+}
+
+unsafe extern "C-unwind" fn plan<P: CustomPath>(
+    root: *mut pg_sys::PlannerInfo,
+    rel: *mut pg_sys::RelOptInfo,
+    path: *mut pg_sys::CustomPath,
+    targets: *mut List,
+    clauses: *mut List,
+    _children: *mut List,
+) -> *mut pg_sys::Plan {
+    // SAFETY: the planner passes a path that `add_path` made for `rel`, and its `RestrictInfo`s.
+    unsafe {
+        guard(|| {
+            let kind: P = node::unpack((*path).custom_private);
+            let table = Relation { query: Query::new(root), rel };
+            let order = PathKeys((*path).path.pathkeys, PhantomData);
+            let planned = kind.plan(table, order, &Clause::list(clauses));
+
+            let node = node::make::<pg_sys::CustomScan>(NodeTag::T_CustomScan);
+            (*node).methods = scan_methods::<P::Scan>();
+            (*node).flags = (*path).flags;
+            (*node).custom_private = node::pack(&planned.scan);
+            (*node).custom_exprs = Expr::to_list(planned.expressions);
+            (*node).scan.scanrelid = (*rel).relid;
+            (*node).scan.plan.targetlist = targets;
+            (*node).scan.plan.qual = Expr::to_list(planned.filters);
+            node.cast()
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! Reads a clause as a scan key: a test that a B-tree can make itself, on one of its columns.
+
+use pgrx::pg_sys::{self, Oid};
+use serde::{Deserialize, Serialize};
+
+use super::index::IndexColumn;
+use super::relation::Relation;
+use crate::pg::catalog;
+use crate::pg::expr::Expr;
+
+/// `Arg` stands for the value compared with: an expression while planning, and the position of an
+/// argument in the plan.
+#[derive(Serialize, Deserialize)]
+pub struct ScanKey<Arg> {
+    pub(in crate::pg) column: usize,
+    pub(in crate::pg) test: ColumnTest<Arg>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ColumnTest<Arg> {
+    IsNull,
+    IsNotNull,
+    Compare(Comparison, Arg),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Comparison {
+    pub(in crate::pg) function: Oid,
+    pub(in crate::pg) strategy: u16,
+    /// The type that the operator takes on its right.
+    pub(in crate::pg) operand_type: Oid,
+    pub(in crate::pg) collation: Oid,
+    /// The value is an array, of which any element may match.
+    pub(in crate::pg) is_list: bool,
+    pub(in crate::pg) value_type: Oid,
+}
+
+impl<'q> ScanKey<Expr<'q>> {
+    /// `None` unless the clause tests one of the columns against what is fixed for a whole scan.
+    pub fn read(
+        table: Relation<'q>,
+        columns: &[IndexColumn<'q>],
+        clause: Expr<'q>,
+    ) -> Option<Self> {
+        let on = |(column, info)| Some(Self { column, test: test_of(table, info, clause)? });
+        columns.iter().enumerate().find_map(on)
+    }
+}
+
+impl<Arg> ScanKey<Arg> {
+    pub fn column(&self) -> usize {
+        self.column
+    }
+
+    /// Whether it leaves one value of the column, or a list of them.
+    pub fn pins(&self) -> bool {
+        match &self.test {
+            ColumnTest::IsNull => true,
+            ColumnTest::IsNotNull => false,
+            ColumnTest::Compare(how, _) => u32::from(how.strategy) == pg_sys::BTEqualStrategyNumber,
+        }
+    }
+
+    /// The array of `column = ANY (array)`.
+    pub fn list(&self) -> Option<&Arg> {
+        match &self.test {
+            ColumnTest::Compare(how, value) if how.is_list => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn map<New>(&self, change: impl FnOnce(&Arg) -> New) -> ScanKey<New> {
+        let test = match &self.test {
+            ColumnTest::IsNull => ColumnTest::IsNull,
+            ColumnTest::IsNotNull => ColumnTest::IsNotNull,
+            ColumnTest::Compare(how, value) => ColumnTest::Compare(*how, change(value)),
+        };
+        ScanKey { column: self.column, test }
+    }
+}
+
+fn test_of<'q>(
+    table: Relation<'q>,
+    column: &IndexColumn<'q>,
+    clause: Expr<'q>,
+) -> Option<ColumnTest<Expr<'q>>> {
+    let compare = |operator, collation, value, is_list| {
+        let how = comparison(column, operator, collation, value, is_list)?;
+        table.is_fixed(value).then_some(ColumnTest::Compare(how, value))
+    };
+
+    if let Some(operator) = clause.view::<pg_sys::OpExpr>() {
+        let [left, right] = clause.as_call()?.args.try_into().ok()?;
+        if left.same_as(column.expr) {
+            return compare(operator.opno, operator.inputcollid, right, false);
+        } else if right.same_as(column.expr) {
+            return compare(catalog::commutator(operator.opno), operator.inputcollid, left, false);
+        }
+    } else if let Some(any) = clause.view::<pg_sys::ScalarArrayOpExpr>() {
+        let [left, array] = clause.as_any_call()?.args.try_into().ok()?;
+        if left.same_as(column.expr) {
+            return compare(any.opno, any.inputcollid, array, true);
+        }
+    } else if let Some(test) = clause.view::<pg_sys::NullTest>() {
+        // SAFETY: the child of a valid node is valid.
+        if !test.argisrow && unsafe { Expr::new(test.arg) }.same_as(column.expr) {
+            let is_null = test.nulltesttype == pg_sys::NullTestType::IS_NULL;
+            return Some(if is_null { ColumnTest::IsNull } else { ColumnTest::IsNotNull });
+        }
+    }
+
+    // The planner has shortened `flag = true` to `flag`, and `flag = false` to `NOT flag`.
+    let negated = clause.as_not();
+    if !negated.unwrap_or(clause).same_as(column.expr) {
+        return None;
+    }
+    // SAFETY: this makes a fresh constant.
+    let wanted = unsafe { Expr::new(pg_sys::makeBoolConst(negated.is_none(), false)) };
+    compare(pg_sys::BooleanEqualOperator.into(), Oid::INVALID, wanted, false)
+}
+
+/// `None` unless the operator orders values as the column does. A list must be compared by `=`.
+fn comparison(
+    column: &IndexColumn,
+    operator: Oid,
+    collation: Oid,
+    value: Expr,
+    is_list: bool,
+) -> Option<Comparison> {
+    let same_order = column.collation == Oid::INVALID || column.collation == collation;
+    let (mut strategy, mut left, mut right) = (0, Oid::INVALID, Oid::INVALID);
+    // SAFETY: these look up the catalogs and write to locals.
+    unsafe {
+        if !same_order || !pg_sys::op_in_opfamily(operator, column.family) {
+            return None;
+        }
+        pg_sys::get_op_opfamily_properties(
+            operator,
+            column.family,
+            false,
+            &mut strategy,
+            &mut left,
+            &mut right,
+        );
+    }
+    (strategy as u32 == pg_sys::BTEqualStrategyNumber || !is_list).then(|| Comparison {
+        function: catalog::operator_function(operator),
+        strategy: strategy as u16,
+        operand_type: right,
+        collation,
+        is_list,
+        value_type: value.base_type(),
+    })
+}

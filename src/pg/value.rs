@@ -1,0 +1,90 @@
+//! A datum that knows its type, so that reading it is safe.
+
+use std::marker::PhantomData;
+
+use geoprefix_core::memory;
+use pgrx::pg_sys::{self, Datum, Oid};
+
+use super::catalog;
+use super::datum::Stored;
+
+/// A type that is no domain. Its name is looked up once, for all its values.
+#[derive(Clone, Copy)]
+pub(super) struct Type {
+    pub oid: Oid,
+    name: Option<&'static str>,
+}
+
+impl Type {
+    pub fn new(oid: Oid) -> Self {
+        Self { oid, name: catalog::type_name(oid) }
+    }
+}
+
+/// A value that is not NULL.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    pub(super) datum: Datum,
+    pub(super) of_type: Type,
+    memory: PhantomData<&'a ()>,
+}
+
+impl<'a> Value<'a> {
+    /// # Safety
+    /// `datum` has this type, and lasts for `'a`.
+    pub(super) unsafe fn new(datum: Datum, of_type: Type) -> Self {
+        Self { datum, of_type, memory: PhantomData }
+    }
+
+    /// # Panics
+    /// If the value is not a `T`.
+    #[inline]
+    pub fn get<T: Stored + 'static>(self) -> T {
+        assert_eq!(self.of_type.name, Some(T::SQL_NAME), "an argument has the wrong type");
+        // SAFETY: the type has just been checked, and none of those that have a name borrows.
+        unsafe { T::from_datum(self.datum) }
+    }
+
+    /// The elements of an array, without those that are NULL. They are in the current memory
+    /// context, so they are lent to `read` and no longer.
+    ///
+    /// # Panics
+    /// If the value is not an array.
+    pub fn with_elements<T>(self, read: impl FnOnce(&[Value<'_>]) -> T) -> T {
+        // SAFETY: the value is checked to be an array, which names its own element type.
+        let elements = unsafe {
+            let element = pg_sys::get_element_type(self.of_type.oid);
+            assert_ne!(element, Oid::INVALID, "an argument is not an array");
+            let of_type = Type::new(pg_sys::getBaseType(element));
+            memory::collect(elements(self.datum).into_iter().map(|item| Self::new(item, of_type)))
+        };
+        read(&elements)
+    }
+}
+
+/// The elements that are not NULL, in the current memory context.
+///
+/// # Safety
+/// `array` is an array, possibly toasted.
+pub(super) unsafe fn elements(array: Datum) -> Vec<Datum> {
+    // SAFETY: the array names its own element type, and `deconstruct_array` fills `count` entries.
+    unsafe {
+        let array = pg_sys::pg_detoast_datum(array.cast_mut_ptr()).cast::<pg_sys::ArrayType>();
+        let element = (*array).elemtype;
+        let (mut length, mut by_value, mut align) = (0, false, 0);
+        pg_sys::get_typlenbyvalalign(element, &mut length, &mut by_value, &mut align);
+        let (mut values, mut nulls, mut count) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
+        let length = length.into();
+        pg_sys::deconstruct_array(
+            array,
+            element,
+            length,
+            by_value,
+            align,
+            &mut values,
+            &mut nulls,
+            &mut count,
+        );
+        memory::collect((0..count as usize).filter(|&i| !*nulls.add(i)).map(|i| *values.add(i)))
+    }
+}

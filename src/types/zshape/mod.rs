@@ -1,0 +1,27 @@
+//! `zshape`: any geometry.
+
+mod cache;
+mod functions;
+mod operators;
+
+use geoprefix_core::shape::Shape;
+use pgrx::pg_sys::Datum;
+
+pub use cache::PreparedShape;
+
+use crate::pg::datum::Stored;
+use crate::pg::error::OrRaise;
+use crate::pg::varlena::{self, Varlena};
+
+impl Stored for Shape {
+    const SQL_NAME: &'static str = "zshape";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        // SAFETY: a `zshape` has a variable length.
+        unsafe { Varlena::new(datum) }.with_bytes(Self::from_stored).or_raise()
+    }
+
+    fn into_datum(self) -> Datum {
+        varlena::from_bytes(&self.to_stored())
+    }
+}
