@@ -27,6 +27,9 @@ extension_sql_file!("../sql/60-pruning.sql", name = "pruning", requires = ["zsha
 extension_sql_file!("../sql/70-operators.sql", name = "operators", requires = ["pruning"]);
 extension_sql_file!("../sql/75-gin.sql", name = "gin", requires = ["operators"]);
 extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["gin"]);
+extension_sql_file!("../sql/85-distance.sql", name = "distance", requires = ["ordering"]);
+extension_sql_file!("../sql/86-zcircle.sql", name = "zcircle", requires = ["distance"]);
+extension_sql_file!("../sql/87-gist.sql", name = "gist", requires = ["zcircle"]);
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {

@@ -29,6 +29,7 @@ mod rect;
 pub mod region;
 pub mod shape;
 pub mod sweep;
+mod target;
 mod text;
 
 pub use cell::Cell;
@@ -36,3 +37,4 @@ pub use error::{Error, ErrorKind, Result, in_range};
 pub use key::{Key, KeyRange};
 pub use rect::Rect;
 pub use region::{Region, Relation};
+pub use target::Target;

@@ -10,8 +10,8 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
-use crate::geodesy::{DistanceBounds, Origin, distance};
-use crate::{Cell, Key, KeyRange, Rect, Region, Relation, interrupt, memory};
+use crate::geodesy::DistanceBounds;
+use crate::{Cell, Key, KeyRange, Rect, Region, Relation, Target, interrupt, memory};
 
 /// A rectangle with more rows than this is split.
 const ROWS_PER_READ: usize = 63;
@@ -49,24 +49,39 @@ struct Queued<Row> {
     item: Item<Row>,
 }
 
-/// Distance, then key: the order in which rows come out. The bits of a distance sort as it does.
-type Rank = (u64, Option<Key>);
+/// The order in which rows come out: by distance, then by key. For anything else in the queue, it
+/// is a lower bound on the rank of its rows. So the many rows at no distance from a polygon come
+/// out as they are read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// The bits of a distance sort as it does.
+    meters: u64,
+    key: Key,
+    is_exact: bool,
+}
+
+impl Rank {
+    fn meters(self) -> f64 {
+        f64::from_bits(self.meters)
+    }
+}
 
 impl<Row> Queued<Row> {
-    /// A mere bound sorts before the exact distances that equal it.
     fn rank(&self) -> Rank {
-        let exact_key = match self.item {
-            Item::Row { key, greatest: None, .. } | Item::Crowd(key) => Some(key),
-            _ => None,
+        let (key, is_exact) = match self.item {
+            Item::Row { key, greatest, .. } => (key, greatest.is_none()),
+            Item::Crowd(key) => (key, true),
+            Item::Unread(rect) => (rect.range().lo, false),
+            Item::Outside(_) => (Key::MIN, false),
         };
-        (self.meters.abs().to_bits(), exact_key)
+        Rank { meters: self.meters.abs().to_bits(), key, is_exact }
     }
 
-    fn make_exact(&mut self, center: Key) {
+    fn make_exact(&mut self, target: &dyn Target) {
         if let Item::Row { key, greatest, .. } = &mut self.item
             && greatest.take().is_some()
         {
-            self.meters = distance(center, *key);
+            self.meters = target.distance(*key);
         }
     }
 }
@@ -92,7 +107,7 @@ impl<Row> PartialEq for Queued<Row> {
 impl<Row> Eq for Queued<Row> {}
 
 pub struct Nearest<Row> {
-    origin: Origin,
+    target: Box<dyn Target>,
     queue: BinaryHeap<Reverse<Queued<Row>>>,
     /// The queue is thinned when it grows past this length.
     limit: usize,
@@ -110,28 +125,33 @@ pub struct Nearest<Row> {
 impl<Row: Copy> Nearest<Row> {
     /// The queue keeps to about `memory` bytes. Later calls must pass the same region and source.
     pub fn new(
-        center: Key,
+        target: Box<dyn Target>,
         memory: usize,
         region: &dyn Region,
         source: &mut impl KeySource<Row = Row>,
     ) -> Self {
-        source.open(KeyRange { lo: center, hi: Key::MAX }, PROBE_ROWS);
-        let probe = std::iter::from_fn(|| source.next()).nth(PROBE_ROWS - 1);
+        let center = target.as_point().map(|origin| origin.key());
+        let grain = center.and_then(|center| {
+            source.open(KeyRange { lo: center, hi: Key::MAX }, PROBE_ROWS);
+            let (key, _) = std::iter::from_fn(|| source.next()).nth(PROBE_ROWS - 1)?;
+            Some(4.0 * key.0.abs_diff(center.0) as f64)
+        });
         // A growing vector may take twice its length.
         let capacity = (memory / 2 / size_of::<Queued<Row>>()).max(2 * ROWS_PER_READ);
         let mut search = Self {
-            origin: Origin::new(center),
+            target,
             queue: BinaryHeap::with_capacity(2 * ROWS_PER_READ),
             limit: capacity,
             capacity,
             floor: None,
             horizon: None,
-            grain: probe.map_or(f64::INFINITY, |(key, _)| 4.0 * key.0.abs_diff(center.0) as f64),
+            grain: grain.unwrap_or(f64::INFINITY),
             blind_splits: BLIND_SPLITS,
             in_crowd: false,
             batch: Vec::with_capacity(ROWS_PER_READ + 1),
         };
-        let home = Cell::at(center, (64.0 - search.grain.log2()).clamp(0.0, 63.0) as u32);
+        let bits = (64.0 - search.grain.log2()).clamp(0.0, 63.0) as u32;
+        let home = center.map_or(Cell::WORLD, |center| Cell::at(center, bits));
         search.push_rect(region, home.rect());
         search.push_outside(region, home);
         search
@@ -168,7 +188,7 @@ impl<Row: Copy> Nearest<Row> {
                     if self.is_surely_next(first.meters, greatest) {
                         return Some(row);
                     }
-                    first.make_exact(self.origin.key());
+                    first.make_exact(&*self.target);
                     self.push(first);
                 }
                 Item::Crowd(key) => {
@@ -180,8 +200,8 @@ impl<Row: Copy> Nearest<Row> {
     }
 
     fn is_surely_next(&self, least: f64, greatest: f64) -> bool {
-        self.floor.is_none_or(|floor| least > f64::from_bits(floor.0))
-            && self.horizon.is_none_or(|horizon| greatest < f64::from_bits(horizon.0))
+        self.floor.is_none_or(|floor| least > floor.meters())
+            && self.horizon.is_none_or(|horizon| greatest < horizon.meters())
             && self.queue.peek().is_none_or(|Reverse(next)| greatest < next.meters)
     }
 
@@ -209,8 +229,8 @@ impl<Row: Copy> Nearest<Row> {
         for i in 0..self.batch.len() {
             let (key, row) = self.batch[i];
             if region.contains(key) {
-                let DistanceBounds { least: meters, greatest } = self.origin.bounds(key);
-                if self.floor.is_none_or(|floor| greatest >= f64::from_bits(floor.0)) {
+                let DistanceBounds { least: meters, greatest } = self.target.bounds(key);
+                if self.floor.is_none_or(|floor| greatest >= floor.meters()) {
                     let item = Item::Row { key, row, greatest: Some(greatest) };
                     self.push(Queued { meters, item });
                 }
@@ -230,10 +250,10 @@ impl<Row: Copy> Nearest<Row> {
 
     fn push_rect(&mut self, region: &dyn Region, rect: Rect) {
         let Some(rect) = region.trim(rect) else { return };
-        let done = |floor: Rank| self.origin.greatest_distance(rect) < f64::from_bits(floor.0);
+        let done = |floor: Rank| self.target.greatest_distance(rect) < floor.meters();
         if region.relate(rect) != Relation::Outside && !self.floor.is_some_and(done) {
             self.push(Queued {
-                meters: self.origin.least_distance(rect),
+                meters: self.target.least_distance(rect),
                 item: Item::Unread(rect),
             });
         }
@@ -241,9 +261,11 @@ impl<Row: Copy> Nearest<Row> {
 
     fn push_outside(&mut self, region: &dyn Region, cell: Cell) {
         let rect = cell.rect();
-        if region.trim(Rect::WORLD).is_some_and(|bounds| bounds.hull(rect) != rect) {
+        if let Some(origin) = self.target.as_point()
+            && region.trim(Rect::WORLD).is_some_and(|bounds| bounds.hull(rect) != rect)
+        {
             self.push(Queued {
-                meters: self.origin.least_distance_out_of(rect),
+                meters: origin.least_distance_out_of(rect),
                 item: Item::Outside(cell),
             });
         }
@@ -251,13 +273,13 @@ impl<Row: Copy> Nearest<Row> {
 
     fn push_crowd(&mut self, region: &dyn Region, key: Key) {
         if region.contains(key) {
-            self.push(Queued { meters: distance(self.origin.key(), key), item: Item::Crowd(key) });
+            self.push(Queued { meters: self.target.distance(key), item: Item::Crowd(key) });
         }
     }
 
     /// Whether something of this rank belongs to the present pass.
     fn is_due(&self, rank: Rank) -> bool {
-        let given_out = rank.1.is_some() && Some(rank) <= self.floor;
+        let given_out = rank.is_exact && Some(rank) <= self.floor;
         !given_out && self.horizon.is_none_or(|horizon| rank <= horizon)
     }
 
@@ -274,18 +296,17 @@ impl<Row: Copy> Nearest<Row> {
     }
 
     fn thin(&mut self) {
-        let center = self.origin.key();
         let mut items = std::mem::take(&mut self.queue).into_vec();
         items.retain_mut(|Reverse(queued)| {
             interrupt::check();
-            queued.make_exact(center);
+            queued.make_exact(&*self.target);
             self.is_due(queued.rank())
         });
         // Nearest first, which is also a valid order for the heap.
         interrupt::sort_by(&mut items, |a, b| a.0.cmp(&b.0));
         let row_ranks = || {
             let ranks = interrupt::checked(&items).map(|queued| queued.0.rank());
-            ranks.filter(|rank| rank.1.is_some())
+            ranks.filter(|rank| rank.is_exact)
         };
         let rows = row_ranks().count();
         let median = row_ranks().nth(rows / 2);

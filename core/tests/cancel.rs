@@ -245,7 +245,12 @@ fn nearest_first_checks_while_it_looks_for_one_row() {
         let ring = (0..size).map(|i| key(360.0 * i as f64 / size as f64 - 180.0, 80.0));
         let mut source = Sorted { keys: ring.collect(), open: 0..0 };
         let everywhere = Intersection(Vec::new());
-        let mut search = Nearest::new(key(0.0, 90.0), 64 << 10, &everywhere, &mut source);
+        let mut search = Nearest::new(
+            Box::new(geoprefix_core::geodesy::Origin::new(key(0.0, 90.0))),
+            64 << 10,
+            &everywhere,
+            &mut source,
+        );
         checks(|| search.next(&everywhere, &mut source).unwrap())
     });
 }

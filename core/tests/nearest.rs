@@ -1,6 +1,6 @@
 mod common;
 
-use geoprefix_core::geodesy::distance;
+use geoprefix_core::geodesy::{Origin, distance};
 use geoprefix_core::nearest::{KeySource, Nearest};
 use geoprefix_core::region::{Circle, Complement, Intersection};
 use geoprefix_core::{Key, KeyRange, Region};
@@ -39,7 +39,7 @@ impl KeySource for Sorted {
 /// Compares the whole stream with sorting, and returns the most memory that it took.
 fn check(center: Key, keys: Vec<Key>, region: &dyn Region, memory: usize) -> usize {
     let mut source = Sorted::new(keys);
-    let mut search = Nearest::new(center, memory, region, &mut source);
+    let mut search = Nearest::new(Box::new(Origin::new(center)), memory, region, &mut source);
     let (mut rows, mut peak) = (Vec::new(), 0);
     while let Some(row) = search.next(region, &mut source) {
         rows.push(row);
@@ -66,7 +66,8 @@ fn the_first_rows_need_few_reads() {
     let mut source = Sorted::new(spiral.chain([city; 50_000]).collect());
     for center in [city, Key::new(-30.0, 0.0).unwrap(), Key::MAX] {
         source.reads = 0;
-        let mut search = Nearest::new(center, 4 << 20, &EVERYWHERE, &mut source);
+        let mut search =
+            Nearest::new(Box::new(Origin::new(center)), 4 << 20, &EVERYWHERE, &mut source);
         assert_eq!(
             std::iter::from_fn(|| search.next(&EVERYWHERE, &mut source)).take(10).count(),
             10

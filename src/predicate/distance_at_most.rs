@@ -18,7 +18,9 @@ use crate::pg::value::Value;
 pub struct DistanceAtMost(DWithin);
 
 impl Predicate for DistanceAtMost {
-    const SYNTAX: Syntax = Syntax::DistanceAtMost { target: |center| center.get() };
+    const SYNTAX: Syntax = Syntax::DistanceAtMost {
+        target: |center| Some(Box::new(geodesy::Origin::new(center.get()))),
+    };
     const SPELLINGS: &[Spelling] = &[
         Spelling { symbol: "zkey_distance", key: KeyPlace::At(0), arguments: &[1] },
         Spelling { symbol: "zkey_distance", key: KeyPlace::At(1), arguments: &[0] },

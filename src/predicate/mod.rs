@@ -20,7 +20,7 @@ mod tests;
 
 use geoprefix_core::density::Density;
 use geoprefix_core::region::{Intersection, Union};
-use geoprefix_core::{Key, Region};
+use geoprefix_core::{Region, Target};
 use serde::{Deserialize, Serialize};
 
 pub use bounds::RUN_TIME_RANGES;
@@ -117,7 +117,7 @@ impl Form {
     }
 
     /// What a nearest-first search measures from, for a form that [`read_distance`] gave.
-    pub fn target(self, argument: Value) -> Key {
+    pub fn target(self, argument: Value) -> Option<Box<dyn Target>> {
         match self.entry().syntax {
             Syntax::DistanceAtMost { target } => target(argument),
             _ => unreachable!("the form is not a distance"),

@@ -1,6 +1,6 @@
 //! Recognises the predicates in a query's expressions.
 
-use geoprefix_core::Key;
+use geoprefix_core::Target;
 use pgrx::pg_sys;
 
 use super::Form;
@@ -14,8 +14,9 @@ pub(super) enum Syntax {
     /// A boolean: the call is the predicate.
     Boolean,
     /// A distance, in `distance <= limit` or `<`. The limit is the predicate's last argument.
-    /// `ORDER BY` the same distance searches outwards from the `target` of the first argument.
-    DistanceAtMost { target: fn(Value) -> Key },
+    /// `ORDER BY` the same distance searches outwards from the `target` of the first argument,
+    /// which is `None` if every distance from that is NULL.
+    DistanceAtMost { target: fn(Value) -> Option<Box<dyn Target>> },
     /// A distance, in `distance >= limit` or `>`. The limit is the predicate's last argument.
     DistanceAtLeast,
 }

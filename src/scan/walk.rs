@@ -65,7 +65,7 @@ impl Start<'_> {
             cursor.set_values(values);
             let value = |&position: &usize| values.get(position);
             let region = plan.condition.as_ref().map_or_else(everywhere, |c| c.region(&value));
-            (region, plan.nearest_to.and_then(|to| Some(to.form.target(value(&to.argument)?))))
+            (region, plan.nearest_to.and_then(|to| to.form.target(value(&to.argument)?)))
         });
         let direction = match plan.path.order {
             Order::Backward => cursor.index_order().reversed(),
