@@ -10,9 +10,9 @@ use geographiclib_rs::{Geodesic, InverseGeodesic};
 use crate::axis::{LAT, LON};
 use crate::{Key, Rect};
 
-const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
+pub(crate) const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
 const FLATTENING: f64 = 1.0 / 298.257_223_563;
-const POLAR_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - FLATTENING);
+pub(crate) const POLAR_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - FLATTENING);
 const ECCENTRICITY_SQUARED: f64 = FLATTENING * (2.0 - FLATTENING);
 /// The tightest curve on the ellipsoid is the meridian's at the equator.
 pub(crate) const LEAST_CURVATURE_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - ECCENTRICITY_SQUARED);

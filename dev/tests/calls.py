@@ -17,7 +17,7 @@ FEATURE = f'{{"type": "Feature", "id": 7, "properties": {{"a": 1}}, "geometry": 
 SAMPLES = {
     "bigint": ["7"],
     "box": ["(0,0),(100,50)"],
-    "cstring": ["(13.4,52.5)", "(13,52,14,53)", "u33d", "POINT(1 2)"],
+    "cstring": ["(13.4,52.5)", "(13,52,14,53)", "u33d", "POINT(1 2)", "<(1,2),3>"],
     "double precision": ["13.4", "52.5"],
     "integer": ["1", "6"],
     "json": [FEATURE],
@@ -26,6 +26,7 @@ SAMPLES = {
     "text": ["u33d", FEATURE],
     "zbox": ["(13.39,52.49,13.41,52.51)", "(10,50,190,60)"],
     "zcell": ["u", "u33d"],
+    "zcircle": ["<(13.4,52.5),1000>", "<(180,89),3e5>"],
     "zkey": ["(13.4,52.5)", "(-122.42,37.77)"],
     "zshape": [POLYGON, "POINT(13.4 52.5)"],
 }

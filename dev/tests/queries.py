@@ -145,6 +145,8 @@ class Generator:
             f"zkey_dwithin({key}, {center}, {meters})",
             f"zkey_dwithin({center}, {key}, {meters})",
             f"zkey_dwithin({key}, {center}, {meters})",
+            f"{key} <@ zcircle({center}, {meters})",
+            f"zcircle_covers(zcircle({center}, {meters}), {key})",
             f"{key} <-> {center} {self.pick('<', '<=')} {meters}",
             f"{meters} >= zkey_distance({center}, {key})",
             f"{key} <-> {center} BETWEEN {meters} / 9 AND {meters}",

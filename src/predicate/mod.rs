@@ -11,6 +11,7 @@ mod distance_at_most;
 mod dwithin;
 mod in_box;
 mod in_cell;
+mod in_circle;
 mod in_shape;
 mod planar_dwithin;
 mod ranges;
@@ -40,6 +41,7 @@ const TABLE: &[Entry] = &[
     Entry::of::<distance_at_least::DistanceAtLeast>(),
     Entry::of::<in_box::InBox>(),
     Entry::of::<in_cell::InCell>(),
+    Entry::of::<in_circle::InCircle>(),
     Entry::of::<in_shape::InShape>(),
     Entry::of::<planar_dwithin::PlanarDWithin>(),
 ];

@@ -3,6 +3,7 @@
 pub mod planar;
 mod zbox;
 mod zcell;
+mod zcircle;
 mod zkey;
 mod zshape;
 

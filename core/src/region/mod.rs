@@ -5,12 +5,16 @@
 
 mod bbox;
 mod circle;
+mod circle_box;
+mod circle_polygon;
 mod combine;
 mod interface;
 mod planar;
+mod stored_circle;
 
 pub use bbox::BBox;
 pub use circle::Circle;
 pub use combine::{Complement, Intersection, Union};
 pub use interface::{Region, Relation};
 pub use planar::{Disc, Extent};
+pub use stored_circle::StoredCircle;
