@@ -17,6 +17,7 @@ from bench.check import CheckError
 from bench.context import CACHE, OUTPUT, Bench
 from bench.results import Results
 from bench.sections import SECTIONS
+from bench.shape_works import ROWS
 from bench.systems import GEOPREFIX, POSTGIS, SYSTEMS
 from bench.workloads import COUNTRIES, GROWTH, WORKLOADS
 from harness import HarnessError, build, postgres
@@ -31,13 +32,16 @@ def main() -> None:
     options = _options()
     count = options.points or (QUICK_POINTS if options.quick else POINTS)
     sections = options.sections or [s for s in SECTIONS if not (options.quick and s == "growth")]
-    if options.only and not options.sections:
-        sections = ["queries"]
+    if (options.only or options.rows) and not options.sections:
+        sections = ["queries"] * bool(options.only) + ["shapes"] * bool(options.rows)
+    rows = options.rows or ROWS
     systems = [s for s in SYSTEMS if s is GEOPREFIX or s.name in (options.systems or [s.name])]
     workloads = [w for w in WORKLOADS if w.name in (options.only or [w.name])]
     packages = {package for system in systems for package in system.packages}
     if "queries" in sections and any(w.layer == COUNTRIES for w in workloads):
         packages.update(POSTGIS)  # repairs the downloaded ones
+    if "shapes" in sections:
+        packages.update(POSTGIS)
     effort = timing.QUICK if options.quick else timing.FULL
     tables = len(systems) + 1 + 3 * GROWTH * ("growth" in sections)
 
@@ -51,7 +55,9 @@ def main() -> None:
             database.ensure_extensions(conn, systems)
             database.copy_points(conn, "source", data)
             results = Results(count, _machine(), database.describe(conn), effort)
-        bench = Bench(dsn, server, options.data, towns, data, systems, workloads, effort, results)
+        bench = Bench(
+            dsn, server, options.data, towns, data, systems, workloads, rows, effort, results
+        )
         for name in (name for name in SECTIONS if name in sections):
             say(f"Section {name}")
             start = time.perf_counter()
@@ -105,17 +111,23 @@ def _options() -> argparse.Namespace:
         help=", ".join(workloads) + "; implies --sections queries unless that is given",
     )
     add(
+        "--rows",
+        type=_names(ROWS),
+        metavar="ROW,...",
+        help=", ".join(ROWS) + "; implies --sections shapes unless that is given",
+    )
+    add(
         "--systems",
         type=_names(systems),
         metavar="NAME,...",
-        help=", ".join(systems) + "; geoprefix always runs",
+        help=", ".join(systems) + "; geoprefix always runs, and so does PostGIS in shapes",
     )
     add(
         "--data",
         type=Path,
         metavar="DIR",
-        help="holds places.csv.gz, and perhaps countries.geojson.gz and urban_areas.geojson.gz;"
-        " default: download places and countries, and generate urban areas",
+        help="holds places.csv.gz, and perhaps countries, urban_areas and rivers as .geojson.gz;"
+        " default: download places and countries, and generate the rest",
     )
     add(
         "--dsn",

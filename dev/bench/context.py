@@ -28,6 +28,7 @@ class Bench:
     points: Floats
     systems: Sequence[System]
     workloads: Sequence[Workload]
+    rows: Sequence[str]  # the chosen ones, of those timed inside the server
     effort: Effort
     results: Results
 

@@ -71,7 +71,7 @@ def copy_points(conn: Connection, table: str, points: Floats) -> None:
 def ensure_points(conn: Connection, system: System, points: Floats, logged: bool = True) -> float:
     """From the table `source`, which holds `points`. Returns the index's bytes per row."""
     source = hashlib.sha256(points.data).digest() + f"{system.columns} {logged}".encode()
-    _ensure(conn, system.table, system.index, source, lambda: _load_points(conn, system, logged))
+    ensure(conn, system.table, system.index, source, lambda: _load_points(conn, system, logged))
     return size(conn, f"{system.table}_index") / len(points)
 
 
@@ -83,7 +83,7 @@ def forget(conn: Connection, table: str) -> None:
 def ensure_shapes(conn: Connection, system: System, layer: str, geometries: Sequence[str]) -> None:
     if shapes := system.shapes:
         table, source = system.shape_table(layer), "".join([*geometries, shapes.column]).encode()
-        _ensure(
+        ensure(
             conn,
             table,
             shapes.index,
@@ -110,7 +110,7 @@ def size(conn: Connection, relation: str) -> int:
     return int(_value(conn, f"pg_relation_size('{relation}')"))
 
 
-def _ensure(
+def ensure(
     conn: Connection, table: str, method: str, source: bytes, load: Callable[[], None]
 ) -> None:
     """Load and index a table, unless it was made from this source in the same way."""

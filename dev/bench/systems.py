@@ -66,7 +66,7 @@ GEOPREFIX = System(
     },
     exact=True,
     extensions=("geoprefix",),
-    shapes=Shapes("zshape(geojson)", "gin (shape) WITH (fastupdate = off)"),
+    shapes=Shapes("zshape(geojson)", "gist (shape)"),
 )
 
 GEOGRAPHY = System(

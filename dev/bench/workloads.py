@@ -13,7 +13,6 @@ COUNTRIES, URBAN_AREAS = "countries", "urban_areas"  # the layers of shapes
 
 MODES = ("prepared", "unprepared")
 SCAN = "Custom Scan (GeoprefixScan)"
-GIN_SCAN = "Bitmap Index Scan"
 
 METERS_PER_DEGREE = 111_195.08  # on the mean sphere
 LEAST_METERS_PER_DEGREE = 110_574.0  # of latitude on WGS84, at the equator
@@ -117,7 +116,7 @@ WORKLOADS = (
         Targets(geometry=50, subdivided=1),
         "id",
         layer=COUNTRIES,
-        plan=GIN_SCAN,
+        plan="geoprefix_countries_index",
     ),
     Workload(
         "urban",
@@ -125,7 +124,7 @@ WORKLOADS = (
         partial(box, 1, 1),
         Targets(geometry=1),
         layer=URBAN_AREAS,
-        plan=GIN_SCAN,
+        plan="geoprefix_urban_areas_index",
     ),
 )
 BY_NAME = {workload.name: workload for workload in WORKLOADS}

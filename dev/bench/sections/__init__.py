@@ -14,11 +14,13 @@ from bench.sections import (
     memory,
     partitions,
     queries,
+    shapes,
     writes,
 )
 
 SECTIONS: dict[str, Callable[[Bench], list[Table]]] = {
     "queries": queries.run,
+    "shapes": shapes.run,
     "limit": limit.run,
     "clients": clients.run,
     "writes": writes.run,
