@@ -5,6 +5,7 @@
 
 use std::sync::LazyLock;
 
+use geo_types::Coord;
 use geographiclib_rs::{Geodesic, InverseGeodesic};
 
 use crate::axis::{LAT, LON};
@@ -16,6 +17,10 @@ pub(crate) const POLAR_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - FLATTENING);
 const ECCENTRICITY_SQUARED: f64 = FLATTENING * (2.0 - FLATTENING);
 /// The tightest curve on the ellipsoid is the meridian's at the equator.
 pub(crate) const LEAST_CURVATURE_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - ECCENTRICITY_SQUARED);
+/// The flattest curve on it is at the poles.
+const GREATEST_CURVATURE_RADIUS: f64 = EQUATORIAL_RADIUS * EQUATORIAL_RADIUS / POLAR_RADIUS;
+/// No geodesic is longer than half a meridian, which is a little under this.
+const LONGEST_GEODESIC: f64 = 20_003_932.0;
 
 /// Metres added to every bound. Coordinates near 6e6 m round by 1e-9 m, and GeographicLib is good
 /// to 1.5e-8 m, so this is sixty times the sum of both.
@@ -26,7 +31,11 @@ static WGS84: LazyLock<Geodesic> = LazyLock::new(Geodesic::wgs84);
 /// Metres along the geodesic.
 pub fn distance(a: Key, b: Key) -> f64 {
     // A fixed order makes the result symmetric to the last bit.
-    let (a, b) = (a.min(b).position(), a.max(b).position());
+    distance_between(a.min(b).position(), a.max(b).position())
+}
+
+/// Metres along the geodesic between two positions in degrees.
+pub(crate) fn distance_between(a: Coord, b: Coord) -> f64 {
     WGS84.inverse(a.y, a.x, b.y, b.x)
 }
 
@@ -123,6 +132,33 @@ pub struct DistanceBounds {
     pub greatest: f64,
 }
 
+impl DistanceBounds {
+    /// Bounds on the geodesic between any two places whose chord has this length.
+    ///
+    /// The ellipsoid contains the spindle that its flattest arc sweeps round the chord (Blaschke's
+    /// rolling theorem), so no path over it is shorter than that arc. By Schur's theorem a geodesic
+    /// is no longer than the tightest arc. The two differ by 0.02 mm at 10 km, and 21 m at 1000 km.
+    pub(crate) fn of_chord(length: f64) -> Self {
+        let arc = |radius: f64| 2.0 * radius * (0.5 * length / radius).asin();
+        let is_short_arc = length < 1.99 * LEAST_CURVATURE_RADIUS;
+        Self {
+            least: arc(GREATEST_CURVATURE_RADIUS) - ROUNDING,
+            greatest: if is_short_arc {
+                arc(LEAST_CURVATURE_RADIUS) + ROUNDING
+            } else {
+                LONGEST_GEODESIC
+            },
+        }
+    }
+}
+
+/// A geodesic, as seen from its start.
+pub(crate) struct Way {
+    pub meters: f64,
+    /// Degrees clockwise from north.
+    pub azimuth: f64,
+}
+
 /// A place to measure many distances from.
 #[derive(Clone, Copy, Debug)]
 pub struct Origin {
@@ -140,6 +176,34 @@ impl Origin {
 
     pub fn key(&self) -> Key {
         self.key
+    }
+
+    pub(crate) fn position(&self) -> Coord {
+        Coord { x: self.lon, y: self.lat }
+    }
+
+    pub(crate) fn parallel(&self) -> Parallel {
+        self.parallel
+    }
+
+    /// The length of the chord to a point of a parallel. For a bound on a band of parallels,
+    /// `lon_radius` may be less than `to.radius`.
+    pub(crate) fn chord(&self, to: Parallel, lon_radius: f64, lon_degrees: f64) -> f64 {
+        Chord::new(self.parallel, to, lon_radius, lon_degrees).length()
+    }
+
+    /// For a key's position, this is [`distance`] to the last bit.
+    pub(crate) fn distance_to_position(&self, position: Coord) -> f64 {
+        if self.key <= Key::from_steps(LON.step(position.x), LAT.step(position.y)) {
+            distance_between(self.position(), position)
+        } else {
+            distance_between(position, self.position())
+        }
+    }
+
+    pub(crate) fn way_from(&self, position: Coord) -> Way {
+        let (meters, azimuth, _, _) = WGS84.inverse(position.y, position.x, self.lat, self.lon);
+        Way { meters, azimuth }
     }
 
     /// Bounds on the distance to `key`, from the chord.

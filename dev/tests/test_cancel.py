@@ -13,6 +13,8 @@ from tests.support import error, rows, value
 VERTICES = 20_000
 WKT, GEOJSON = disc_wkt(VERTICES), disc_geojson(VERTICES)
 DISC = f"'{WKT}'::zshape"
+# From its middle many edges are almost equally near, so a search stays long once it is cached.
+RING = f"zshape_boundary({DISC})"
 FEATURE = f'{{"type": "Feature", "properties": null, "geometry": {GEOJSON}}}'
 TRIANGLE = "'POLYGON((1 1,2 1,2 2))'::zshape"
 BOX = "zbox(1, 1, 2, 2)"
@@ -36,6 +38,12 @@ CALLS = {
     "box's ranges": ("zkey_ranges({}, 100)", BOX),
     "key in shape": ("zkey(1, 2) <@ {}", DISC),
     "shape covers key": ("{} @> zkey(1, 2)", DISC),
+    "distance": ("{} <-> zkey(0, 0)", RING),
+    "within a distance": ("zshape_dwithin({}, zkey(0, 0), 1.1e6)", RING),
+    "corridor's ranges": ("zshape_ranges({}, 1000, 100)", DISC),
+    "closest point": ("zshape_closest({}, zkey(0, 0))", RING),
+    "boundary": ("zshape_boundary({})", DISC),
+    "place along a line": ("zshape_locate({}, zkey(0, 0))", RING),
     "shapes meet": (f"{{}} && {TRIANGLE}", DISC),
     "shape covers shape": (f"{{}} @> {TRIANGLE}", DISC),
     "shape in shape": (f"{TRIANGLE} <@ {{}}", DISC),

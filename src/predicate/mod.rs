@@ -15,6 +15,9 @@ mod in_circle;
 mod in_shape;
 mod planar_dwithin;
 mod ranges;
+mod shape_distance_at_least;
+mod shape_distance_at_most;
+mod shape_dwithin;
 mod spelling;
 #[cfg(any(test, feature = "pg_test"))]
 mod tests;
@@ -44,6 +47,9 @@ const TABLE: &[Entry] = &[
     Entry::of::<in_circle::InCircle>(),
     Entry::of::<in_shape::InShape>(),
     Entry::of::<planar_dwithin::PlanarDWithin>(),
+    Entry::of::<shape_dwithin::ShapeDWithin>(),
+    Entry::of::<shape_distance_at_most::ShapeDistanceAtMost>(),
+    Entry::of::<shape_distance_at_least::ShapeDistanceAtLeast>(),
 ];
 
 /// A predicate's arguments, apart from the key. Nothing has a default, so that a new predicate

@@ -3,9 +3,11 @@
 //! A [`Shape`] is the value that is parsed, printed and stored. [`Prepared`] indexes its edges, to
 //! test whether shapes intersect or contain one another. [`index`] makes the keys of a GIN index.
 
+mod boundary;
 mod codec;
 mod covers;
 mod crossing;
+mod distance;
 mod edge;
 mod features;
 mod flatten;
@@ -16,6 +18,7 @@ mod value;
 
 pub use crate::cover::Budget;
 pub use codec::{Digest, HEADER_BYTES, digest_of};
+pub use distance::{Corridor, Route};
 pub use features::{Feature, features};
 pub use prepared::Prepared;
 pub use value::Shape;

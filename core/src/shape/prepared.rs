@@ -2,6 +2,8 @@
 
 use geo::Intersects;
 
+use super::distance::Measures;
+use super::edge::Edge;
 use super::tree::Tree;
 use super::value::Shape;
 use super::{covers, flatten};
@@ -26,20 +28,29 @@ use crate::{Cell, Key, Rect, Region, Relation, Result, interrupt};
 pub struct Prepared {
     /// `None` for an empty shape.
     tree: Option<Tree>,
+    pub(super) measures: Measures,
 }
 
 impl Prepared {
     pub fn new(shape: &Shape) -> Self {
-        Self { tree: Tree::new(flatten::edges(shape.geometry())) }
+        Self { tree: Tree::new(flatten::edges(shape.geometry())), measures: Measures::default() }
     }
 
     pub fn edge_count(&self) -> usize {
         self.tree.as_ref().map_or(0, |tree| tree.edges.len())
     }
 
+    pub(super) fn edges(&self) -> &[Edge] {
+        self.tree.as_ref().map_or(&[], |tree| &tree.edges)
+    }
+
+    pub(super) fn contains_position(&self, position: geo_types::Coord) -> bool {
+        self.tree.as_ref().is_some_and(|tree| tree.contains(position))
+    }
+
     /// The memory that it takes now. This grows with use, up to a multiple of `edge_count`.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.tree.as_ref().map_or(0, Tree::bytes)
+        size_of::<Self>() + self.tree.as_ref().map_or(0, Tree::bytes) + self.measures.bytes()
     }
 
     /// Whether the shapes have a point in common. Touching counts.
@@ -87,7 +98,7 @@ impl Prepared {
 
 impl Region for Prepared {
     fn contains(&self, key: Key) -> bool {
-        self.tree.as_ref().is_some_and(|tree| tree.contains(key.position()))
+        self.contains_position(key.position())
     }
 
     fn relate(&self, rect: Rect) -> Relation {

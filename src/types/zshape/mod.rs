@@ -2,6 +2,7 @@
 
 mod cache;
 mod functions;
+mod nearest;
 mod operators;
 
 use geoprefix_core::shape::Shape;

@@ -1,0 +1,140 @@
+//! Linear referencing: how far along a line its nearest point to a key lies.
+
+use geo_types::Geometry;
+
+use super::hierarchy::{Edges, Hierarchy, Node, Visitor};
+use super::search::{Nearest, Search};
+use crate::geodesy::{DistanceBounds, Origin, distance_between};
+use crate::shape::edge::Edge;
+use crate::shape::flatten::snap;
+use crate::shape::value::Shape;
+use crate::{Error, ErrorKind, Key, Result, interrupt, memory};
+
+/// Two passes of a route whose distances differ by fewer metres than this are equally near.
+const TIE: f64 = 1e-7;
+
+/// A line's edges in the order of travel. Unlike a prepared shape's, they are not cut at the
+/// antimeridian.
+///
+/// ```
+/// use geoprefix_core::{Key, shape::Route};
+///
+/// let route = Route::new(&"LINESTRING(179 0, 181 0)".parse()?)?;
+/// assert_eq!(route.locate(Key::new(180.0, 0.5)?).unwrap().round(), 111_319.0);
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
+pub struct Route {
+    edges: Vec<Edge>,
+    hierarchy: Hierarchy,
+    /// The metres travelled before each edge, and then in all.
+    travelled: Vec<f64>,
+}
+
+impl Route {
+    /// Takes a line, or several, which are travelled in turn. The gaps between them count nothing.
+    pub fn new(shape: &Shape) -> Result<Self> {
+        let mut edges = Vec::new();
+        add_lines(shape.geometry(), &mut edges)?;
+        edges.shrink_to_fit();
+        let ends = interrupt::checked(&edges).scan(0.0, |total, edge| {
+            *total += distance_between(edge.a, edge.b);
+            Some(*total)
+        });
+        let mut travelled = memory::with_capacity(edges.len() + 1);
+        memory::extend(&mut travelled, std::iter::once(0.0).chain(ends));
+        Ok(Self { hierarchy: Hierarchy::new(&edges), edges, travelled })
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(&self.edges[..])
+            + size_of_val(&self.travelled[..])
+            + self.hierarchy.bytes()
+    }
+
+    /// Metres from the start, with vertices joined by geodesics. Where the route passes the same
+    /// place twice, the first pass counts. `None` if it is empty.
+    pub fn locate(&self, key: Key) -> Option<f64> {
+        self.edges.first()?;
+        let origin = Origin::new(key);
+        let edges = Edges { all: &self.edges, hierarchy: &self.hierarchy };
+        let found = Search::by_geodesic(&origin, edges);
+        let best = found.polished(&origin, &self.edges[found.edge]);
+        let mut first_pass = FirstPass { origin: &origin, limit: best.meters + TIE, best };
+        edges.walk(&mut first_pass);
+
+        let Nearest { edge: number, position, .. } = first_pass.best;
+        let (edge, start, end) =
+            (self.edges[number], self.travelled[number], self.travelled[number + 1]);
+        // An edge is not quite a geodesic, so its two parts share its length in proportion.
+        let (behind, ahead) =
+            (distance_between(edge.a, position), distance_between(position, edge.b));
+        Some(if ahead > 0.0 { start + (end - start) * (behind / (behind + ahead)) } else { end })
+    }
+}
+
+fn add_lines(geometry: &Geometry, edges: &mut Vec<Edge>) -> Result<()> {
+    let lines = match geometry {
+        Geometry::LineString(line) => std::slice::from_ref(line),
+        Geometry::MultiLineString(lines) => &lines.0,
+        Geometry::GeometryCollection(parts) => {
+            return interrupt::checked(parts).try_for_each(|part| add_lines(part, edges));
+        }
+        Geometry::MultiPoint(points) if points.0.is_empty() => &[],
+        Geometry::Polygon(polygon) if crate::geometry::rings(polygon).next().is_none() => &[],
+        Geometry::MultiPolygon(polygons) if polygons.0.is_empty() => &[],
+        Geometry::Point(_) | Geometry::MultiPoint(_) => {
+            return Err(not_a_line("point", "Pass a LineString or a MultiLineString."));
+        }
+        _ => return Err(not_a_line("polygon", "Use zshape_boundary to measure along its rings.")),
+    };
+    for line in interrupt::checked(lines) {
+        // A line of one vertex is an edge of no length.
+        let pairs = line.0.windows(line.0.len().clamp(1, 2));
+        let edge =
+            |pair: &[_]| Edge { a: snap(pair[0]), b: snap(pair[pair.len() - 1]), polygon: None };
+        memory::extend(edges, interrupt::checked(pairs).map(edge));
+    }
+    Ok(())
+}
+
+fn not_a_line(found: &str, hint: &str) -> Error {
+    Error::new(ErrorKind::InvalidArgument, format!("cannot measure along a {found}"), hint)
+}
+
+/// Looks for an earlier edge that comes as near as the best.
+struct FirstPass<'a> {
+    origin: &'a Origin,
+    limit: f64,
+    best: Nearest,
+}
+
+impl Visitor for FirstPass<'_> {
+    fn bound(&mut self, node: &Node) -> f64 {
+        let DistanceBounds { least, greatest } =
+            DistanceBounds::of_chord(node.least_chord(self.origin));
+        if (least..=greatest).contains(&self.limit) {
+            node.least_geodesic(self.origin) - TIE
+        } else {
+            least
+        }
+    }
+
+    fn limit(&self) -> f64 {
+        self.limit
+    }
+
+    fn visit(&mut self, start: usize, edges: &[Edge]) {
+        let flat = super::Flat::new(self.origin);
+        let beyond = flat.surely_beyond(self.limit);
+        for (number, edge) in (start..self.best.edge).zip(edges) {
+            if flat.squared(edge) <= beyond {
+                let found = Search::along(self.origin, number, edge).polished(self.origin, edge);
+                if found.meters <= self.limit {
+                    self.best = found;
+                    return;
+                }
+            }
+        }
+    }
+}
