@@ -97,6 +97,15 @@ def test_the_recheck_of_a_changed_row(db, connect, seen, how, policy, where):
     assert set(seen) == {"open"}
 
 
+def test_an_index_only_subquery_is_searched_again_for_a_changed_row(db, connect, seen):
+    db.execute("CREATE TABLE others AS TABLE t; CREATE INDEX ON others (at)")
+    db.execute("VACUUM others")
+    near = "SELECT count(*) + 0 * max(1) FROM others o WHERE zkey_dwithin(o.at, t.at, 9)"
+    sql = f"UPDATE t SET lat = ({near}) RETURNING lat"
+    assert "Index Only: true" in str(rows(db, f"EXPLAIN {sql}"))
+    assert race(db, connect, "secret = 'new'", sql) == [(3,)] * 3
+
+
 def test_a_key_that_can_raise_is_not_computed_for_a_hidden_row(db, connect, seen):
     db.execute("DROP INDEX t_at; CREATE INDEX ON t (zkey(13.5, lat)) WHERE owner = 'me'")
     guard(db, "policy", "owner = 'me'")

@@ -53,6 +53,9 @@ impl CustomScan for ScanPlan {
     type Running<'q> = Scan<'q>;
 
     fn begin<'q>(mut self, node: &ScanNode<'q>) -> Scan<'q> {
+        // A table whose changed rows are tested again is never scanned index-only, since that takes
+        // `ctid`. Any other, such as a subquery's, is just searched again.
+        let may_get_changed_row = node.is_rechecking() && self.path.index_only.is_none();
         // `WHERE CURRENT OF` needs the row's own place, and an entry knows only its HOT chain's.
         if executor::is_in_cursor() {
             self.path.index_only = None;
@@ -60,7 +63,7 @@ impl CustomScan for ScanPlan {
         let cursor = (!node.is_explain_only()).then(|| Cursor::begin(&self, node));
         let expressions = node.expressions();
         let (arguments, indexed_clauses) = expressions.split_at(self.first_region_clause);
-        if node.is_rechecking() {
+        if may_get_changed_row {
             // A changed row didn't come through the index. It must pass every clause, in the order
             // that keeps it from the user's functions if a policy hides it.
             let filters = node.filters();
