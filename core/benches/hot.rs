@@ -2,9 +2,9 @@
 
 use divan::counter::ItemsCount;
 use divan::{Bencher, black_box};
-use geo_types::Polygon;
+use geo_types::{LineString, Polygon};
 use geoprefix_core::geodesy::{Origin, distance};
-use geoprefix_core::region::Circle;
+use geoprefix_core::region::{BBox, Circle};
 use geoprefix_core::shape::{Prepared, Shape, index};
 use geoprefix_core::{Key, Region, cover};
 
@@ -81,4 +81,37 @@ fn shape_test(bencher: Bencher) {
 #[divan::bench]
 fn shape_index_keys(bencher: Bencher) {
     bencher.with_inputs(coast).bench_local_refs(|coast| index::keys(coast));
+}
+
+/// Times `work` on each of 1,000 stored roads of 3 to 8 vertices. About half meet the box.
+fn per_road(bencher: Bencher, work: impl Fn(&[u8], BBox) -> bool) {
+    let road = |i: u32| {
+        let vertex = |n: u32| {
+            let turn = f64::from(i + 7 * n);
+            (13.0 + f64::from(i + n) / 1e3, 52.5 + turn.sin() / 1e3)
+        };
+        let line: LineString = (0..3 + i % 6).map(vertex).collect();
+        Shape::new(line.into()).expect("a valid shape").to_stored()
+    };
+    let roads: Vec<_> = (0..1000).map(road).collect();
+    let bbox = BBox::new(13.25, 52.5, 13.9, 52.6).expect("a valid box");
+    bencher.counter(ItemsCount::new(roads.len())).bench_local(|| {
+        for road in &roads {
+            black_box(work(black_box(road), black_box(bbox)));
+        }
+    });
+}
+
+#[divan::bench]
+fn road_meets_box(bencher: Bencher) {
+    per_road(bencher, |road, bbox| {
+        Prepared::from_stored(road).is_ok_and(|road| road.intersects_box(bbox))
+    });
+}
+
+#[divan::bench]
+fn road_meets_box_through_a_geometry(bencher: Bencher) {
+    per_road(bencher, |road, bbox| {
+        Shape::from_stored(road).is_ok_and(|road| Prepared::new(&road).intersects_box(bbox))
+    });
 }

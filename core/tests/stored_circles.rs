@@ -113,7 +113,8 @@ proptest! {
         let shape = Prepared::new(&Shape::new(polygon.into())?);
         // A circle that is most of the world is as fine as the hole that it leaves.
         let hole = (POLE_TO_POLE - meters).max(0.0);
-        let margin = 0.01 * meters.min(hole + 34e3);
+        // A shape moves a vertex that is up to 1.2 cm past the antimeridian onto it.
+        let margin = 0.01 * meters.min(hole + 34e3) + 0.012;
         let (x, y) = center.steps();
         let antipode = Key::from_steps(x ^ 1 << 31, !y);
         let keys = [common::scatter(center, meters, &offsets), common::scatter(antipode, hole, &offsets)];

@@ -63,8 +63,9 @@ impl Varlena<'_> {
         }
     }
 
+    /// Whether it is compressed or stored out of line.
     #[inline]
-    fn is_toasted(self) -> bool {
+    pub fn is_toasted(self) -> bool {
         // SAFETY: these read only the first byte.
         unsafe {
             varlena::varatt_is_1b_e(self.0)

@@ -38,9 +38,10 @@ impl StoredCircle {
             turn: 180.0 / f64::from(sides_per_half),
         };
         let half = rim.eastern_half(sides_per_half);
-        // Round a pole, the ring's two ends must meet exactly. Longitudes with 7 decimals do.
+        // Round a pole, the ring's two ends must meet exactly. Longitudes with 6 decimals do, and
+        // none is so little past ±180 that a shape would take it for a rounding error.
         let [west, east] = [-180.0, 180.0]
-            .map(|half_turn: f64| ((center.x * 1e7).round() + half_turn * 1e7) / 1e7);
+            .map(|half_turn: f64| ((center.x * 1e6).round() + half_turn * 1e6) / 1e6);
         let place = |vertex: &Coord, sign: f64| {
             let seam = if sign < 0.0 { west } else { east };
             let x = if vertex.x == 180.0 { seam } else { center.x + sign * vertex.x };

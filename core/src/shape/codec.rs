@@ -32,8 +32,15 @@ fn after_version(bytes: &[u8]) -> Result<&[u8]> {
 }
 
 /// `header` is the start of a stored shape.
+#[inline]
 pub fn digest_of(header: &[u8]) -> Result<Digest> {
     Reader::new(after_version(header)?).take()
+}
+
+/// The geometry's bytes in a stored shape. `None` if the header is damaged.
+#[inline]
+pub(super) fn stored_geometry(stored: &[u8]) -> Option<&[u8]> {
+    stored.strip_prefix(&[VERSION])?.get(size_of::<Digest>()..)
 }
 
 impl Shape {

@@ -8,10 +8,12 @@ use geo_types::{Coord, Geometry, Polygon};
 use super::edge::{Edge, PolygonId};
 use crate::axis::{self, SLACK};
 use crate::geometry::rings;
-use crate::{interrupt, memory};
+use crate::region::BBox;
+use crate::{Rect, interrupt, memory};
 
 /// Undoes rounding past the globe's limits. Tiny values become zero, since their products would
 /// underflow in the exact tests.
+#[inline]
 pub(super) fn snap(vertex: Coord) -> Coord {
     let snap = |degrees: f64, limit: f64| match degrees.abs() {
         size if size < 1e-100 => 0.0,
@@ -26,6 +28,37 @@ pub(super) fn edges(geometry: &Geometry) -> Vec<Edge> {
     list.add(geometry);
     list.edges.shrink_to_fit();
     list.edges
+}
+
+/// The edges of the shape that has the same keys as a box.
+pub(super) fn box_edges(bbox: BBox) -> Vec<Edge> {
+    let mut edges = memory::with_capacity(4);
+    for (polygon, part) in (0..).zip(bbox.parts().map(Rect::positions)) {
+        let (min, max) = (part.min(), part.max());
+        let ring = [min, Coord { x: max.x, ..min }, max, Coord { x: min.x, ..max }, min];
+        add_path(&mut edges, ring.into_iter(), Some(polygon));
+    }
+    edges
+}
+
+/// Adds the edges of a line or a ring. One that stays in one place gives one edge of no length.
+#[inline]
+pub(super) fn add_path(
+    edges: &mut Vec<Edge>,
+    mut vertices: impl Iterator<Item = Coord>,
+    polygon: Option<PolygonId>,
+) {
+    let Some(mut a) = vertices.next() else { return };
+    let start = edges.len();
+    for b in interrupt::checked(vertices) {
+        if a != b {
+            memory::push(edges, Edge { a, b, polygon });
+        }
+        a = b;
+    }
+    if edges.len() == start {
+        memory::push(edges, Edge { a, b: a, polygon });
+    }
 }
 
 /// Whether a part's paths enclose an area. A point counts as a line of no length.
@@ -77,26 +110,12 @@ impl EdgeList {
             for path in interrupt::checked(paths.clone()) {
                 let turned =
                     |v: Coord| if by == 0.0 { v } else { Coord { x: axis::turn(v.x, by), ..v } };
-                self.add_path(path.iter().map(|&vertex| turned(snap(vertex))), polygon);
+                add_path(&mut self.edges, path.iter().map(|&vertex| turned(snap(vertex))), polygon);
             }
             if east || west {
                 self.clip(start, 180.0);
                 self.clip(start, -180.0);
             }
-        }
-    }
-
-    fn add_path(&mut self, mut vertices: impl Iterator<Item = Coord>, polygon: Option<PolygonId>) {
-        let Some(mut a) = vertices.next() else { return };
-        let start = self.edges.len();
-        for b in interrupt::checked(vertices) {
-            if a != b {
-                memory::push(&mut self.edges, Edge { a, b, polygon });
-            }
-            a = b;
-        }
-        if self.edges.len() == start {
-            memory::push(&mut self.edges, Edge { a, b: a, polygon });
         }
     }
 

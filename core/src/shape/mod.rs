@@ -7,6 +7,7 @@ mod boundary;
 mod codec;
 mod covers;
 mod crossing;
+mod direct;
 mod distance;
 mod edge;
 mod features;

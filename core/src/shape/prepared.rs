@@ -6,7 +6,7 @@ use super::distance::Measures;
 use super::edge::Edge;
 use super::tree::Tree;
 use super::value::Shape;
-use super::{covers, flatten};
+use super::{covers, direct, flatten};
 use crate::axis::{LAT, LON};
 use crate::cover::{self, Budget, CoverCell};
 use crate::region::BBox;
@@ -33,7 +33,19 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(shape: &Shape) -> Self {
-        Self { tree: Tree::new(flatten::edges(shape.geometry())), measures: Measures::default() }
+        Self::from_edges(flatten::edges(shape.geometry()))
+    }
+
+    /// The same as preparing [`Shape::from_stored`], but much quicker for a small shape.
+    pub fn from_stored(bytes: &[u8]) -> Result<Self> {
+        match direct::edges(bytes) {
+            Some(edges) => Ok(Self::from_edges(edges)),
+            None => Shape::from_stored(bytes).map(|shape| Self::new(&shape)),
+        }
+    }
+
+    fn from_edges(edges: Vec<Edge>) -> Self {
+        Self { tree: Tree::new(edges), measures: Measures::default() }
     }
 
     pub fn edge_count(&self) -> usize {
@@ -74,6 +86,28 @@ impl Prepared {
     /// The same as intersecting the box's shape, without making it.
     pub fn intersects_box(&self, bbox: BBox) -> bool {
         bbox.parts().any(|part| self.relate(part) != Relation::Outside)
+    }
+
+    /// The same as covering the box's shape, which is made only if an edge touches the box.
+    pub fn covers_box(&self, bbox: BBox) -> bool {
+        match bbox.parts().map(|part| self.relate(part)).min() {
+            Some(Relation::Border) => self.covers(&Self::from_edges(flatten::box_edges(bbox))),
+            least => least == Some(Relation::Inside),
+        }
+    }
+
+    /// The same as being covered by the box's shape, without making it.
+    pub fn is_within_box(&self, bbox: BBox) -> bool {
+        let Some(tree) = &self.tree else { return false };
+        let has = |bounds: geo_types::Rect| {
+            let mut parts = bbox.parts().map(Rect::positions);
+            parts.any(|part| part.intersects(&bounds.min()) && part.intersects(&bounds.max()))
+        };
+        // The two parts of a box across the antimeridian are convex and don't touch. So if each
+        // edge is in one of them, so is each ring, with all that it encloses.
+        has(tree.bounds())
+            || (bbox.parts().count() > 1
+                && interrupt::checked(&tree.edges).all(|edge| has(edge.bounds())))
     }
 
     /// Whether `other` is not empty and has no point outside this shape, as in `ST_Covers`.

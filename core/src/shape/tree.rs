@@ -1,20 +1,23 @@
 //! A quadtree of a shape's edges, which is built lazily where it is used.
 //!
 //! Each node lists the polygons that contain its south-west corner, once perturbed (see
-//! [`edge`]). A point-in-polygon test then applies the even-odd rule along the path from that
+//! [`edge`](super::edge)). A point-in-polygon test then applies the even-odd rule along the path from that
 //! corner, which can cross only the node's own edges. A shape used once is never split, and costs
 //! one pass over its edges.
 
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
 use geo::Intersects;
 use geo_types::{Coord, Rect};
 
-use super::edge::{self, Edge, PolygonId};
+use super::edge::{Edge, PolygonId};
 use crate::interrupt::{self, Steps};
 use crate::memory;
 
 const LEAF_EDGES: usize = 12;
+/// Lent to the root of a shape that is too small to split, which then allocates no list of its own.
+static FIRST_NUMBERS: [u32; LEAF_EDGES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11];
 /// Splitting a node costs about as much as this many passes over its edges.
 const VISITS_BEFORE_SPLIT: u8 = 2;
 /// Edges that share a vertex can't be separated by any split.
@@ -32,7 +35,7 @@ pub(super) struct Tree {
 struct Node {
     bounds: Rect,
     /// The edges that intersect `bounds`, in ascending order.
-    edges: Vec<u32>,
+    edges: Cow<'static, [u32]>,
     /// The polygons that contain the perturbed south-west corner, in ascending order.
     corner_polygons: Vec<PolygonId>,
     depth: u8,
@@ -42,7 +45,12 @@ struct Node {
 }
 
 impl Node {
-    fn new(bounds: Rect, edges: Vec<u32>, corner_polygons: Vec<PolygonId>, depth: u8) -> Self {
+    fn new(
+        bounds: Rect,
+        edges: Cow<'static, [u32]>,
+        corner_polygons: Vec<PolygonId>,
+        depth: u8,
+    ) -> Self {
         Self {
             bounds,
             edges,
@@ -54,8 +62,7 @@ impl Node {
     }
 
     fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + size_of::<u32>() * (self.edges.capacity() + self.corner_polygons.capacity())
+        size_of::<Self>() + size_of::<u32>() * (self.edges.len() + self.corner_polygons.capacity())
     }
 }
 
@@ -83,15 +90,32 @@ fn polygons_after<'a>(
     })
 }
 
+/// `None` if there are no edges. No vertex is NaN, so plain comparisons do, and they are quicker.
+fn bounds_of(edges: &[Edge]) -> Option<Rect> {
+    let (mut min, mut max) = edges.first().map(|edge| (edge.a, edge.a))?;
+    let lesser = |a: f64, b: f64| if a < b { a } else { b };
+    let greater = |a: f64, b: f64| if a > b { a } else { b };
+    for Edge { a, b, .. } in interrupt::checked(edges) {
+        min = Coord { x: lesser(min.x, lesser(a.x, b.x)), y: lesser(min.y, lesser(a.y, b.y)) };
+        max = Coord { x: greater(max.x, greater(a.x, b.x)), y: greater(max.y, greater(a.y, b.y)) };
+    }
+    Some(Rect::new(min, max))
+}
+
 impl Tree {
     /// `None` if there are no edges.
     pub fn new(edges: Vec<Edge>) -> Option<Self> {
-        let bounds = edge::bounds(edges.iter().flat_map(|edge| [edge.a, edge.b]))?;
+        let bounds = bounds_of(&edges)?;
         let outside = Coord { x: bounds.min().x - 1.0, ..bounds.min() };
         debug_assert!(edges.iter().filter_map(|edge| edge.polygon).is_sorted());
-        let crossed = interrupt::checked(&edges).filter(|e| e.separates(outside, bounds.min()));
+        let crossed = interrupt::checked(&edges)
+            .filter(|edge| edge.polygon.is_some() && edge.separates(outside, bounds.min()));
         let corner_polygons = memory::collect(polygons_after(&[], crossed));
-        let root = Node::new(bounds, memory::collect(0..edges.len() as u32), corner_polygons, 0);
+        let numbers = match FIRST_NUMBERS.get(..edges.len()) {
+            Some(numbers) => Cow::Borrowed(numbers),
+            None => Cow::Owned(memory::collect(0..edges.len() as u32)),
+        };
+        let root = Node::new(bounds, numbers, corner_polygons, 0);
         Some(Self { edges, node_bytes: Cell::new(root.bytes()), root })
     }
 
@@ -100,7 +124,7 @@ impl Tree {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.edges[..]) + self.node_bytes.get()
+        size_of::<Edge>() * self.edges.capacity() + self.node_bytes.get()
     }
 
     /// Boundaries belong to the shape.
@@ -162,7 +186,7 @@ impl Tree {
             Some(quadrants) => {
                 quadrants.iter().any(|quadrant| self.any_under(quadrant, enter, test, steps))
             }
-            None => interrupt::checked(&node.edges).any(|&i| test(i as usize)),
+            None => interrupt::checked(&*node.edges).any(|&i| test(i as usize)),
         }
     }
 
@@ -177,7 +201,7 @@ impl Tree {
     }
 
     fn edges_of<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Edge> {
-        interrupt::checked(&node.edges).map(|&i| &self.edges[i as usize])
+        interrupt::checked(&*node.edges).map(|&i| &self.edges[i as usize])
     }
 
     #[inline]
@@ -211,10 +235,10 @@ impl Tree {
             let bounds = Rect::new(middle, corner.into());
             let intersects = |&i: &u32| self.edges[i as usize].intersects_rect(bounds);
             let mut edges = memory::with_capacity(node.edges.len());
-            edges.extend(interrupt::checked(&node.edges).copied().filter(intersects));
+            edges.extend(interrupt::checked(&*node.edges).copied().filter(intersects));
             edges.shrink_to_fit();
             let corner_polygons = memory::collect(self.polygons_in(node, bounds.min()));
-            Node::new(bounds, edges, corner_polygons, node.depth + 1)
+            Node::new(bounds, edges.into(), corner_polygons, node.depth + 1)
         }));
         let bytes: usize = quadrants.iter().map(Node::bytes).sum();
         self.node_bytes.set(self.node_bytes.get() + bytes);

@@ -4,10 +4,11 @@ use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
-use geoprefix_core::shape::{Digest, HEADER_BYTES, Prepared, Shape, digest_of};
+use geoprefix_core::shape::{Digest, HEADER_BYTES, Prepared, digest_of};
 use lru::LruCache;
 use pgrx::pg_sys::Datum;
 
+use super::small;
 use crate::pg::datum::Stored;
 use crate::pg::error::OrRaise;
 use crate::pg::memory;
@@ -131,7 +132,11 @@ impl Stored for PreparedShape {
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zshape` has a variable length.
         let stored = unsafe { Varlena::new(datum) };
-        let prepare = || Prepared::new(&stored.with_bytes(Shape::from_stored).or_raise());
+        let prepare = || stored.with_bytes(Prepared::from_stored).or_raise();
+        if !stored.is_toasted() && stored.with_bytes(<[u8]>::len) <= small::MAX_BYTES {
+            let digest = stored.with_bytes(digest_of).or_raise();
+            return Self { prepared: small::get(digest, prepare), digest };
+        }
         // Reading a value runs no user code, so nothing can borrow the cache again meanwhile.
         CACHE.with_borrow_mut(|cache| {
             let digest = cache.digest(stored);

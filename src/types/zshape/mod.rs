@@ -4,6 +4,7 @@ mod cache;
 mod functions;
 mod nearest;
 mod operators;
+mod small;
 
 use geoprefix_core::shape::Shape;
 use pgrx::pg_sys::Datum;

@@ -1,15 +1,10 @@
 //! Whether shapes intersect or contain one another. A box takes part as the shape with the same keys.
 
 use geoprefix_core::region::BBox;
-use geoprefix_core::shape::Prepared;
 use pgrx::prelude::*;
 
 use super::PreparedShape;
 use crate::pg::datum::Sql;
-
-fn box_shape(bbox: BBox) -> Prepared {
-    Prepared::new(&bbox.into())
-}
 
 #[pg_extern(sql = false)]
 fn zshape_meets_shape(a: Sql<PreparedShape>, b: Sql<PreparedShape>) -> bool {
@@ -38,7 +33,7 @@ fn zbox_meets_shape(bbox: Sql<BBox>, shape: Sql<PreparedShape>) -> bool {
 
 #[pg_extern(sql = false)]
 fn zshape_holds_box(shape: Sql<PreparedShape>, bbox: Sql<BBox>) -> bool {
-    shape.covers(&box_shape(bbox.0))
+    shape.covers_box(bbox.0)
 }
 
 #[pg_extern(sql = false)]
@@ -48,7 +43,7 @@ fn zbox_in_shape(bbox: Sql<BBox>, shape: Sql<PreparedShape>) -> bool {
 
 #[pg_extern(sql = false)]
 fn zbox_holds_shape(bbox: Sql<BBox>, shape: Sql<PreparedShape>) -> bool {
-    box_shape(bbox.0).covers(&shape)
+    shape.is_within_box(bbox.0)
 }
 
 #[pg_extern(sql = false)]
