@@ -89,9 +89,9 @@ fn a_sort_checks_as_it_compares() {
 
 #[test]
 fn preparing_one_long_ring_checks_in_every_pass() {
-    // Two passes look for the antimeridian, one makes edges, the bounds take both ends of each
-    // edge, and one places the tree's corner.
-    assert_passes(6, |size| {
+    // Two passes look for the antimeridian, one makes edges, one finds their bounds, and one places
+    // the tree's corner.
+    assert_passes(5, |size| {
         let disc = disc(size);
         checks(|| Prepared::new(&disc))
     });
