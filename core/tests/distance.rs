@@ -139,6 +139,11 @@ proptest! {
         }
         prop_assert_eq!(prepared.distance_to(key), Some(distance));
     }
+}
+
+proptest! {
+    // Each of these cases measures many keys and rectangles.
+    #![proptest_config(ProptestConfig { cases: config().cases / 4, ..config() })]
 
     #[test]
     fn a_corridor_keeps_its_promises(kind in kind(), vertices in path(2..30), meters in radius(), offsets in offsets()) {

@@ -52,8 +52,8 @@ def test_distances_agree_with_postgis(db):
     need(db, "postgis")
     rng = random.Random(1)
     # Short edges make the geodesics of geography follow ours.
-    sql = """SELECT %(wkt)s::zshape <-> k,
-                    ST_Distance(ST_Segmentize(%(wkt)s::geometry, 0.0002)::geography,
+    sql = """SELECT zshape(%(wkt)s::text) <-> k,
+                    ST_Distance(ST_Segmentize(%(wkt)s::text::geometry, 0.0002)::geography,
                                 ST_Point(zkey_lon(k), zkey_lat(k))::geography)
              FROM zkey(%(lon)s, %(lat)s) k"""
     for _ in range(60):
@@ -64,8 +64,9 @@ def test_distances_agree_with_postgis(db):
         ring = ",".join(f"{x} {y}" for x, y in (a, b, c, a))
         wkt = rng.choice(("LINESTRING({})", "POLYGON(({}))")).format(ring)
         [(ours, theirs)] = rows(db, sql, {"wkt": wkt, "lon": key[0], "lat": key[1]})
-        # PostGIS picks the nearest point on a sphere, which can only lengthen the distance.
-        assert -1e-3 < theirs - ours < 1e-3 + 2e-5 * ours, (wkt, key)
+        # PostGIS picks the nearest point on a sphere, which turns its direction by up to the
+        # squared eccentricity, 0.0067 radians. That lengthens the distance by 0.0067² / 2.
+        assert -1e-3 < theirs - ours < 1e-3 + 2.3e-5 * ours, (wkt, key)
 
 
 def test_values(db):

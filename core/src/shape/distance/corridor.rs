@@ -37,14 +37,17 @@ impl Corridor {
         if circle.meters > self.meters {
             return self.trim(rect).map_or(Relation::Outside, |_| Relation::Border);
         }
-        let DistanceBounds { least, greatest } = self.shape.distance_bounds_over(circle);
-        if least > self.meters {
-            Relation::Outside
-        } else if greatest <= self.meters {
-            Relation::Inside
-        } else {
-            Relation::Border
-        }
+        let relation = |bounds: DistanceBounds| {
+            if bounds.least > self.meters {
+                Relation::Outside
+            } else if bounds.greatest <= self.meters {
+                Relation::Inside
+            } else {
+                Relation::Border
+            }
+        };
+        let decide = |bounds| relation(bounds) != Relation::Border;
+        relation(self.shape.distance_bounds_over(circle, decide))
     }
 }
 

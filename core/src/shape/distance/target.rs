@@ -28,18 +28,26 @@ impl Prepared {
     }
 
     /// Bounds for every key in the circle, by the triangle inequality. The shape is not empty.
-    pub(super) fn distance_bounds_over(&self, circle: &Enclosure) -> DistanceBounds {
-        let mut bounds = self.distance_bounds(&circle.center);
-        // A chord says little about a distance of thousands of kilometres.
-        if bounds.greatest - bounds.least > circle.meters {
-            let meters = self.nearest(&circle.center).map_or(0.0, |nearest| nearest.meters);
-            bounds = DistanceBounds { least: meters, greatest: meters };
-        }
+    ///
+    /// A chord says little about a distance of thousands of kilometres. So geodesics are measured
+    /// if the chord is less sure than the circle is wide, unless its bounds already `suffice`.
+    pub(super) fn distance_bounds_over(
+        &self,
+        circle: &Enclosure,
+        suffice: impl Fn(DistanceBounds) -> bool,
+    ) -> DistanceBounds {
         let spread = circle.meters + super::MARGIN;
-        DistanceBounds {
-            least: (bounds.least - spread).max(0.0),
-            greatest: bounds.greatest + spread,
+        let widen = |least: f64, greatest: f64| DistanceBounds {
+            least: (least - spread).max(0.0),
+            greatest: greatest + spread,
+        };
+        let DistanceBounds { least, greatest } = self.distance_bounds(&circle.center);
+        let by_chord = widen(least, greatest);
+        if greatest - least <= circle.meters || suffice(by_chord) {
+            return by_chord;
         }
+        let meters = self.nearest(&circle.center).map_or(0.0, |nearest| nearest.meters);
+        widen(meters, meters)
     }
 }
 
@@ -56,7 +64,7 @@ impl Target for ShapeTarget {
     }
 
     fn least_distance(&self, rect: Rect) -> f64 {
-        self.0.distance_bounds_over(&Enclosure::of(rect)).least
+        self.0.distance_bounds_over(&Enclosure::of(rect), |_| false).least
     }
 
     fn greatest_distance(&self, rect: Rect) -> f64 {
@@ -64,6 +72,6 @@ impl Target for ShapeTarget {
         {
             return 0.0;
         }
-        self.0.distance_bounds_over(&Enclosure::of(rect)).greatest
+        self.0.distance_bounds_over(&Enclosure::of(rect), |_| false).greatest
     }
 }
