@@ -26,9 +26,14 @@ impl Axis {
 
     /// The step that contains `degrees`; values past either end take the end step.
     pub fn step(self, degrees: f64) -> u32 {
+        self.unbounded_step(degrees).clamp(0, u32::MAX.into()) as u32
+    }
+
+    /// The step that would contain `degrees` if the axis went on past its ends.
+    pub fn unbounded_step(self, degrees: f64) -> i64 {
         // Scaling by a power of two is exact, and floor(floor(v) / 45) = floor(v / 45).
         let scaled = (degrees * (1u64 << self.shift) as f64).floor() as i64;
-        (scaled.div_euclid(45) + MIDDLE).clamp(0, u32::MAX.into()) as u32
+        scaled.div_euclid(45) + MIDDLE
     }
 
     /// The lower edge of a step, exactly. `step` may be 2^32, for the far end.

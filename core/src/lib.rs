@@ -10,6 +10,7 @@
 //! 3. [`geodesy`] and [`region`]: distances, and sets of keys.
 //! 4. [`cover`]: approximations of a region.
 //! 5. [`sweep`], [`nearest`], [`density`] and [`shape`]: searches, estimates and polygons.
+//! 6. [`gist`]: an R-tree of shapes and circles.
 
 mod axis;
 mod cell;
@@ -19,6 +20,7 @@ mod error;
 pub mod geodesy;
 pub mod geohash;
 pub mod geometry;
+pub mod gist;
 pub mod interrupt;
 pub mod json;
 mod key;

@@ -4,7 +4,7 @@ import pytest
 
 from harness import build, client, versions
 from harness.server import Server
-from tests import estate
+from tests import estate, gist
 from tests.integrity import assert_intact
 from tests.support import value, wait_until
 
@@ -44,6 +44,22 @@ def test_dump_and_restore(server, original, blank, form):
         estate.change(conn)
     assert estate.answers(blank) == estate.answers(original)
     assert_intact(blank)
+
+
+def test_dump_and_restore_of_gist_indexes(server, db, blank):
+    db.execute("CREATE SCHEMA geo; DROP EXTENSION geoprefix; CREATE EXTENSION geoprefix SCHEMA geo")
+    for conn in (db, blank):
+        conn.execute("SET search_path = public, geo")
+    gist.load_zones(db, 600)
+    gist.load_reaches(db, 600)
+    server.psql(dbname=blank.info.dbname, stdin=server.run("pg_dump", db.info.dbname))
+    for sql in (
+        "SELECT id FROM zones WHERE shape && zbox(175, 85, 185, 87)",
+        "SELECT id FROM zones WHERE zshape_dwithin(shape, '(0,0)', 1e5)",
+        "SELECT shape <-> '(9,50)' FROM zones ORDER BY 1 LIMIT 20",
+        "SELECT id FROM reaches WHERE zcircle(at, meters) @> zkey(0, 0)",
+    ):
+        assert gist.assert_gist(blank, sql) == gist.assert_gist(db, sql) != []
 
 
 @pytest.mark.parametrize("form", ["text", "csv", "binary"])

@@ -27,6 +27,8 @@ SCHEMA = """
     CREATE INDEX ON t (at);
     CREATE INDEX ON t (zkey(lat, lon));
     CREATE INDEX ON t USING gin (shape) WITH (gin_pending_list_limit = 64);
+    CREATE INDEX ON t USING gist (zshape(at));
+    CREATE INDEX ON t USING gist (zcircle(at, 500));
 """
 ANYWHERE = "80 * random() - 40, 80 * random() - 40"
 WRITES = (
@@ -38,6 +40,8 @@ LOOKUPS = {
     "GeoprefixScan.*_at_idx": "zkey_dwithin(t.at, k, 0)",
     "GeoprefixScan.*_zkey_idx": "zkey_dwithin(zkey(lat, lon), zkey(zkey_lat(k), zkey_lon(k)), 1)",
     "_shape_idx": "shape @> k",
+    "_zshape_idx": "zshape(t.at) @> k",
+    "_zcircle_idx": "zcircle(t.at, 500) @> k",
 }
 
 

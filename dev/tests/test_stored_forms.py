@@ -72,3 +72,16 @@ def test_gin_keys(db):
                 assert rows(db, "SELECT FROM t WHERE shape @> %s::zkey", [case["at"]])
     # Even the whole world is covered by smaller cells.
     assert levels | {0} == GIN_LEVELS
+
+
+def test_gist_keys(db):
+    """A key is the west, south, east and north steps, with two to spare on each side of a shape."""
+    need(db, "pageinspect")
+    for case in cases("gist"):
+        db.execute(f"DROP TABLE IF EXISTS t; CREATE TABLE t (v {case['type']})")
+        db.execute("CREATE INDEX t_gist ON t USING gist (v)")
+        db.execute("INSERT INTO t VALUES (%s)", [case["text"]])
+        page = value(db, "SELECT get_raw_page('t_gist', 0)")
+        [pointer] = struct.unpack_from("<I", page, 24)
+        offset, length = pointer & 0x7FFF, pointer >> 17
+        assert page[offset + 8 : offset + length].hex(" ", 4) == case["key"], case

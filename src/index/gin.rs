@@ -1,13 +1,16 @@
 //! GIN support for shapes. The index holds the cells that cover each shape. It finds the shapes that
 //! may intersect the query, and every operator is then tested on the row.
 
+use geoprefix_core::Key;
+use geoprefix_core::region::BBox;
 use geoprefix_core::shape::{Prepared, Shape, index};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use super::strategy::Operand;
-use crate::pg::datum::Sql;
+use super::strategy::Strategy;
+use crate::pg::datum::{Sql, Stored};
 use crate::pg::memory::array;
+use crate::types::PreparedShape;
 
 /// A shape being indexed is not about to be asked again, so it skips the cache.
 #[pg_extern(sql = false)]
@@ -27,17 +30,23 @@ fn zshape_gin_extract_value(
 fn zshape_gin_extract_query(
     query: Sql<Datum>,
     count: Sql<Datum>,
-    strategy: i16,
+    strategy: Sql<Strategy>,
     is_partial: Sql<Datum>,
     extra: Sql<Datum>,
     _nulls: Sql<Datum>,
     _search_mode: Sql<Datum>,
 ) -> Sql<Datum> {
-    // SAFETY: GIN passes an operator's strategy number with its right operand.
-    let probes = match unsafe { Operand::new(strategy, query.0) } {
-        Operand::Key(key) => index::point_probes(key),
-        Operand::Shape(shape) => index::shape_probes(&shape),
-        Operand::Box(bbox) => index::box_probes(bbox),
+    use Strategy::*;
+    // SAFETY: GIN passes an operator's strategy with its right operand, which has these types.
+    let probes = unsafe {
+        match strategy.0 {
+            CoversKey => index::point_probes(Key::from_datum(query.0)),
+            IntersectsShape | CoversShape | WithinShape => {
+                index::shape_probes(&PreparedShape::from_datum(query.0))
+            }
+            IntersectsBox | CoversBox | WithinBox => index::box_probes(BBox::from_datum(query.0)),
+            IntersectsCircle | DistanceToKey => strategy.refuse(),
+        }
     };
     let (firsts, lasts): (Vec<i64>, Vec<i64>) =
         probes.iter().map(|p| (*p.start(), *p.end())).unzip();

@@ -1,39 +1,62 @@
 //! Strategy numbers: how an operator class tells an index's support functions which operator is
-//! meant, and so which type the value on its right has.
+//! meant, and so which type the value on its right has. The GIN and GiST classes number them alike.
 
 use std::ops::RangeInclusive;
 
-use geoprefix_core::Key;
-use geoprefix_core::region::BBox;
+use geoprefix_core::{Error, ErrorKind};
 use pgrx::pg_sys::Datum;
 
 use crate::pg::datum::Stored;
-use crate::types::PreparedShape;
+use crate::pg::error::raise;
 
-pub const NUMBERS: RangeInclusive<u32> = 1..=7;
+/// The strategies of conditions, as opposed to orderings.
+pub const CONDITIONS: RangeInclusive<u32> = 1..=8;
 
-/// The value that an indexed shape is compared with.
-pub enum Operand {
-    Key(Key),
-    Shape(PreparedShape),
-    Box(BBox),
+/// What is asked of the indexed value.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strategy {
+    CoversKey = 1,
+    IntersectsShape = 2,
+    CoversShape = 3,
+    WithinShape = 4,
+    IntersectsBox = 5,
+    CoversBox = 6,
+    WithinBox = 7,
+    IntersectsCircle = 8,
+    DistanceToKey = 15,
 }
 
-impl Operand {
-    /// # Safety
-    /// `value` is the right operand of the operator that has this number in our operator class.
-    ///
-    /// # Panics
-    /// If the number is unknown, as it would be for an operator that someone added to the family.
-    pub unsafe fn new(strategy: i16, value: Datum) -> Self {
-        // SAFETY: the caller's promise, and these are the types in the class's declaration.
-        unsafe {
-            match strategy {
-                1 => Self::Key(Key::from_datum(value)),
-                2..=4 => Self::Shape(PreparedShape::from_datum(value)),
-                5..=7 => Self::Box(BBox::from_datum(value)),
-                _ => panic!("strategy number {strategy} is unknown"),
-            }
+impl Strategy {
+    /// Raises the error for a strategy that another class has, but this one doesn't.
+    pub fn refuse(self) -> ! {
+        refuse(self as u16)
+    }
+}
+
+/// Someone has added an operator to the family.
+#[cold]
+fn refuse(number: u16) -> ! {
+    let hint = "Remove the operator that has this number from the operator family.";
+    let message = format!("strategy number {number} is unknown");
+    raise(Error::new(ErrorKind::InvalidArgument, message, hint))
+}
+
+impl Stored for Strategy {
+    const SQL_NAME: &'static str = "smallint";
+
+    #[inline]
+    unsafe fn from_datum(datum: Datum) -> Self {
+        match datum.value() as u16 {
+            1 => Self::CoversKey,
+            2 => Self::IntersectsShape,
+            3 => Self::CoversShape,
+            4 => Self::WithinShape,
+            5 => Self::IntersectsBox,
+            6 => Self::CoversBox,
+            7 => Self::WithinBox,
+            8 => Self::IntersectsCircle,
+            15 => Self::DistanceToKey,
+            unknown => refuse(unknown),
         }
     }
 }

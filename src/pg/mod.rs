@@ -11,6 +11,7 @@ pub mod error;
 pub mod executor;
 pub mod expr;
 mod ffi;
+pub mod gist;
 mod jsonb;
 pub mod memory;
 mod node;

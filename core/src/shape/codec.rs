@@ -18,7 +18,7 @@ pub const HEADER_BYTES: usize = 1 + size_of::<Digest>();
 /// Identifies a shape by a truncated SHA-256 of its content, so that a cache needn't read the rest.
 pub type Digest = [u8; 16];
 
-fn damaged(cause: &str) -> Error {
+pub(super) fn damaged(cause: &str) -> Error {
     let hint = "Send the shape as text, or read it with the release that wrote it.";
     Error::new(ErrorKind::DamagedBinary, "damaged binary form of a zshape", hint).because(cause)
 }
