@@ -5,8 +5,10 @@ A centre holds its position in every system's type, so that no system is timed c
 
 from bench.in_server import Peer, Query, Work
 
-# Metres. PostGIS finds an edge's closest point on a sphere and only then measures on WGS84, and
-# its edges are great circles. On a road, the two together stay below this.
+# PostGIS finds an edge's closest point on a sphere and only then measures on WGS84, which
+# lengthens a distance by up to this factor.
+STRETCH = 1.000023
+# Metres. Its edges are great circles, which stray less than this from ours if they are short.
 MARGIN = 0.01
 
 NEAREST = "SELECT id FROM {}_roads ORDER BY shape <-> c.{} LIMIT {}"
@@ -14,6 +16,11 @@ NEAREST = "SELECT id FROM {}_roads ORDER BY shape <-> c.{} LIMIT {}"
 EXACT_NEAREST = """FROM (SELECT * FROM geography_roads ORDER BY shape <-> c.geog LIMIT 20) near
                    ORDER BY ST_Distance(shape, c.geog) LIMIT 1"""
 TO_ROAD = "(SELECT ST_Distance(shape, c.geog) FROM geography_roads WHERE id = d.id)"
+
+
+def _borderline(meters: str, limit: int) -> str:
+    """A condition: PostGIS's distance is too near the limit to tell which side a row is on."""
+    return f"{meters} BETWEEN {limit - MARGIN} AND {limit * STRETCH + MARGIN}"
 
 
 def _query(system: str, table: str, condition: str) -> Query:
@@ -36,7 +43,7 @@ CORRIDOR = Work(
             target=20,
             # Over a river's long edges, a great circle strays metres from a straight line in
             # longitude and latitude. PostGIS must side with us once the edges are cut short.
-            excuse=f"""(SELECT abs(meters - 2000) < {MARGIN} OR (meters <= 2000) = d.ours
+            excuse=f"""(SELECT {_borderline("meters", 2000)} OR (meters <= 2000) = d.ours
                         FROM source s, ST_Point(s.lon, s.lat, 4326) spot, ST_Distance(
                             spot::geography,
                             ST_Segmentize(ST_Intersection(c.geom, ST_Expand(spot, 0.2)), 0.001)
@@ -55,7 +62,8 @@ NEAREST_ROAD = Work(
             Query("geography", NEAREST.format("geography", "geog", 1), "geography_roads_index"),
             target=5,
             oracle=f"SELECT id {EXACT_NEAREST}",
-            excuse=f"{TO_ROAD} < (SELECT ST_Distance(shape, c.geog) {EXACT_NEAREST}) + {MARGIN}",
+            excuse=f"""{TO_ROAD} < (SELECT ST_Distance(shape, c.geog) {EXACT_NEAREST})
+                                   * {STRETCH} + {MARGIN}""",
         ),
         Peer(
             Query(
@@ -75,7 +83,7 @@ ROADS_NEAR = Work(
         Peer(
             _query("geography", "roads", "ST_DWithin(shape, c.geog, 500)"),
             target=3,
-            excuse=f"abs({TO_ROAD} - 500) < {MARGIN}",
+            excuse=_borderline(TO_ROAD, 500),
         )
     ],
 )

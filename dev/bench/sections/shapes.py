@@ -7,7 +7,7 @@ from bench.context import Bench
 from bench.database import Connection
 from bench.results import Cell, Judged, Latency, Ratio, Table
 from bench.shape_tables import ShapeTables
-from bench.shape_works import BUILD_TARGET, MARGIN, MAX_SIZE_FACTOR, ROAD_INDEX, WORKS
+from bench.shape_works import BUILD_TARGET, MAX_SIZE_FACTOR, ROAD_INDEX, WORKS
 from bench.statement import Statement
 from bench.systems import GEOGRAPHY
 from bench.workloads import Pace
@@ -32,8 +32,8 @@ def run(bench: Bench) -> list[Table]:
         f"{tables.count:,} roads of 3 to 8 vertices about 100 m apart, and as many reaches: circles"
         " of 500 m to 5 km, one in 500 of them 40 km. One statement runs a query for every centre."
         " Times are medians for one centre, or for all the rivers or all the countries. A"
-        f" borderline row is within {MARGIN} m of the limit or of a tie, or differs only because"
-        " geography's edges are great circles."
+        " borderline row differs only because geography's edges are great circles, or because it"
+        " finds their closest points on a sphere."
     )
     title = "Shapes, inside the server"
     return [in_server.table(title, outcomes, " ".join([note, *tables.sources])), *index]
