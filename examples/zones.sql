@@ -1,4 +1,4 @@
--- Zones in layers: loading a file, looking up by GIN and by a plain B-tree, and geofence events.
+-- Zones in layers: loading a file, looking up by GiST and by a plain B-tree, and geofence events.
 -- Run with: psql -f examples/zones.sql. It leaves nothing behind.
 \set ON_ERROR_STOP on
 BEGIN;
@@ -15,9 +15,9 @@ FROM zshape_features('{"type": "FeatureCollection", "features": [
   {"type": "Feature", "id": "park", "properties": {"layer": "slow"}, "geometry":
    {"type": "Polygon", "coordinates": [[[13.33,52.51], [13.37,52.51], [13.37,52.52], [13.33,52.52]]]}}
 ]}');
-CREATE INDEX ON zones USING gin (shape) WITH (fastupdate = off);
+CREATE INDEX ON zones USING gist (shape);
 
-SELECT 'by GIN' AS way, layer, id FROM zones WHERE shape @> zkey(13.35, 52.515) ORDER BY layer;
+SELECT 'by GiST' AS way, layer, id FROM zones WHERE shape @> zkey(13.35, 52.515) ORDER BY layer;
 
 -- The same from (layer, cell, id) rows, which any ordered store can keep. A place has one cell at
 -- each of the six levels, and a hit on an interior cell needs no look at the shape.

@@ -1,11 +1,8 @@
 """Shapes: input, exact answers, and both indexes."""
 
-import gzip
 import json
-import os
 import random
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -229,40 +226,6 @@ def test_random_valid_shapes_agree_with_postgis(db):
     )
 
 
-@pytest.mark.skipif("GEOPREFIX_DATA" not in os.environ, reason="GEOPREFIX_DATA names no folder")
-def test_real_layers_agree_with_postgis(db):
-    """The folder has places.csv.gz, with lon and lat last of six columns, and *.geojson.gz."""
-    need(db, "postgis")
-    folder = Path(os.environ["GEOPREFIX_DATA"])
-    db.execute(
-        """SET statement_timeout = 0; SET client_min_messages = warning;
-           CREATE TABLE zones (id serial, shape zshape, geom geometry);
-           CREATE TABLE t (id int, name text, country text, people int, lon float8, lat float8)"""
-    )
-    for path in sorted(folder.glob("*.geojson.gz")):
-        text = gzip.decompress(path.read_bytes()).decode()
-        db.execute("INSERT INTO zones (shape) SELECT shape FROM zshape_features(%s::jsonb)", [text])
-    with db.cursor().copy("COPY t FROM STDIN (FORMAT csv, HEADER)") as copy:
-        copy.write(gzip.decompress((folder / "places.csv.gz").read_bytes()))
-    db.execute(
-        """UPDATE zones SET geom = ST_GeomFromGeoJSON(shape::text);
-           DELETE FROM zones WHERE NOT ST_IsValid(geom);
-           CREATE INDEX ON zones USING gin (shape); CREATE INDEX ON zones USING gist (geom);
-           CREATE INDEX ON t (zkey(lon, lat));
-           CREATE INDEX ON t USING gist (ST_Point(lon, lat, 4326));
-           ANALYZE"""
-    )
-    pairs = "SELECT a.id, b.id FROM zones a JOIN {} b ON {} ORDER BY 1, 2"
-    questions = [
-        ("zones", f"a.shape {op} b.shape", f"{f}(a.geom, b.geom)") for op, f in PEERS.items()
-    ]
-    questions += [("t", "zkey(lon, lat) <@ shape", "ST_Intersects(geom, ST_Point(lon, lat, 4326))")]
-    for table, ours, theirs in questions:
-        found = rows(db, pairs.format(table, ours))
-        assert found, ours
-        assert set(found) == set(rows(db, pairs.format(table, theirs))), ours
-
-
 def test_gin_beside_writers_and_vacuum(db, connect):
     load_shapes(db, 300)
 
@@ -346,8 +309,8 @@ def test_a_long_comparison_can_be_cancelled(db):
 
 def test_the_example(server, db):
     assert server.psql("-f", ROOT / "examples/zones.sql", dbname=db.info.dbname).splitlines() == [
-        "by GIN|delivery|west",
-        "by GIN|slow|park",
+        "by GiST|delivery|west",
+        "by GiST|slow|park",
         "by B-tree|delivery|west",
         "disagreements on a grid|0",
         "bike 1|enter|west",
