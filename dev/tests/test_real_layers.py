@@ -112,6 +112,7 @@ def test_distances_agree_with_geography(db):
     # Geography's edges are great circles, which cut to 0.01° stay within 2 cm of ours. It also
     # finds the closest point on a sphere, which turns the path by up to e² = 0.0067 radians and
     # so lengthens it by up to e⁴ / 2, or 23 parts in a million.
+    # Each edge is measured alone, since the nearest on a sphere may not be the nearest on WGS84.
     # Only the edges near a place are cut; 1.5° of latitude is more than the radius.
     db.execute(
         """CREATE INDEX zones_gist ON zones USING gist (shape);
@@ -121,10 +122,11 @@ def test_distances_agree_with_geography(db):
            (SELECT * FROM t WHERE lat < 85 ORDER BY lat DESC, id LIMIT 15);
            CREATE INDEX probes_at ON probes (at); ANALYZE probes;
            CREATE TABLE expected AS
-           SELECT p.id AS place, z.id AS zone, min(CASE WHEN ST_Intersects(geom, spot) THEN 0 ELSE
-               ST_Distance(spot::geography, ST_Segmentize(ST_Intersection(
-                   CASE ST_Dimension(geom) WHEN 2 THEN ST_Boundary(geom) ELSE geom END, near
-               ), 0.01)::geography) END) AS meters
+           SELECT p.id AS place, z.id AS zone, min(CASE WHEN ST_Intersects(geom, spot) THEN 0 ELSE (
+               SELECT min(ST_Distance(spot::geography, ST_Segmentize(edge.geom, 0.01)::geography))
+               FROM ST_DumpSegments(ST_Intersection(
+                   CASE ST_Dimension(z.geom) WHEN 2 THEN ST_Boundary(z.geom) ELSE z.geom END, near
+               )) edge) END) AS meters
            FROM probes p, generate_series(-360, 360, 360) turn,
                 ST_Expand(ST_Translate(spot, turn, 0), 1.5 / cosd(abs(lat) + 1.5), 1.5) near
                 JOIN zones z ON ST_Intersects(geom, near)
