@@ -43,7 +43,7 @@ TABLES = (
 
 
 def create(conn: Connection, seed: int) -> list[Point]:
-    """Create `TABLES`, `zones`, and `q` to join them to. Returns the positions in use."""
+    """Create `TABLES`, `zones`, `areas` with GiST indexes, and `q` to join them to. Returns the positions in use."""
     rng = random.Random(seed)
     places = points(350, seed) + rng.sample(grid_points(), 150)
     places += rng.choices(places[:3], k=60)
@@ -59,8 +59,16 @@ def create(conn: Connection, seed: int) -> list[Point]:
         FROM places;
         CREATE TABLE q AS
         SELECT id, tenant, at, p, CASE WHEN id % 11 > 0 THEN 5::float8 ^ (id % 10) END AS r, shape,
-               zshape_box(shape) AS box, zcell(at, 4 + abs(id) % 30) AS cell
+               zshape_box(shape) AS box, zcell(at, 4 + abs(id) % 30) AS cell,
+               zcircle(at, 7::float8 ^ (id % 9)) AS circle
         FROM source LEFT JOIN zones USING (id) WHERE id BETWEEN -1 AND 39;
+        CREATE TABLE areas AS
+        SELECT source.id, at, 4::float8 ^ (source.id % 12) - 2 AS r,
+               CASE source.id % 9 WHEN 0 THEN at::zshape WHEN 1 THEN zcell(at, 24)::zshape
+                    WHEN 2 THEN 'POINT EMPTY' ELSE shape END AS shape
+        FROM source LEFT JOIN zones ON zones.id = source.id % 120;
+        CREATE INDEX areas_shape ON areas USING gist (shape) WITH (fillfactor = 10);
+        CREATE INDEX areas_reach ON areas USING gist (zcircle(at, r)) WITH (fillfactor = 10);
         """
     )
     cuts = [f"'{at}'" for (at,) in rows(conn, "SELECT DISTINCT at FROM q WHERE id > 33 ORDER BY 1")]
@@ -81,7 +89,7 @@ def create(conn: Connection, seed: int) -> list[Point]:
                 CREATE INDEX ON {table.name} {columns} WITH (fillfactor = 10) {where} {predicate}"""
         )
         conn.execute(f"VACUUM ANALYZE {table.name}")
-    conn.execute("ANALYZE q")
+    conn.execute("ANALYZE q, areas")
     return places
 
 
@@ -152,7 +160,18 @@ class Generator:
             f"{key} <-> {center} BETWEEN {meters} / 9 AND {meters}",
         )
 
+    def corridor(self, key: str, shape: str, meters: str) -> str:
+        return self.pick(
+            f"zshape_dwithin({shape}, {key}, {meters})",
+            f"zshape_dwithin({shape}, {key}, {meters})",
+            f"{key} <-> {shape} {self.pick('<', '<=')} {meters}",
+            f"{meters} >= zshape_distance({shape}, {key})",
+            f"{shape} <-> {key} BETWEEN {meters} / 9 AND {meters}",
+        )
+
     def area(self, kind: str) -> str:
+        if kind == "zcircle":
+            return f"zcircle({self.center()}, {self.radius(0, 7)})"
         lon, lat = self.place()
         if kind == "zcell":
             return f"zcell('({lon!r},{lat!r})'::zkey, {int(63 * self.rng.random() ** 2)})"
@@ -175,12 +194,15 @@ class Generator:
         if table is PLANAR and self.chance(0.85):
             center = f"{outer}.p" if outer else "'({!r},{!r})'::point".format(*self.place())
             return f"zkey_planar_dwithin(t.p, {center}, {self.radius(-4, 2.3)}, {EXTENT})"
-        kind = self.pick("circle", "circle", "zbox", "zcell", "zshape")
+        kind = self.pick("circle", "circle", "corridor", "zbox", "zcell", "zcircle", "zshape")
         if kind == "circle":
             center = f"{outer}.at" if outer else self.center()
             rim = f"({center} <-> {self.center()})"
             meters = self.pick(self.radius(0, 7), f"{outer}.r" if outer else self.radius(4, 7))
             return self.circle(key, center, rim if self.chance(0.1) else meters)
+        if kind == "corridor":
+            shape = f"{outer}.shape" if outer else self.area("zshape")
+            return self.corridor(key, shape, f"{outer}.r" if outer else self.radius(0, 6.5))
         if not outer and self.chance(0.2):
             areas = ", ".join(self.area(kind) for _ in range(self.rng.randint(0, 4)))
             areas += ", NULL" if areas and self.chance(0.3) else ""
@@ -230,6 +252,9 @@ class Generator:
         """A query of one column, `v`, whose order leaves no tie to chance."""
         key, center = table.key.format(t="t"), f"{outer}.at" if outer else self.center()
         distance = self.pick(f"{key} <-> {center}", f"zkey_distance({center}, {key})")
+        if self.chance(0.15):
+            shape = f"{outer}.shape" if outer else self.area("zshape")
+            distance = self.pick(f"{key} <-> {shape}", f"{shape} <-> {key}")
         by_key = key + self.pick("", " DESC", " NULLS FIRST", " DESC NULLS LAST")
         column, order = self.rng.choice(
             (
@@ -269,8 +294,30 @@ class Generator:
             f" WHERE a.id BETWEEN {first} AND {first + 1}",
         )
 
+    def by_gist(self) -> tuple[str, bool]:
+        """A search of `areas`, for one place or for each of a few rows of `q`."""
+        joined, first = self.chance(0.3), self.q_id()
+        center = "q.at" if joined else self.center()
+        box, shape = (f"q.{k[1:]}" if joined else self.area(k) for k in ("zbox", "zshape"))
+        where = self.pick(
+            f"a.shape {self.pick('&&', '@>', '<@')} {self.pick(box, shape)}",
+            f"a.shape @> {center}",
+            f"zshape_dwithin(a.shape, {center}, {self.radius(0, 7)})",
+            f"zcircle(a.at, a.r) @> {center}",
+            f"zcircle(a.at, a.r) && {box}",
+        )
+        sql, nearest = f"SELECT a.id AS v FROM areas a WHERE {where}", self.chance(0.35)
+        if nearest:
+            sql = f"""SELECT a.shape <-> {center} AS v FROM areas a
+                      WHERE {self.pick(where, "true", "true")} ORDER BY 1 {self.limit()}"""
+        if joined:
+            sql = f"SELECT q.id, v FROM q, LATERAL ({sql}) s WHERE q.id - {first} IN (0, 1, 2)"
+        return sql, nearest and not joined
+
     def query(self) -> tuple[str, bool]:
         """A query, and whether the order of its rows is fixed."""
+        if self.chance(0.08):
+            return self.by_gist()
         table, form = self.rng.choice(TABLES), self.rng.random()
         if form < 0.3:
             return self.ordered(table), True

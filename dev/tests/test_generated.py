@@ -53,8 +53,8 @@ def test_generated_queries(db, connect):
         assert found == expected if ordered else Counter(found) == Counter(expected), label
         scanned = "GeoprefixScan" in plan
         seen.update(scanned=scanned, with_rows=bool(found), prepared=scanned and bool(prepare))
-        seen.update(parallel=scanned and "Gather" in plan)
+        seen.update(parallel=scanned and "Gather" in plan, by_gist=" areas_" in plan)
     print(f"{COUNT} queries: {dict(seen)}")
     assert seen["scanned"] > 0.7 * COUNT
     assert seen["with_rows"] > 0.5 * COUNT
-    assert COUNT < 1000 or (seen["parallel"] and seen["prepared"])
+    assert COUNT < 1000 or (seen["parallel"] and seen["prepared"] and seen["by_gist"] > COUNT / 20)
