@@ -175,3 +175,12 @@ def test_the_partitions_of_a_pruned_partition_are_no_write_targets(db, write):
         sql = f"{write} WHERE zkey_dwithin(at, '{place}', 1000) RETURNING id"
         assert skipped not in str(rows(db, f"EXPLAIN {sql}"))
         assert len(assert_indexed(db, sql)) == len(ids)
+
+
+@pytest.mark.parametrize("center", ["zkey(151.21, 33.87)", "(SELECT zkey(151.21, 33.87))"])
+def test_is_not_null_beside_a_region_keeps_the_default_partition(parts, center):
+    where = f"at IS NOT NULL AND zkey_dwithin(at, {center}, 6e6)"
+    for columns in ("id", "max(at)"):
+        found = assert_indexed(parts, f"SELECT {columns} FROM p WHERE {where}")
+        assert sorted(found) == sorted(rows(parts, f"SELECT {columns} FROM t WHERE {where}"))
+    assert rows(parts, f"SELECT FROM p_rest WHERE {where}")

@@ -43,7 +43,8 @@ pub fn at_run_time(parent: Relation<'_>) {
             .filter(|c| !c.is_constant())?;
         // The ranges depend on what this user may call.
         parent.query.depend_on_role();
-        RangedKey { query: parent.query, expr, key_type }.implied_by(&condition)
+        let key = RangedKey { query: parent.query, expr, key_type };
+        Some(key.query.and(vec![key.implied_by(&condition)?, key.is_any_key()]))
     });
 }
 
@@ -95,14 +96,26 @@ impl<'q> RangedKey<'q> {
         }
     }
 
+    /// `key >= the first key`, which every key passes.
+    ///
+    /// When a query has `key IS NOT NULL` and no plain comparison of the key, PostgreSQL intersects
+    /// two sets of partitions that name the default partition in different ways, and loses it. So an
+    /// OR of ranges must never be shown to the pruning without this beside it.
+    fn is_any_key(&self) -> Expr<'q> {
+        let first = self.query.constant(self.key_type, Key::MIN);
+        Expr::operator_call(self.operator(pg_sys::BTGreaterEqualStrategyNumber), self.expr, first)
+    }
+
+    fn operator(&self, strategy: u32) -> Oid {
+        let family = catalog::btree_family(self.key_type);
+        catalog::family_operator(family, self.key_type, self.key_type, strategy)
+            .expect("a B-tree has every comparison")
+    }
+
     /// `key BETWEEN lo AND hi OR …`
     fn within_any(&self, ranges: impl Iterator<Item = [Expr<'q>; 2]>) -> Expr<'q> {
-        let family = catalog::btree_family(self.key_type);
-        let [from, to] = [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber]
-            .map(|strategy| {
-                catalog::family_operator(family, self.key_type, self.key_type, strategy)
-                    .expect("a B-tree has every comparison")
-            });
+        let from = self.operator(pg_sys::BTGreaterEqualStrategyNumber);
+        let to = self.operator(pg_sys::BTLessEqualStrategyNumber);
         let between = |[lo, hi]: [Expr<'q>; 2]| {
             self.query.and(vec![
                 Expr::operator_call(from, self.expr, lo),
