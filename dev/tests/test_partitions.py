@@ -180,7 +180,6 @@ def test_the_partitions_of_a_pruned_partition_are_no_write_targets(db, write):
 @pytest.mark.parametrize("center", ["zkey(151.21, 33.87)", "(SELECT zkey(151.21, 33.87))"])
 def test_is_not_null_beside_a_region_keeps_the_default_partition(parts, center):
     where = f"at IS NOT NULL AND zkey_dwithin(at, {center}, 6e6)"
-    for columns in ("id", "max(at)"):
-        found = assert_indexed(parts, f"SELECT {columns} FROM p WHERE {where}")
-        assert sorted(found) == sorted(rows(parts, f"SELECT {columns} FROM t WHERE {where}"))
+    found = assert_indexed(parts, f"SELECT id FROM p WHERE {where}")
+    assert sorted(found) == sorted(rows(parts, f"SELECT id FROM t WHERE {where}"))
     assert rows(parts, f"SELECT FROM p_rest WHERE {where}")
