@@ -316,3 +316,9 @@ CREATE OPERATOR CLASS zcircle_box_ops DEFAULT FOR TYPE zcircle USING gist AS
     STORAGE uuid;
 COMMENT ON OPERATOR CLASS zcircle_box_ops USING gist IS 'the bounding box of each circle';
 COMMENT ON OPERATOR FAMILY zcircle_box_ops USING gist IS 'the bounding box of each circle';
+
+-- 90-formats
+
+-- 91-measures
+
+-- 92-tiles

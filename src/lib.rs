@@ -30,6 +30,9 @@ extension_sql_file!("../sql/80-ordering.sql", name = "ordering", requires = ["gi
 extension_sql_file!("../sql/85-distance.sql", name = "distance", requires = ["ordering"]);
 extension_sql_file!("../sql/86-zcircle.sql", name = "zcircle", requires = ["distance"]);
 extension_sql_file!("../sql/87-gist.sql", name = "gist", requires = ["zcircle"]);
+extension_sql_file!("../sql/90-formats.sql", name = "formats", requires = ["gist"]);
+extension_sql_file!("../sql/91-measures.sql", name = "measures", requires = ["formats"]);
+extension_sql_file!("../sql/92-tiles.sql", name = "tiles", requires = ["measures"]);
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {
