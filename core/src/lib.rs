@@ -10,7 +10,7 @@
 //! 3. [`geodesy`] and [`region`]: distances, and sets of keys.
 //! 4. [`cover`]: approximations of a region.
 //! 5. [`sweep`], [`nearest`], [`density`] and [`shape`]: searches, estimates and polygons.
-//! 6. [`gist`]: an R-tree of shapes and circles.
+//! 6. [`gist`] and [`summary`]: an R-tree of shapes and circles, and aggregates.
 
 mod axis;
 mod cell;
@@ -30,6 +30,7 @@ pub mod nearest;
 mod rect;
 pub mod region;
 pub mod shape;
+pub mod summary;
 pub mod sweep;
 mod target;
 mod text;

@@ -3,6 +3,7 @@
 //! A wrapper of a pointer has a lifetime, usually `'q`: that of the query being planned or run.
 //! The callbacks that PostgreSQL calls are generic over it, so no pointer can be kept too long.
 
+pub mod aggregate;
 pub mod analyze;
 pub mod catalog;
 mod compat;

@@ -1,6 +1,7 @@
 //! The SQL types: how each is stored, read and written, and the functions that need no index.
 
 pub mod planar;
+mod summary;
 mod zbox;
 mod zcell;
 mod zcircle;

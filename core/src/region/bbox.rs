@@ -77,6 +77,12 @@ impl BBox {
         Ok(Some(Self { west, south, east: west | u32::MAX >> zoom, north }))
     }
 
+    /// The caller sees to it that a box which goes all the way round starts at the antimeridian.
+    pub(crate) fn from_corners(southwest: Key, northeast: Key) -> Self {
+        let ((west, south), (east, north)) = (southwest.steps(), northeast.steps());
+        Self { west, south, east, north }
+    }
+
     pub fn southwest(self) -> Key {
         Key::from_steps(self.west, self.south)
     }
