@@ -10,7 +10,7 @@
 //! 3. [`geodesy`] and [`region`]: distances, and sets of keys.
 //! 4. [`cover`]: approximations of a region.
 //! 5. [`sweep`], [`nearest`], [`density`] and [`shape`]: searches, estimates and polygons.
-//! 6. [`gist`] and [`summary`]: an R-tree of shapes and circles, and aggregates.
+//! 6. [`gist`], [`summary`] and [`tile`]: an R-tree of shapes and circles, aggregates, and map tiles.
 
 mod axis;
 mod cell;
@@ -34,6 +34,7 @@ pub mod summary;
 pub mod sweep;
 mod target;
 mod text;
+pub mod tile;
 
 pub use cell::Cell;
 pub use error::{Error, ErrorKind, Result, in_range};

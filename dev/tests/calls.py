@@ -49,6 +49,9 @@ CALLBACKS = {
     "zshape_gin_extract_query": SHAPES,
     "zshape_gin_extract_value": SHAPES,
     "zshape_gin_triconsistent": SHAPES,
+    "ztile_mvt_add_key": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at, NULL) FROM keys",
+    "ztile_mvt_add_shape": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at::zshape, NULL) FROM keys",
+    "ztile_mvt_final": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at, '{{}}') FROM keys",
 }
 
 

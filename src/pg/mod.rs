@@ -17,6 +17,7 @@ mod jsonb;
 pub mod memory;
 mod node;
 pub mod planner;
+pub mod record;
 pub mod text;
 pub mod value;
 pub mod varlena;

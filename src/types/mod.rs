@@ -2,6 +2,7 @@
 
 pub mod planar;
 mod summary;
+mod tile;
 mod zbox;
 mod zcell;
 mod zcircle;

@@ -14,6 +14,7 @@ mod extents;
 mod features;
 mod flatten;
 pub mod index;
+pub(crate) mod parts;
 mod prepared;
 mod tree;
 mod value;

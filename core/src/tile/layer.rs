@@ -1,0 +1,131 @@
+//! One layer of a vector tile, built a row at a time.
+
+use geozero::mvt::Message;
+use geozero::mvt::tile::{self as mvt, Feature, GeomType};
+
+use super::address::Tile;
+use super::canvas::{Canvas, Drawing};
+use super::properties::{self, Table, start_field};
+use super::{EXTENT, commands, repair};
+use crate::error::excerpt;
+use crate::shape::parts::{self, Part};
+use crate::{Error, ErrorKind, Key, Result, interrupt};
+
+/// The first byte of a length-delimited protobuf field.
+const fn field(number: u8) -> u8 {
+    number << 3 | 2
+}
+
+const TILE_LAYERS: u8 = field(3);
+const LAYER_FEATURES: u8 = field(2);
+const LAYER_KEYS: u8 = field(3);
+const LAYER_VALUES: u8 = field(4);
+
+/// A little under the most that a `bytea` holds.
+const MAX_BYTES: usize = 1_000_000_000;
+
+/// Features are encoded as they come, so a layer takes little more memory than its result.
+pub struct Layer {
+    /// The name, version and extent. Its lists stay empty.
+    header: mvt::Layer,
+    tile: Tile,
+    canvas: Canvas,
+    features: Vec<u8>,
+    names: Table,
+    values: Table,
+}
+
+impl Layer {
+    pub fn new(name: &str, tile: Tile) -> Result<Self> {
+        if name.is_empty() {
+            let hint = "Give the layer the name that the map's style uses, such as 'places'.";
+            return Err(Error::new(ErrorKind::InvalidArgument, "tile layer name is empty", hint));
+        }
+        let (name, extent) = (properties::owned(name), Some(EXTENT as u32));
+        Ok(Self {
+            header: mvt::Layer { version: 2, name, extent, ..Default::default() },
+            tile,
+            canvas: Canvas::new(tile),
+            features: Vec::new(),
+            names: Table::new(LAYER_KEYS),
+            values: Table::new(LAYER_VALUES),
+        })
+    }
+
+    /// Refuses a row that is meant for another layer or tile.
+    pub fn check_same(&self, name: &str, tile: Tile) -> Result<()> {
+        let message = if name != self.header.name {
+            let (old, new) = (excerpt(&self.header.name), excerpt(name));
+            format!("layer changes between rows, from \"{old}\" to \"{new}\"")
+        } else if tile != self.tile {
+            format!("tile changes between rows, from {} to {tile}", self.tile)
+        } else {
+            return Ok(());
+        };
+        let hint = "Pass the same layer, z, x and y for every row, or GROUP BY them.";
+        Err(Error::new(ErrorKind::InvalidArgument, message, hint))
+    }
+
+    /// `properties` is the text of a JSON object.
+    pub fn add_key(&mut self, key: Key, properties: Option<&str>) -> Result<()> {
+        let mut drawing = Drawing::default();
+        self.canvas.draw(Part::Point(key.position()), &mut drawing);
+        self.add(&drawing, properties)
+    }
+
+    /// Takes a shape in its stored form, and adds a feature for each kind of part that shows.
+    pub fn add_shape(&mut self, stored: &[u8], properties: Option<&str>) -> Result<()> {
+        let mut drawing = Drawing::default();
+        parts::for_each(stored, |part| self.canvas.draw(part, &mut drawing))?;
+        self.add(&drawing, properties)
+    }
+
+    fn add(&mut self, drawing: &Drawing, json: Option<&str>) -> Result<()> {
+        let mut unread = json.map(properties::object).transpose()?.flatten();
+        let mut feature = Feature::default();
+        for (kind, geometry) in [
+            (GeomType::Polygon, commands::rings(&repair::valid_rings(&drawing.polygons))),
+            (GeomType::Linestring, commands::lines(&drawing.lines)),
+            (GeomType::Point, commands::points(&drawing.points)),
+        ] {
+            if geometry.is_empty() {
+                continue;
+            }
+            if let Some(object) = unread.take() {
+                feature.tags = properties::tags(object, &mut self.names, &mut self.values)?;
+            }
+            feature.set_type(kind);
+            feature.geometry = geometry;
+            start_field(&mut self.features, LAYER_FEATURES, feature.encoded_len());
+            feature.encode_raw(&mut self.features);
+        }
+        if self.length() > MAX_BYTES {
+            let message = format!("layer of tile {} is over {MAX_BYTES} bytes", self.tile);
+            let hint = "Cluster the rows, or give them fewer properties.";
+            return Err(Error::new(ErrorKind::LimitExceeded, message, hint));
+        }
+        Ok(())
+    }
+
+    fn lists(&self) -> [&[u8]; 3] {
+        [&self.features, &self.names.encoded, &self.values.encoded]
+    }
+
+    fn length(&self) -> usize {
+        self.header.encoded_len() + self.lists().iter().map(|list| list.len()).sum::<usize>()
+    }
+
+    /// A tile with this one layer, or no bytes if nothing shows. Tiles join by concatenation.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        if !self.features.is_empty() {
+            start_field(&mut bytes, TILE_LAYERS, self.length());
+            self.header.encode_raw(&mut bytes);
+            for chunk in self.lists().into_iter().flat_map(|list| list.chunks(1 << 20)) {
+                interrupt::check();
+                bytes.extend_from_slice(chunk);
+            }
+        }
+        bytes
+    }
+}

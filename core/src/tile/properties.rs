@@ -1,0 +1,124 @@
+//! A feature's properties, which refer to the layer's tables of names and values.
+
+use std::collections::HashMap;
+
+use geozero::mvt::Message;
+use geozero::mvt::tile::Value;
+
+use crate::error::excerpt;
+use crate::json::{self, Reader, Token};
+use crate::{Error, ErrorKind, Result, memory};
+
+/// Distinct items, numbered in the order in which they first came.
+pub struct Table {
+    /// The first byte of each item's protobuf field.
+    field: u8,
+    numbers: HashMap<Vec<u8>, u32>,
+    /// The items, as a repeated field of the layer.
+    pub encoded: Vec<u8>,
+}
+
+impl Table {
+    pub fn new(field: u8) -> Self {
+        Self { field, numbers: HashMap::new(), encoded: Vec::new() }
+    }
+
+    fn number(&mut self, item: &[u8]) -> u32 {
+        if let Some(&number) = self.numbers.get(item) {
+            return number;
+        }
+        let number = self.numbers.len();
+        if number == self.numbers.capacity() {
+            // The map is about to double, and keeps some slots free.
+            memory::require(3 * number * size_of::<(Vec<u8>, u32)>());
+        }
+        self.numbers.insert(copy(item), number as u32);
+        start_field(&mut self.encoded, self.field, item.len());
+        self.encoded.extend_from_slice(item);
+        number as u32
+    }
+}
+
+/// Begins a length-delimited protobuf field, and makes room for its content.
+pub fn start_field(bytes: &mut Vec<u8>, field: u8, length: usize) {
+    // A length takes at most ten bytes. It is written seven bits at a time, the lowest first.
+    memory::reserve(bytes, 11 + length);
+    bytes.push(field);
+    let mut rest = length;
+    while rest >= 0x80 {
+        bytes.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    bytes.push(rest as u8);
+}
+
+fn copy(bytes: &[u8]) -> Vec<u8> {
+    let mut copy = memory::with_capacity(bytes.len());
+    copy.extend_from_slice(bytes);
+    copy
+}
+
+pub fn owned(text: &str) -> String {
+    String::from_utf8(copy(text.as_bytes())).expect("it is a copy of a string")
+}
+
+fn not_an_object(json: &str) -> Error {
+    Error::new(
+        ErrorKind::InvalidArgument,
+        format!("tile properties {} are not a JSON object", excerpt(json)),
+        "Give each value a name, as in jsonb_build_object('name', name), or pass NULL.",
+    )
+}
+
+/// The text of an object, or `None` for JSON's null. Anything else is an error.
+pub fn object(json: &str) -> Result<Option<&str>> {
+    match Reader::new(json).token() {
+        Ok(Token::BeginObject) => Ok(Some(json)),
+        Ok(Token::Null) => Ok(None),
+        _ => Err(not_an_object(json)),
+    }
+}
+
+/// The number of each member's name and of its value, in turn. Nulls are left out.
+pub fn tags(object: &str, names: &mut Table, values: &mut Table) -> Result<Vec<u32>> {
+    let mut reader = Reader::new(object);
+    let malformed = |cause| not_an_object(object).because(cause);
+    let unquote = |quoted| json::unquote(quoted).ok_or_else(|| not_an_object(object));
+    let mut tags = Vec::new();
+    reader.token().map_err(malformed)?;
+    while let Token::Name(name) = reader.token().map_err(malformed)? {
+        let value = match reader.token().map_err(malformed)? {
+            Token::Null => continue,
+            Token::Bool(boolean) => Value { bool_value: Some(boolean), ..Value::default() },
+            Token::Number(digits) => number(digits),
+            Token::String(quoted) => text(&unquote(quoted)?),
+            opening => {
+                let start = reader.here();
+                reader.skip(opening).map_err(malformed)?;
+                text(reader.since(start))
+            }
+        };
+        let mut encoded = memory::with_capacity(value.encoded_len());
+        value.encode(&mut encoded).expect("a vector has room");
+        let name = names.number(unquote(name)?.as_bytes());
+        memory::extend(&mut tags, [name, values.number(&encoded)]);
+    }
+    Ok(tags)
+}
+
+fn text(content: &str) -> Value {
+    Value { string_value: Some(owned(content)), ..Value::default() }
+}
+
+/// An integer if 64 bits hold it, else a double. A number too large even for that stays text.
+fn number(digits: &str) -> Value {
+    if let Ok(unsigned) = digits.parse() {
+        Value { uint_value: Some(unsigned), ..Value::default() }
+    } else if let Ok(signed) = digits.parse() {
+        Value { sint_value: Some(signed), ..Value::default() }
+    } else if let Some(double) = digits.parse().ok().filter(|double: &f64| double.is_finite()) {
+        Value { double_value: Some(double), ..Value::default() }
+    } else {
+        text(digits)
+    }
+}

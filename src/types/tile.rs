@@ -1,0 +1,101 @@
+//! Web-map tiles: their boxes, a key's tile, and the aggregate that draws one.
+
+use geoprefix_core::region::BBox;
+use geoprefix_core::tile::{Layer, Tile};
+use geoprefix_core::{Error, ErrorKind, Key};
+use pgrx::pg_sys::Datum;
+use pgrx::prelude::*;
+
+use crate::pg::aggregate::State;
+use crate::pg::datum::{Sql, Stored};
+use crate::pg::error::{OrRaise, raise};
+use crate::pg::record;
+use crate::pg::text::{JsonbText, Text};
+use crate::pg::varlena::Varlena;
+
+/// A `zshape` argument, left in its stored form.
+pub struct StoredShape<'call>(Varlena<'call>);
+
+impl Stored for StoredShape<'_> {
+    const SQL_NAME: &'static str = "zshape";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        // SAFETY: a `zshape` has a variable length, and the argument lasts for the call.
+        Self(unsafe { Varlena::new(datum) })
+    }
+}
+
+#[pg_extern(sql = false)]
+fn zbox_tile_with_margin(zoom: i32, x: i32, y: i32, margin: f64) -> Option<Sql<BBox>> {
+    Tile::new(zoom, x, y).and_then(|tile| tile.bbox(margin)).or_raise().map(Sql)
+}
+
+#[pg_extern(sql = false)]
+fn zkey_tile(key: Sql<Key>, zoom: i32, call: pg_sys::FunctionCallInfo) -> Option<Sql<Datum>> {
+    let tile = Tile::of_key(key.0, zoom).or_raise()?;
+    // SAFETY: the function is declared with two `OUT` integers.
+    Some(Sql(unsafe { record::from_columns(call, [tile.x().into(), tile.y().into()]) }))
+}
+
+fn required<T>(name: &str, argument: Option<T>) -> T {
+    argument.unwrap_or_else(|| {
+        let message = format!("argument {name} of ztile_mvt is NULL");
+        let hint = "Only the geometry and the properties may be NULL.";
+        raise(Error::new(ErrorKind::InvalidArgument, message, hint))
+    })
+}
+
+/// The layer that the first row began. Every later row must name the same one.
+fn layer_of<'a>(
+    state: &'a mut State<'_, Layer>,
+    name: Option<Sql<Text<'_>>>,
+    zoom: Option<i32>,
+    x: Option<i32>,
+    y: Option<i32>,
+) -> &'a mut Layer {
+    let name = required("layer", name);
+    let tile = Tile::new(required("z", zoom), required("x", x), required("y", y)).or_raise();
+    let layer = state.get_or_insert_with(|| Layer::new(&name, tile).or_raise());
+    layer.check_same(&name, tile).or_raise();
+    layer
+}
+
+#[pg_extern(sql = false)]
+fn ztile_mvt_add_key<'call>(
+    mut state: State<'call, Layer>,
+    name: Option<Sql<Text<'call>>>,
+    zoom: Option<i32>,
+    x: Option<i32>,
+    y: Option<i32>,
+    key: Option<Sql<Key>>,
+    properties: Option<Sql<JsonbText<'call>>>,
+) -> State<'call, Layer> {
+    let layer = layer_of(&mut state, name, zoom, x, y);
+    if let Some(Sql(key)) = key {
+        layer.add_key(key, properties.map(|Sql(JsonbText(json))| json)).or_raise();
+    }
+    state
+}
+
+#[pg_extern(sql = false)]
+fn ztile_mvt_add_shape<'call>(
+    mut state: State<'call, Layer>,
+    name: Option<Sql<Text<'call>>>,
+    zoom: Option<i32>,
+    x: Option<i32>,
+    y: Option<i32>,
+    shape: Option<Sql<StoredShape<'call>>>,
+    properties: Option<Sql<JsonbText<'call>>>,
+) -> State<'call, Layer> {
+    let layer = layer_of(&mut state, name, zoom, x, y);
+    if let Some(Sql(StoredShape(shape))) = shape {
+        let properties = properties.map(|Sql(JsonbText(json))| json);
+        shape.with_bytes(|stored| layer.add_shape(stored, properties)).or_raise();
+    }
+    state
+}
+
+#[pg_extern(sql = false)]
+fn ztile_mvt_final(state: State<'_, Layer>) -> Vec<u8> {
+    state.get().map(Layer::to_bytes).unwrap_or_default()
+}
