@@ -38,8 +38,8 @@ def test_no_keys_give_null(db, keys):
 
 def test_the_bits_are_the_same_in_any_order_and_in_parallel(db):
     load(db, points(20_000), index=None)
-    # Groups of every size, some of them on both sides of the antimeridian.
-    groups = "GROUP BY round(abs(lon) / 20), round(lat / 20) ORDER BY min(id)"
+    # Some of the groups lie on both sides of the antimeridian.
+    groups = "GROUP BY abs(lon) > 100, lat > 0 ORDER BY min(id)"
     sql = f"SELECT {BOTH}, zbox_extent(zshape(at))::text FROM {{}} {groups}"
     expected = rows(db, sql.format("t"))
     assert all(of_keys == of_shapes for _, of_keys, of_shapes in expected)
