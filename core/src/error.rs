@@ -8,6 +8,7 @@ pub enum ErrorKind {
     InvalidArgument,
     DamagedBinary,
     LimitExceeded,
+    UntranslatableCharacter,
 }
 
 /// `message` is lower case and quotes the offending value; `detail` and `hint` are sentences.

@@ -108,6 +108,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Moves on to the next value of a sequence, past space and record separators. False at the end.
+    pub(crate) fn next_record(&mut self) -> bool {
+        self.eat_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r' | 0x1e));
+        self.expecting = Expecting::Value;
+        self.peek().is_some()
+    }
+
     /// Refuses anything but space after the value.
     pub fn finish(mut self) -> Result<(), Malformed> {
         self.skip_space();
@@ -222,7 +229,10 @@ impl<'a> Reader<'a> {
         let (before, after) = self.text.split_at(self.at);
         let line = before.bytes().filter(|&byte| byte == b'\n').count() + 1;
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-        let found = after.chars().next().map_or("EOF".into(), |c| format!("{c:?}"));
+        let found = match ["NaN", "Infinity"].iter().find(|word| after.starts_with(**word)) {
+            Some(word) => format!("{word}, which JSON does not allow,"),
+            None => after.chars().next().map_or("EOF".into(), |c| format!("{c:?}")),
+        };
         Malformed(format!("expected {what} but found {found} at line {line} column {column}"))
     }
 }

@@ -1,4 +1,4 @@
-//! Prints a key as `(lon,lat)`, and parses that, a WKT point or a GeoJSON point.
+//! Prints a key as `(lon,lat)`, and parses that, or a point in WKT, GeoJSON or hexadecimal WKB.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,7 +6,10 @@ use std::str::FromStr;
 use geo_types::Geometry;
 
 use crate::text::{in_parentheses, numbers, trim};
-use crate::{Error, Key, Result, geometry};
+use crate::{Error, Key, Result, geohash, geometry};
+
+/// The length of the longest geohash in common use.
+const GEOHASH_CHARS: usize = 12;
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -31,9 +34,24 @@ impl FromStr for Key {
             );
             return Err(Error::syntax("zkey", input, hint));
         }
+        let in_brackets = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        if let Some([a, b]) = in_brackets.and_then(numbers) {
+            let hint = format!("Write (lon,lat), as in ({a:?},{b:?}) if longitude came first.");
+            return Err(Error::syntax("zkey", input, hint));
+        }
+        if !text.is_empty() && text.len() <= GEOHASH_CHARS && geohash::decode(text).is_ok() {
+            let hint = format!("{FORMS} For a geohash, use zkey_from_geohash.");
+            return Err(Error::syntax("zkey", input, hint));
+        }
         match geometry::parse(input, "zkey", FORMS)? {
             Geometry::Point(point) => point.0.try_into(),
-            _ => Err(Error::syntax("zkey", input, FORMS).because("it is not a single point")),
+            _ => {
+                let hint = format!(
+                    "{FORMS} To measure from a line or polygon, use zshape_dwithin or \
+                     zshape_distance, or add ::zshape."
+                );
+                Err(Error::syntax("zkey", input, hint).because("it is not a single point"))
+            }
         }
     }
 }

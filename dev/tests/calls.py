@@ -17,6 +17,7 @@ FEATURE = f'{{"type": "Feature", "id": 7, "properties": {{"a": 1}}, "geometry": 
 SAMPLES = {
     "bigint": ["7"],
     "box": ["(0,0),(100,50)"],
+    "bytea": [r"\x01010000000000000000001d400000000000404740"],
     "cstring": ["(13.4,52.5)", "(13,52,14,53)", "u33d", "POINT(1 2)", "<(1,2),3>"],
     "double precision": ["13.4", "52.5"],
     "integer": ["1", "6"],

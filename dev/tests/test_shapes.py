@@ -105,7 +105,7 @@ def test_real_exports_load(db, text, expected):
         ('{"crs":{"properties":{"name":"EPSG:3857"}},' + SQUARE[1:], "22023", "EPSG:3857"),
         ('{"type":"Point","coordinates":[1492232,6894701]}', "22003", "projected"),
         ("POINT(9000 1)", "22003", "projected"),
-        ('{"type":"Point","coordinates":["1","2"]}', "22P02", "position"),
+        ('{"type":"Point","coordinates":["east","2"]}', "22P02", "position"),
         ('{"type":"Polygon","coordinates":[[0,0],[1,1]]}', "22P02", "position"),
         ('{"type":"Circle"}', "22P02", "Circle"),
         ('{"type":"Point","coordinates":[1,2]', "22P02", "EOF"),

@@ -99,6 +99,7 @@ pub fn raise(error: Error) -> ! {
         ErrorKind::InvalidArgument => PgSqlErrorCode::ERRCODE_INVALID_PARAMETER_VALUE,
         ErrorKind::DamagedBinary => PgSqlErrorCode::ERRCODE_INVALID_BINARY_REPRESENTATION,
         ErrorKind::LimitExceeded => PgSqlErrorCode::ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+        ErrorKind::UntranslatableCharacter => PgSqlErrorCode::ERRCODE_UNTRANSLATABLE_CHARACTER,
     };
     let in_server_encoding = |text: String| {
         let utf8 = CString::new(text.replace('\0', " ")).expect("no NUL is left");

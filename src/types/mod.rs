@@ -1,5 +1,6 @@
 //! The SQL types: how each is stored, read and written, and the functions that need no index.
 
+mod formats;
 pub mod planar;
 mod summary;
 mod tile;

@@ -3,6 +3,7 @@
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
+use geoprefix_core::geometry::{to_wkb, to_wkt};
 use geoprefix_core::shape::{Prepared, Shape, index};
 
 /// If `text` is a `T`, its output reads back as the same value.
@@ -18,6 +19,9 @@ pub fn check_shape(shape: &Shape) {
     let text = shape.to_string().parse::<Shape>().expect("output is valid input");
     assert_eq!(text.to_stored(), stored);
     assert_eq!(Shape::from_stored(&stored).as_ref(), Ok(shape));
+    for copy in [Shape::from_wkb(&to_wkb(shape.geometry())), to_wkt(shape.geometry()).parse()] {
+        assert_eq!(copy.expect("output is valid input").to_stored(), stored);
+    }
 
     let prepared = Prepared::new(shape);
     let has_points = shape.bbox().is_some();

@@ -24,17 +24,19 @@ impl<'a> Object<'a> {
 
     /// Reads each feature of a collection. A fault says which, by position and any id or name.
     pub fn features<T>(&self, mut convert: impl FnMut(Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let label = |number: usize, json| {
-            let feature = Self::members(json).ok();
-            let name = feature.and_then(|f| f.get("id").or_else(|| f.property(&["name"])));
-            let name = name.map_or_else(String::new, |name| format!(" ({})", excerpt(name)));
-            format!("feature {number}{name}")
-        };
         let mut number = 0;
         self.items("features", |json| {
             number += 1;
-            Self::read(json).and_then(&mut convert).map_err(|f| f.located(&label(number, json)))
+            let converted = Self::read(json).and_then(&mut convert);
+            converted.map_err(|f| f.located(&Self::members(json).unwrap_or_default().label(number)))
         })
+    }
+
+    /// Names a feature in an error, by its position and any id or name.
+    pub(super) fn label(&self, number: usize) -> String {
+        let name = self.get("id").or_else(|| self.property(&["name"]));
+        let name = name.map_or_else(String::new, |name| format!(" ({})", excerpt(name)));
+        format!("feature {number}{name}")
     }
 
     /// Converts the text of each item of an array, except for nulls.
@@ -144,6 +146,11 @@ impl Coordinates<'_, '_> {
                 Token::EndArray if length >= 2 => break,
                 Token::Number(number) if length < 2 => {
                     lon_lat[length] = text::number(number).ok_or_else(malformed)?;
+                }
+                // Some exporters quote their numbers.
+                Token::String(quoted) if length < 2 => {
+                    let number = text::number(text::trim(&as_text(quoted)));
+                    lon_lat[length] = number.ok_or_else(malformed)?;
                 }
                 // An array here is a vertex behind a misplaced bracket.
                 Token::BeginArray => return Err(malformed()),

@@ -1,10 +1,10 @@
-//! Tells GeoJSON from WKT, and hands the text to the right reader.
+//! Tells GeoJSON, WKT and hexadecimal WKB apart, and hands the text to the right reader.
 
 use geo_types::Geometry;
 
 use super::limits::{MAX_NUMBERS, MAX_VERTICES, too_many_vertices};
 use super::object::Object;
-use super::well_known;
+use super::{hex, well_known, wkb};
 use crate::{Result, interrupt, text};
 
 /// A geometry within the limits, with valid coordinates and closed rings.
@@ -13,6 +13,8 @@ pub(crate) fn parse(input: &str, type_name: &str, hint: &str) -> Result<Geometry
     let parsed = if body.starts_with('{') {
         refuse_oversized(body)?;
         Object::read(body).and_then(|object| object.geometry())
+    } else if let Some(bytes) = hex::decode(input, body) {
+        bytes.and_then(|bytes| wkb::parse(&bytes))
     } else {
         well_known::parse(input, body)
     };

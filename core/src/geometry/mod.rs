@@ -1,16 +1,24 @@
-//! Reads GeoJSON and WKT as they are really exported, and writes GeoJSON.
+//! Reads GeoJSON, WKT, WKB and encoded polylines as they are really exported, and writes them.
 
 mod crs;
+mod encoded;
 mod fault;
 mod geojson;
+mod hex;
 mod input;
 mod limits;
 mod object;
 mod output;
 mod rings;
+mod sequence;
 mod tally;
 mod well_known;
+mod wkb;
+mod wkb_output;
+mod wkt_output;
 
+pub use encoded::to_polyline;
+pub(crate) use encoded::{from_polyline, resembles_polyline};
 pub(crate) use fault::Parsed;
 pub(crate) use input::parse;
 pub(crate) use limits::too_deep;
@@ -18,4 +26,8 @@ pub use limits::{MAX_NESTING, MAX_VERTICES};
 pub(crate) use object::{Object, as_text};
 pub use output::to_geojson;
 pub(crate) use rings::rings;
+pub(crate) use sequence::for_each_object;
 pub(crate) use tally::Tally;
+pub(crate) use wkb::from_wkb;
+pub use wkb_output::to_wkb;
+pub use wkt_output::to_wkt;

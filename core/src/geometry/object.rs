@@ -33,19 +33,22 @@ struct Member<'a> {
     is_exact: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Object<'a>([Member<'a>; NAMES.len()]);
 
 impl<'a> Object<'a> {
     /// Refuses malformed JSON, and an object whose `crs` is not WGS84.
     pub fn read(json: &'a str) -> Parsed<Self> {
-        let object = Self::members(json)?;
-        if let Some(crs) = object.get("crs") {
+        Self::members(json)?.with_known_crs()
+    }
+
+    pub(super) fn with_known_crs(self) -> Parsed<Self> {
+        if let Some(crs) = self.get("crs") {
             let name =
                 Self::members(crs).ok().and_then(|crs| crs.property(&["name", "code", "href"]));
             check_crs(&as_text(name.unwrap_or(crs)))?;
         }
-        Ok(object)
+        Ok(self)
     }
 
     pub(super) fn members(json: &'a str) -> Parsed<Self> {
@@ -59,7 +62,7 @@ impl<'a> Object<'a> {
     }
 
     /// Reads from after the opening brace. `depth` counts the GeoJSON objects around this one.
-    fn rest_of(reader: &mut Reader<'a>, depth: usize) -> Parsed<Self> {
+    pub(super) fn rest_of(reader: &mut Reader<'a>, depth: usize) -> Parsed<Self> {
         // One more level is allowed for the collection that is split into features.
         if depth > MAX_NESTING + 1 {
             return Err(too_deep().into());
@@ -71,8 +74,8 @@ impl<'a> Object<'a> {
             let first = reader.token()?;
             let start = reader.here();
             match index.map(|index| NAMES[index]) {
-                Some("geometry" | "geometries" | "features") => {
-                    Self::skip_parts(reader, first, depth + 1)?;
+                Some(member @ ("geometry" | "geometries" | "features")) => {
+                    Self::skip_parts(reader, member, first, depth + 1)?;
                 }
                 _ => reader.skip(first)?,
             }
@@ -88,7 +91,7 @@ impl<'a> Object<'a> {
 
     /// Skips an object or an array of them, so that the first pass already finds one nested too
     /// deep.
-    fn skip_parts(reader: &mut Reader<'a>, first: Token, depth: usize) -> Parsed<()> {
+    fn skip_parts(reader: &mut Reader<'a>, member: &str, first: Token, depth: usize) -> Parsed<()> {
         let skip_part = |reader: &mut Reader<'a>, first: Token| match first {
             Token::BeginObject => Self::rest_of(reader, depth).map(drop),
             _ => Ok(reader.skip(first)?),
@@ -96,10 +99,20 @@ impl<'a> Object<'a> {
         if first != Token::BeginArray {
             return skip_part(reader, first);
         }
+        let mut number = 0;
         loop {
             match reader.token()? {
                 Token::EndArray => return Ok(()),
-                first => skip_part(reader, first)?,
+                Token::Null => {}
+                first => {
+                    number += 1;
+                    skip_part(reader, first).map_err(|fault| match (&fault, member) {
+                        (Fault::Syntax(_), "features") => {
+                            fault.located(&format!("feature {number}"))
+                        }
+                        _ => fault,
+                    })?;
+                }
             }
         }
     }

@@ -6,7 +6,7 @@ use super::rings::rings;
 use crate::{interrupt, memory};
 
 /// Room for the longest `f64`, such as `-2.2250738585072014e-308`.
-const NUMBER_BYTES: usize = 32;
+pub(super) const NUMBER_BYTES: usize = 32;
 
 /// Compact GeoJSON, with the fewest digits that give each number back exactly.
 ///

@@ -1,8 +1,10 @@
 //! Splits a GeoJSON file into its features.
 
 use super::value::Shape;
-use crate::geometry::{Object, Parsed, as_text};
-use crate::{Result, memory, text};
+use crate::error::excerpt;
+use crate::geometry::{Object, Parsed, as_text, for_each_object};
+use crate::json::{self, Reader, Token};
+use crate::{Error, ErrorKind, Result, memory, text};
 
 /// One GeoJSON feature.
 pub struct Feature {
@@ -12,22 +14,51 @@ pub struct Feature {
     pub shape: Shape,
 }
 
-/// A lone feature or geometry counts as a collection of one.
+/// Takes a collection, a lone feature or geometry, an array of those, or one on each line.
 pub fn features(input: &str) -> Result<Vec<Feature>> {
-    let all = Object::read(text::trim(input)).and_then(|top| match top.kind()?.as_str() {
-        "featurecollection" => top.features(feature),
-        _ => Ok(vec![feature(top)?]),
+    let mut all = Vec::new();
+    let read = for_each_object(text::trim(input), |object| {
+        match object.kind()?.as_str() {
+            "featurecollection" if all.is_empty() => all = object.features(feature)?,
+            "featurecollection" => memory::extend(&mut all, object.features(feature)?),
+            _ => memory::push(&mut all, feature(object)?),
+        }
+        Ok(())
     });
-    let hint = "Give a GeoJSON FeatureCollection, Feature or geometry.";
-    all.map_err(|fault| fault.into_error("zshape", input, hint))
+    let hint =
+        "Give a GeoJSON FeatureCollection, Feature or geometry, or one Feature on each line.";
+    read.map(|()| all).map_err(|fault| fault.into_error("zshape", input, hint))
 }
 
 fn feature(object: Object) -> Parsed<Feature> {
+    object.get("properties").map_or(Ok(()), check_storable)?;
     Ok(Feature {
         id: object.get("id").map(|id| copy(&as_text(id))),
         properties: object.get("properties").map(copy),
         shape: Shape(object.geometry()?),
     })
+}
+
+/// Refuses the strings that `jsonb` would, while it is still known which feature has them.
+fn check_storable(properties: &str) -> Parsed<()> {
+    let mut reader = Reader::new(properties);
+    loop {
+        if let Token::Name(string) | Token::String(string) = reader.token()?
+            && json::unquote(string).is_none()
+        {
+            // The two faults have different SQLSTATEs in `jsonb`.
+            let (kind, what) = if string.contains("\\u0000") {
+                (ErrorKind::UntranslatableCharacter, "\\u0000")
+            } else {
+                (ErrorKind::Syntax, "half of a surrogate pair")
+            };
+            let message = format!("jsonb cannot hold {what}, found in {}", excerpt(string));
+            return Err(Error::new(kind, message, "Remove it from the properties.").into());
+        }
+        if reader.depth() == 0 {
+            return Ok(());
+        }
+    }
 }
 
 /// `to_owned`, with an allocation that may fail.

@@ -7,8 +7,8 @@ use geo::CoordsIter;
 use geo_types::Geometry;
 
 use super::{edge, flatten};
-use crate::region::BBox;
-use crate::{Error, Key, Result, geometry, interrupt, text};
+use crate::region::{BBox, StoredCircle};
+use crate::{Error, ErrorKind, Key, Result, geometry, interrupt, text};
 
 /// A geometry within the limits of size and nesting, with its vertices as they were given.
 ///
@@ -24,6 +24,28 @@ use crate::{Error, Key, Result, geometry, interrupt, text};
 pub struct Shape(pub(super) Geometry);
 
 impl Shape {
+    /// Reads WKB, ISO or extended, in either byte order.
+    pub fn from_wkb(bytes: &[u8]) -> Result<Self> {
+        geometry::from_wkb(bytes).map(Self)
+    }
+
+    /// Reads an encoded polyline whose coordinates have `precision` decimal places.
+    pub fn from_polyline(text: &str, precision: i32) -> Result<Self> {
+        geometry::from_polyline(text, precision).map(|line| Self(line.into()))
+    }
+
+    /// Refuses any shape but a single point.
+    pub fn to_key(&self) -> Result<Key> {
+        match self.0 {
+            Geometry::Point(point) => point.0.try_into(),
+            _ => Err(Error::new(
+                ErrorKind::InvalidArgument,
+                "geometry is not a single point",
+                "Use zshape for lines, polygons and several points, and NULL for an empty point.",
+            )),
+        }
+    }
+
     pub fn geometry(&self) -> &Geometry {
         &self.0
     }
@@ -67,7 +89,28 @@ impl FromStr for Shape {
             input.parse::<BBox>().map(Self::from)
         } else {
             let hint = "Write GeoJSON or WKT. A cell needs a cast, as in 'u33d'::zcell.";
-            geometry::parse(input, "zshape", hint).map(Self)
+            geometry::parse(input, "zshape", hint).map(Self).map_err(|error| {
+                match hint_for_other_form(text::trim(input)) {
+                    Some(hint) if error.kind == ErrorKind::Syntax => {
+                        Error::syntax("zshape", input, hint)
+                    }
+                    _ => error,
+                }
+            })
         }
+    }
+}
+
+/// What to do with text that is no shape, but looks like something else that we can read.
+fn hint_for_other_form(text: &str) -> Option<&'static str> {
+    let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+    if text::numbers::<4>(list).is_some() {
+        Some("For the bounds west,south,east,north, add ::zbox.")
+    } else if text.starts_with(['<', '(']) && text.parse::<StoredCircle>().is_ok() {
+        Some("For a circle, add ::zcircle.")
+    } else if geometry::resembles_polyline(text) {
+        Some("For an encoded polyline, use zshape_from_polyline.")
+    } else {
+        None
     }
 }
