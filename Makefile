@@ -7,7 +7,7 @@ VENV := target/venv
 PYTHON := $(VENV)/bin/python
 HARNESS := python3 -m harness
 
-.PHONY: help demo psql cluster install uninstall package test test-all lint test-core test-postgres test-pgrx test-sql test-valgrind freeze bench python
+.PHONY: help demo psql map cluster install uninstall package test test-all lint test-core test-postgres test-pgrx test-sql test-valgrind freeze bench python
 .NOTPARALLEL:
 
 help:
@@ -18,6 +18,9 @@ demo: python ## Run radius queries on real places, on a throwaway server
 
 psql: python ## Open a prompt on the demo's data
 	@python3 -m demo --psql
+
+map: $(VENV)/ready ## Serve a web map whose tiles and searches come from SQL; takes MAP_ARGS
+	@$(PYTHON) -m demo.map $(MAP_ARGS)
 
 cluster: $(VENV)/ready ## Shard real places over three throwaway servers, and rebalance under load
 	@$(PYTHON) -m cluster
