@@ -12,7 +12,7 @@ from harness import system
 # WebGL is drawn in software. Playwright itself turns off Chromium's background networking.
 FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-quic"]
 TIMEOUT_MS = 120_000
-MADRID_TO_WARSAW = [(-3.7, 40.4), (-0.6, 44.8), (2.35, 48.85), (7.0, 51.2), (13.4, 52.5), (21, 52.2)]
+ROUTE = [(-0.6, 44.8), (2.3, 48.9), (8.7, 50.1), (11.6, 48.1), (16.4, 48.2), (21.0, 52.2)]
 
 
 @contextmanager
@@ -41,10 +41,10 @@ def click(page: Page, lon: float, lat: float) -> None:
 def screenshot(url: str, path: Path) -> None:
     with new_page() as page:
         page.goto(url)
-        page.evaluate("void map.jumpTo({center: [8.5, 47.3], zoom: 4.05})")
+        page.evaluate("void map.jumpTo({center: [10, 48.3], zoom: 4.3})")
         wait_until_drawn(page)
         page.get_by_text("Corridor", exact=True).click()
-        for lon, lat in MADRID_TO_WARSAW:
+        for lon, lat in ROUTE:
             click(page, lon, lat)
         page.locator("#matches").get_by_text("Warsaw", exact=True).wait_for()
         wait_until_drawn(page)

@@ -16,7 +16,9 @@ from tests.support import rows, value
 MARKUP = "<b>O'Hare</b> & <img src=x>"
 # These read lon and lat, which have no index.
 RADIUS = "SELECT name FROM places WHERE zkey(lon, lat) <-> zkey(%(lon)s, %(lat)s) <= %(meters)s"
-NEAREST = "SELECT name FROM places ORDER BY zkey(lon, lat) <-> zkey(%(lon)s, %(lat)s) LIMIT %(count)s"
+NEAREST = (
+    "SELECT name FROM places ORDER BY zkey(lon, lat) <-> zkey(%(lon)s, %(lat)s) LIMIT %(count)s"
+)
 CORRIDOR = "SELECT name FROM places WHERE zkey(lon, lat) <-> zshape(%(route)s::text) <= %(meters)s"
 FULL_SCANS = {"radius": RADIUS, "nearest": NEAREST, "corridor": CORRIDOR}
 
@@ -135,7 +137,9 @@ def test_the_page_draws_tiles_and_shows_each_search(server, atlas):
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
 
         def drawn(layer, name):
-            script = "([id, k]) => map.queryRenderedFeatures({layers: [id]}).map(f => f.properties[k])"
+            script = (
+                "([id, k]) => map.queryRenderedFeatures({layers: [id]}).map(f => f.properties[k])"
+            )
             browser.wait_until_drawn(page)
             return page.evaluate(script, [layer, name])
 

@@ -45,6 +45,7 @@ const map = new maplibregl.Map({
         layout: {
           "text-field": ["get", "name"], "text-font": ["sans-serif"], "text-size": 12, "text-padding": 8,
           "text-variable-anchor": ["left", "right"], "text-radial-offset": 0.7,
+          "symbol-sort-key": ["-", ["number", ["get", "population"], 0]],
         },
         paint: { "text-color": INK, "text-halo-color": "white", "text-halo-width": 1.5 } },
     ],
@@ -99,7 +100,7 @@ function listItem({ name, distance }) {
 
 function show(result) {
   const { matches = [], ranges = [], outline } = result ?? {};
-  map.getSource("matches").setData(collection(matches.map(({ point, name }) => feature(point, { name }))));
+  map.getSource("matches").setData(collection(matches.map(({ point, ...row }) => feature(point, row))));
   map.getSource("ranges").setData(collection(ranges.map(({ geometry }, n) => feature(geometry, { odd: n % 2 === 1 }))));
   map.getSource("outline").setData(outline ?? collection([]));
   element("matches").replaceChildren(...matches.map(listItem));

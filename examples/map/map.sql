@@ -1,8 +1,8 @@
 -- Tiles and searches for a web map, over these tables:
 --
---   places (id integer, name text, at zkey)   with a B-tree on at
---   countries (name text, shape zshape)       with a GiST index on shape
---   rivers (name text, shape zshape)          the same
+--   places (id integer, name text, population integer, at zkey), with a B-tree on at
+--   countries (name text, shape zshape), with a GiST index on shape
+--   rivers (name text, shape zshape), with the same
 
 -- The places of one tile, clustered by cell. A tile is eight cells wide at every zoom.
 --
@@ -38,11 +38,12 @@ SELECT (SELECT ztile_mvt('countries', z, x, y, shape, jsonb_build_object('name',
 $$;
 
 -- The three searches. PostgreSQL inlines them, so they are planned as if written in the query.
-CREATE TYPE map_match AS (id integer, name text, at zkey, distance float8);
+CREATE TYPE map_match AS (id integer, name text, population integer, at zkey, distance float8);
 
 CREATE FUNCTION map_radius(center zkey, meters float8)
 RETURNS SETOF map_match LANGUAGE sql STABLE AS $$
-SELECT id, name, at, at <-> center AS distance
+SELECT id, name, population, at,
+       at <-> center AS distance
 FROM places
 WHERE zkey_dwithin(at, center, meters)
 ORDER BY distance
@@ -50,7 +51,8 @@ $$;
 
 CREATE FUNCTION map_nearest(center zkey, how_many integer)
 RETURNS SETOF map_match LANGUAGE sql STABLE AS $$
-SELECT id, name, at, at <-> center AS distance
+SELECT id, name, population, at,
+       at <-> center AS distance
 FROM places
 ORDER BY distance
 LIMIT how_many
@@ -58,7 +60,8 @@ $$;
 
 CREATE FUNCTION map_corridor(route zshape, meters float8)
 RETURNS SETOF map_match LANGUAGE sql STABLE AS $$
-SELECT id, name, at, at <-> route AS distance
+SELECT id, name, population, at,
+       at <-> route AS distance
 FROM places
 WHERE zshape_dwithin(route, at, meters)
 ORDER BY zshape_locate(route, at), id

@@ -90,7 +90,7 @@ def search(db: Database, kind: str, query: dict[str, str]) -> dict[str, Any]:
     def rows(statement: str) -> list[dict[str, Any]]:
         return db.execute(statement, values).fetchall()
 
-    select = f"SELECT id, name, zkey_geojson(at) AS point, distance FROM {sql.matches}"
+    select = f"SELECT id, name, population, zkey_geojson(at) AS point, distance FROM {sql.matches}"
     matches = rows(select)
 
     # An application could stop here. The rest shows how the search was done.
