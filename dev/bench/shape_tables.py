@@ -38,6 +38,12 @@ class ShapeTables:
                 self._rivers()
             case "country_centres":
                 self._country_centres()
+            case "tile_centres":
+                self._tile_centres()
+            case "lonlat_countries":
+                self._mapped_countries(table, 4326)
+            case "mercator_countries":
+                self._mapped_countries(table, 3857)
             case "geoprefix_points" | "geography_points" | "geometry_points":
                 [system] = [s for s in (GEOPREFIX, GEOGRAPHY, GEOMETRY) if s.table == table]
                 self._bench.load(self._conn, system)
@@ -91,6 +97,29 @@ class ShapeTables:
             "country_centres",
             "SELECT row_number() OVER (ORDER BY hashint4(id)) - 1 AS n, * FROM geoprefix_countries",
         )
+
+    def _tile_centres(self) -> None:
+        """Tiles that contain some of the points, with the margin that both systems draw."""
+        self.need("centres")
+        self._make_centres(
+            "tile_centres",
+            """SELECT n, z, x, y, box, ST_GeomFromGeoJSON(zbox_geojson(box)) AS outline,
+                      mercator, ST_Transform(mercator, 4326) AS lonlat
+               FROM (SELECT n, key, 3 + n::int %% 9 AS z FROM centres WHERE n < 90) chosen,
+                    zkey_tile(key, z), zbox_tile(z, x, y, 0.0625) box,
+                    ST_TileEnvelope(z, x, y, margin => 0.0625) mercator""",
+        )
+
+    def _mapped_countries(self, table: str, srid: int) -> None:
+        """Whole countries for PostGIS, less the pole, which Mercator's projection can't reach."""
+        query = f"""SELECT id, ST_Transform(ST_Intersection(
+                        ST_GeomFromGeoJSON(shape::text), %s::geometry), {srid}) AS shape
+                    FROM geoprefix_countries"""
+        self.need("geoprefix_countries")
+        on_map = "SRID=4326;POLYGON((-180 -86, 180 -86, 180 86, -180 86, -180 -86))"
+        digest = hashlib.sha256("".join(self._country_layer.geometries).encode()).hexdigest()
+        # The digest makes other countries load afresh.
+        self._ensure(table, "gist (shape)", f"{query} -- {digest}", on_map)
 
     def _make_centres(self, table: str, query: str, *parameters: object) -> None:
         self._conn.execute(f"DROP TABLE IF EXISTS {table}")

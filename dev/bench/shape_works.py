@@ -146,6 +146,31 @@ COUNTRY = Work(
     ],
 )
 
+
+def _postgis_tile(system: str, table: str, shape: str, envelope: str) -> Peer:
+    sql = f"""SELECT id, ST_AsMVTGeom({shape}, ST_TileEnvelope(c.z, c.x, c.y)) AS geom
+              FROM {table} WHERE shape && {envelope}"""
+    # The timed query goes by bounding boxes, and leaves the rest to the clipping.
+    oracle = "SELECT id FROM lonlat_countries WHERE ST_Intersects(shape, c.outline)"
+    return Peer(Query(system, sql, f"{table}_index", "ST_AsMVT(found)"), target=3, oracle=oracle)
+
+
+TILE = Work(
+    "vector tiles of countries, 10 at each zoom from 3 to 11",
+    "tile_centres",
+    Query(
+        "geoprefix",
+        "SELECT id, shape FROM geoprefix_countries WHERE shape && c.box",
+        "geoprefix_countries_index",
+        "ztile_mvt('default', c.z, c.x, c.y, shape, jsonb_build_object('id', id))",
+    ),
+    [
+        _postgis_tile("ST_AsMVT", "lonlat_countries", "ST_Transform(shape, 3857)", "c.lonlat"),
+        _postgis_tile("ST_AsMVT, stored projected", "mercator_countries", "shape", "c.mercator"),
+    ],
+    whole=True,
+)
+
 WORKS = {
     "corridor": CORRIDOR,
     "nearest-road": NEAREST_ROAD,
@@ -154,6 +179,7 @@ WORKS = {
     "roads-in-box": ROADS_IN_BOX,
     "tag": TAG,
     "country": COUNTRY,
+    "tile": TILE,
 }
 ROAD_INDEX = "road-index"  # the time to build it, and its size
 ROWS = (*WORKS, ROAD_INDEX)

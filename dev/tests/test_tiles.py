@@ -54,11 +54,12 @@ def assert_like_postgis(db, wkt, z, x, y):
     ours = shapely.union_all(draw(db, wkt, z, x, y))
     tile = value(db, THEIRS, {"wkt": wkt, "z": z, "x": x, "y": y})
     theirs = shapely.union_all(shapely.make_valid(geometries(tile)))
-    # Only our margin wraps round the antimeridian. Slivers may round away on either side.
+    # Only our margin wraps round the antimeridian. On either side, rounding may lose a sliver,
+    # or a line that grazes the margin's border.
     inside = shapely.box(0, -256, 4096, 4352) if x in (0, 2**z - 1) else WITH_MARGIN
     for one, other in ((ours, theirs), (theirs, ours)):
         solid = one.buffer(-1) if one.area else one
-        assert (solid & inside).difference(other.buffer(2)).is_empty, (wkt, z, x, y)
+        assert (solid & inside.buffer(-1)).difference(other.buffer(2)).is_empty, (wkt, z, x, y)
     return not ours.is_empty
 
 
