@@ -488,6 +488,91 @@ CREATE AGGREGATE zbox_extent(shape zshape) (
 );
 COMMENT ON AGGREGATE zbox_extent(zshape) IS 'a box around the shapes, which may cross the antimeridian';
 
+CREATE FUNCTION zshape_line_add(state internal, k zkey) RETURNS internal
+    IMMUTABLE PARALLEL SAFE
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_line_add_wrapper';
+COMMENT ON FUNCTION zshape_line_add(internal, zkey) IS 'aggregate support';
+
+CREATE FUNCTION zshape_line_final(state internal) RETURNS zshape
+    IMMUTABLE STRICT PARALLEL SAFE
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_line_final_wrapper';
+COMMENT ON FUNCTION zshape_line_final(internal) IS 'aggregate support';
+
+CREATE AGGREGATE zshape_line(k zkey) (
+    SFUNC = zshape_line_add, STYPE = internal, FINALFUNC = zshape_line_final, PARALLEL = RESTRICTED
+);
+COMMENT ON AGGREGATE zshape_line(zkey) IS 'a line through the keys, in the order of its ORDER BY';
+
+CREATE FUNCTION zkey_azimuth(a zkey, b zkey) RETURNS float8
+    IMMUTABLE STRICT PARALLEL SAFE COST 100
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zkey_azimuth_wrapper';
+COMMENT ON FUNCTION zkey_azimuth(zkey, zkey) IS 'degrees clockwise from north, from a towards b';
+
+CREATE FUNCTION zkey_project(k zkey, meters float8, azimuth float8) RETURNS zkey
+    IMMUTABLE STRICT PARALLEL SAFE COST 100
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zkey_project_wrapper';
+COMMENT ON FUNCTION zkey_project(zkey, float8, float8) IS 'the place at a distance and an azimuth from k';
+
+CREATE FUNCTION zshape_length(shape zshape) RETURNS float8
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_length_wrapper';
+COMMENT ON FUNCTION zshape_length(zshape) IS 'geodesic metres along the lines of a shape';
+
+CREATE FUNCTION zshape_area(shape zshape) RETURNS float8
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_area_wrapper';
+COMMENT ON FUNCTION zshape_area(zshape) IS 'square metres of the polygons of a shape, on WGS84';
+
+CREATE FUNCTION zshape_centroid(shape zshape) RETURNS zkey
+    IMMUTABLE STRICT PARALLEL SAFE COST 400
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_centroid_wrapper';
+COMMENT ON FUNCTION zshape_centroid(zshape) IS 'the centre of mass in longitude and latitude';
+
+CREATE FUNCTION zshape_points(shape zshape) RETURNS SETOF zkey
+    IMMUTABLE STRICT PARALLEL SAFE COST 200 ROWS 100
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_points_wrapper';
+COMMENT ON FUNCTION zshape_points(zshape) IS 'the vertices, in order';
+
+CREATE FUNCTION zshape_type(shape zshape) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE COST 100
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_type_wrapper';
+COMMENT ON FUNCTION zshape_type(zshape) IS 'the GeoJSON type, such as Polygon';
+
+CREATE FUNCTION zshape_simplify(shape zshape, meters float8) RETURNS zshape
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_simplify_wrapper';
+COMMENT ON FUNCTION zshape_simplify(zshape, float8) IS 'the shape with fewer vertices, within a tolerance';
+
+CREATE FUNCTION zshape_clip(shape zshape, box zbox) RETURNS zshape
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_clip_wrapper';
+COMMENT ON FUNCTION zshape_clip(zshape, zbox) IS 'the part of the shape that lies in the box';
+
+CREATE FUNCTION zshape_is_valid(shape zshape) RETURNS boolean
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_is_valid_wrapper';
+COMMENT ON FUNCTION zshape_is_valid(zshape) IS 'whether the shape is valid by the rules of the OGC';
+
+CREATE FUNCTION zshape_invalid_reason(shape zshape) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_invalid_reason_wrapper';
+COMMENT ON FUNCTION zshape_invalid_reason(zshape) IS 'why and where the shape is invalid; NULL if it is valid';
+
+CREATE FUNCTION zcell_cover(region zcircle, bits integer) RETURNS zcell[]
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zcell_cover_circle_wrapper';
+COMMENT ON FUNCTION zcell_cover(zcircle, integer) IS 'the cells of this length that may hold a key of the circle';
+
+CREATE FUNCTION zcell_cover(region zbox, bits integer) RETURNS zcell[]
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zcell_cover_box_wrapper';
+COMMENT ON FUNCTION zcell_cover(zbox, integer) IS 'the cells of this length that may hold a key of the box';
+
+CREATE FUNCTION zcell_cover(region zshape, bits integer) RETURNS zcell[]
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zcell_cover_shape_wrapper';
+COMMENT ON FUNCTION zcell_cover(zshape, integer) IS 'the cells of this length that may hold a key of the shape';
+
 -- Web-map tiles.
 
 CREATE FUNCTION zbox_tile(z integer, x integer, y integer, margin double precision) RETURNS zbox

@@ -26,7 +26,7 @@ const LONGEST_GEODESIC: f64 = 20_003_932.0;
 /// to 1.5e-8 m, so this is sixty times the sum of both.
 const ROUNDING: f64 = 1e-6;
 
-static WGS84: LazyLock<Geodesic> = LazyLock::new(Geodesic::wgs84);
+pub(crate) static WGS84: LazyLock<Geodesic> = LazyLock::new(Geodesic::wgs84);
 
 /// Metres along the geodesic.
 pub fn distance(a: Key, b: Key) -> f64 {

@@ -11,6 +11,7 @@
 //! 4. [`cover`]: approximations of a region.
 //! 5. [`sweep`], [`nearest`], [`density`] and [`shape`]: searches, estimates and polygons.
 //! 6. [`gist`], [`summary`] and [`tile`]: an R-tree of shapes and circles, aggregates, and map tiles.
+//! 7. [`measure`]: lengths, areas, validity, and shapes made from others.
 
 mod axis;
 mod cell;
@@ -25,6 +26,7 @@ pub mod interrupt;
 pub mod json;
 mod key;
 mod key_text;
+pub mod measure;
 pub mod memory;
 pub mod nearest;
 mod rect;

@@ -284,3 +284,36 @@ fn a_cancelled_split_is_not_counted_as_memory() {
     assert_eq!(disc.bytes(), before);
     assert!(ask() && disc.bytes() > before);
 }
+
+/// A zigzag that narrows, so that Douglas and Peucker's method splits off one vertex at a time,
+/// closed into a valid polygon whose long edges all lie side by side.
+fn comb(size: usize) -> Shape {
+    let tooth =
+        |i: usize| ((i % 2) as f64 * (2.0 - i as f64 / size as f64), i as f64 / size as f64);
+    let ring = (0..size).map(tooth).chain([(-1.0, 1.0), (-1.0, 0.0)]);
+    shape(Polygon::new(ring.collect(), Vec::new()))
+}
+
+#[test]
+fn measures_can_be_cancelled_and_are_not_quadratic() {
+    use geoprefix_core::measure;
+
+    let half = BBox::new(0.5, 0.0, 3.0, 1.0).unwrap();
+    let works: [&dyn Fn(&Shape); 5] = [
+        &|comb| assert!(measure::area(comb) > 0.0),
+        &|comb| assert!(measure::centroid(comb).unwrap().is_some()),
+        &|comb| assert_eq!(measure::first_defect(comb), None),
+        &|comb| assert!(measure::simplify(comb, 1.0).is_ok()),
+        &|comb| assert_eq!(measure::type_name(&measure::clip(comb, half).unwrap()), "MultiPolygon"),
+    ];
+    for work in works {
+        let count = |size| {
+            let comb = comb(size);
+            checks(|| work(&comb))
+        };
+        assert_passes(1, count);
+        assert!(count(1 << 16) < 24 * count(1 << 12));
+        let comb = comb(1 << 12);
+        cancel_at(count(1 << 12) / 2, || work(&comb));
+    }
+}

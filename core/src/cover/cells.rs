@@ -76,6 +76,17 @@ pub fn cells(region: &dyn Region, budget: Budget) -> Result<Vec<CoverCell>> {
     Ok(done)
 }
 
+/// Every cell of `bits`, at most [`Cell::MAX_BITS`], that may contain a key of the region, sorted.
+pub fn cells_of_length(region: &dyn Region, bits: u32) -> Result<Vec<Cell>> {
+    const LIMIT: usize = 100_000;
+    let mut found = Vec::new();
+    if !gather(region, Cell::WORLD, bits, LIMIT, &mut found) {
+        let message = format!("the region meets over {LIMIT} cells of {bits} bits");
+        return Err(Error::new(ErrorKind::LimitExceeded, message, "Use fewer bits."));
+    }
+    Ok(memory::collect(found.into_iter().map(|each| each.cell)))
+}
+
 /// The smallest cell whose neighbours the region can't touch. A step includes its south and west
 /// edges, so those are the sides on which a region may touch the step beyond its bounds.
 fn enclosing_cell(region: &dyn Region) -> Option<Cell> {

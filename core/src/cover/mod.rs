@@ -31,6 +31,6 @@ mod cells;
 mod pieces;
 mod ranges;
 
-pub use cells::{Budget, CoverCell, cells};
+pub use cells::{Budget, CoverCell, cells, cells_of_length};
 pub use pieces::{Piece, pieces};
 pub use ranges::ranges;

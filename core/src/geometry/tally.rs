@@ -6,7 +6,7 @@ use super::limits::{MAX_VERTICES, too_many_vertices};
 use crate::{Error, ErrorKind, Result, axis, interrupt, memory};
 
 /// A vertex may be one turn past the antimeridian.
-const MAX_LONGITUDE: f64 = 540.0;
+pub(crate) const MAX_LONGITUDE: f64 = 540.0;
 
 /// Counts vertices as they are read, so that a geometry is refused as soon as it has too many.
 /// An empty part counts as one, since it takes memory too.

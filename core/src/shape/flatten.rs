@@ -14,7 +14,7 @@ use crate::{Rect, interrupt, memory};
 /// Undoes rounding past the globe's limits. Tiny values become zero, since their products would
 /// underflow in the exact tests.
 #[inline]
-pub(super) fn snap(vertex: Coord) -> Coord {
+pub(crate) fn snap(vertex: Coord) -> Coord {
     let snap = |degrees: f64, limit: f64| match degrees.abs() {
         size if size < 1e-100 => 0.0,
         size if size <= limit + SLACK => degrees.clamp(-limit, limit),

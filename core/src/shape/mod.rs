@@ -24,5 +24,6 @@ pub use codec::{Digest, HEADER_BYTES, digest_of};
 pub use distance::{Corridor, Route};
 pub(crate) use extents::path_extents;
 pub use features::{Feature, features};
+pub(crate) use flatten::snap;
 pub use prepared::Prepared;
 pub use value::Shape;
