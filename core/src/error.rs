@@ -7,6 +7,7 @@ pub enum ErrorKind {
     OutOfRange,
     InvalidArgument,
     DamagedBinary,
+    DamagedIndex,
     LimitExceeded,
     UntranslatableCharacter,
 }

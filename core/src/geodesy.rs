@@ -61,6 +61,11 @@ pub(crate) struct Parallel {
 impl Parallel {
     pub fn at(lat: f64) -> Self {
         let (sin, cos) = lat.to_radians().sin_cos();
+        Self::from_sin_cos(sin, cos)
+    }
+
+    #[inline]
+    fn from_sin_cos(sin: f64, cos: f64) -> Self {
         let stretch = 1.0 / (1.0 - ECCENTRICITY_SQUARED * sin * sin).sqrt();
         Self {
             radius: EQUATORIAL_RADIUS * stretch * cos,
@@ -82,8 +87,9 @@ impl Chord {
     const SHORT: f64 = 1.5e6;
 
     /// `lon_radius` stands for `to.radius` in the longitude term, to bound a band of parallels.
+    #[inline]
     fn new(from: Parallel, to: Parallel, lon_radius: f64, lon_degrees: f64) -> Self {
-        let half_sine = (0.5 * lon_degrees).to_radians().sin();
+        let half_sine = sine((0.5 * lon_degrees).to_radians());
         Self {
             across: (to.radius - from.radius).powi(2)
                 + 4.0 * from.radius * lon_radius * half_sine * half_sine,
@@ -165,13 +171,30 @@ pub struct Origin {
     key: Key,
     lon: f64,
     lat: f64,
+    sin_lat: f64,
+    cos_lat: f64,
     parallel: Parallel,
 }
 
 impl Origin {
     pub fn new(key: Key) -> Self {
         let position = key.position();
-        Self { key, lon: position.x, lat: position.y, parallel: Parallel::at(position.y) }
+        let (sin_lat, cos_lat) = position.y.to_radians().sin_cos();
+        let parallel = Parallel::from_sin_cos(sin_lat, cos_lat);
+        Self { key, lon: position.x, lat: position.y, sin_lat, cos_lat, parallel }
+    }
+
+    /// [`Parallel::at`], but for a latitude close by with no call of a trigonometric function. The
+    /// angle-sum formulas add a few roundings of 1e-9 m, which `ROUNDING` allows for.
+    #[inline]
+    fn parallel_at(&self, lat: f64) -> Parallel {
+        let angle = (lat - self.lat).to_radians();
+        if angle.abs() > SMALL_ANGLE {
+            return Parallel::at(lat);
+        }
+        let (sin, cos) = (sine(angle), cosine_of_small(angle));
+        let cos_lat = (self.cos_lat * cos - self.sin_lat * sin).max(0.0);
+        Parallel::from_sin_cos(self.sin_lat * cos + self.cos_lat * sin, cos_lat)
     }
 
     pub fn key(&self) -> Key {
@@ -207,9 +230,10 @@ impl Origin {
     }
 
     /// Bounds on the distance to `key`, from the chord.
+    #[inline]
     pub fn bounds(&self, key: Key) -> DistanceBounds {
         let position = key.position();
-        let parallel = Parallel::at(position.y);
+        let parallel = self.parallel_at(position.y);
         let chord = Chord::new(self.parallel, parallel, parallel.radius, position.x - self.lon);
         DistanceBounds { least: chord.least_distance(), greatest: chord.greatest_distance() }
     }
@@ -222,7 +246,7 @@ impl Origin {
     /// No key of `rect` is nearer. Each term of the chord takes its least value in the rectangle.
     pub fn least_distance(&self, rect: Rect) -> f64 {
         let (south, north) = (LAT.position(rect.south), LAT.position(rect.north));
-        let (south_edge, north_edge) = (Parallel::at(south), Parallel::at(north));
+        let (south_edge, north_edge) = (self.parallel_at(south), self.parallel_at(north));
         let nearest = if self.lat < south {
             south_edge
         } else if self.lat > north {
@@ -242,7 +266,7 @@ impl Origin {
         let north = if rect.north == u32::MAX { u32::MAX } else { rect.north - y };
         let lat = f64::from(south.min(north)) * LAT.step_degrees();
         let lon = f64::from((x - rect.west).min(rect.east - x)) * LON.step_degrees();
-        let to_plane = self.parallel.radius * lon.min(90.0).to_radians().sin();
+        let to_plane = self.parallel.radius * sine(lon.min(90.0).to_radians());
         (to_plane.min(LEAST_CURVATURE_RADIUS * lat.to_radians()) - ROUNDING).max(0.0)
     }
 
@@ -271,4 +295,23 @@ fn lon_gap(lon: f64, rect: Rect) -> f64 {
     } else {
         0.0
     }
+}
+
+/// Up to this many radians, about 600 km, five terms of a Taylor series are within 3e-17.
+const SMALL_ANGLE: f64 = 0.1;
+
+#[inline]
+fn sine(angle: f64) -> f64 {
+    if angle.abs() > SMALL_ANGLE {
+        return angle.sin();
+    }
+    let x = angle * angle;
+    angle
+        * (1.0 + x * (-1.0 / 6.0 + x * (1.0 / 120.0 + x * (-1.0 / 5040.0 + x * (1.0 / 362_880.0)))))
+}
+
+#[inline]
+fn cosine_of_small(angle: f64) -> f64 {
+    let x = angle * angle;
+    1.0 + x * (-0.5 + x * (1.0 / 24.0 + x * (-1.0 / 720.0 + x * (1.0 / 40_320.0))))
 }

@@ -14,6 +14,7 @@
 //! 7. [`measure`]: lengths, areas, validity, and shapes made from others.
 
 mod axis;
+pub mod btree;
 mod cell;
 pub mod cover;
 pub mod density;

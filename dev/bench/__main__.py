@@ -17,7 +17,8 @@ from bench.check import CheckError
 from bench.context import CACHE, OUTPUT, Bench
 from bench.results import Results
 from bench.sections import SECTIONS
-from bench.shape_works import ROWS
+from bench.sections.points import WORKS as POINT_ROWS
+from bench.shape_works import ROWS as SHAPE_ROWS
 from bench.systems import GEOPREFIX, POSTGIS, SYSTEMS
 from bench.workloads import COUNTRIES, GROWTH, WORKLOADS
 from harness import HarnessError, build, postgres
@@ -25,6 +26,7 @@ from harness.server import Server
 from harness.system import ensure_packages, say
 
 POINTS, QUICK_POINTS = 1_000_000, 200_000
+ROWS = [*POINT_ROWS, *SHAPE_ROWS]
 BUFFER_BYTES_PER_ROW = 130  # holds the average system's table and index
 
 
@@ -33,14 +35,16 @@ def main() -> None:
     count = options.points or (QUICK_POINTS if options.quick else POINTS)
     sections = options.sections or [s for s in SECTIONS if not (options.quick and s == "growth")]
     if (options.only or options.rows) and not options.sections:
-        sections = ["queries"] * bool(options.only) + ["shapes"] * bool(options.rows)
+        sections = ["queries"] * bool(options.only)
+        for section, its_rows in (("points", POINT_ROWS), ("shapes", SHAPE_ROWS)):
+            sections += [section] * any(row in its_rows for row in options.rows or ())
     rows = options.rows or ROWS
     systems = [s for s in SYSTEMS if s is GEOPREFIX or s.name in (options.systems or [s.name])]
     workloads = [w for w in WORKLOADS if w.name in (options.only or [w.name])]
     packages = {package for system in systems for package in system.packages}
     if "queries" in sections and any(w.layer == COUNTRIES for w in workloads):
         packages.update(POSTGIS)  # repairs the downloaded ones
-    if "shapes" in sections:
+    if {"points", "shapes"} & set(sections):
         packages.update(POSTGIS)
     effort = timing.QUICK if options.quick else timing.FULL
     tables = len(systems) + 1 + 3 * GROWTH * ("growth" in sections)
@@ -114,13 +118,14 @@ def _options() -> argparse.Namespace:
         "--rows",
         type=_names(ROWS),
         metavar="ROW,...",
-        help=", ".join(ROWS) + "; implies --sections shapes unless that is given",
+        help=", ".join(ROWS) + "; implies --sections points or shapes unless that is given",
     )
     add(
         "--systems",
         type=_names(systems),
         metavar="NAME,...",
-        help=", ".join(systems) + "; geoprefix always runs, and so does PostGIS in shapes",
+        help=", ".join(systems)
+        + "; geoprefix always runs, and so does every peer in points and shapes",
     )
     add(
         "--data",

@@ -14,7 +14,7 @@ from bench.database import Connection
 from bench.systems import System
 from bench.workloads import Arguments, Workload
 
-FLOAT8, INT8 = (psycopg.postgres.types[name].oid for name in ("float8", "int8"))
+FLOAT8 = psycopg.postgres.types["float8"].oid
 
 _numbers = itertools.count()
 
@@ -29,8 +29,7 @@ class Statement:
         self._name = b"bench_%d" % next(_numbers) if mode == "prepared" else None
         if self._name:
             text = template.format_map({f: f"${n}" for n, f in enumerate(self._fields, 1)})
-            types = [INT8 if field.endswith("_key") else FLOAT8 for field in self._fields]
-            _checked(self._pg.prepare(self._name, text.encode(), types))
+            _checked(self._pg.prepare(self._name, text.encode(), [FLOAT8] * len(self._fields)))
 
     def run(self, arguments: Arguments) -> tuple[int, PGresult]:
         """The round trip in nanoseconds, and its result."""

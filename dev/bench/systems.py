@@ -200,13 +200,4 @@ EARTHDISTANCE = System(
 )
 
 # No peer: it answers no spatial question, and shows what fetching the rows alone costs.
-LIMIT = System(
-    "limit",
-    "bigint copy of the key, B-tree",
-    columns="zkey(lon, lat)::bigint AS at",
-    index="btree (at)",
-    queries={"range": FROM + "at > {low_key} AND at <= {high_key}"},
-    exact=False,
-)
-
 SYSTEMS = (GEOPREFIX, GEOGRAPHY, GEOMETRY, SUBDIVIDED, POINT, LATLON, Q3C, EARTHDISTANCE)

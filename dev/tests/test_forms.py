@@ -299,7 +299,7 @@ def test_workers_share_a_large_region(indexed, leader):
     )
     region = f"FROM t WHERE zkey_dwithin(at, {CENTER}, 9000)"
     found = assert_indexed(indexed, f"SELECT id {region}", force=False)
-    node = scan(indexed, f"SELECT count(*) {region}")
+    node = scan(indexed, f"SELECT sum(1) {region}")
     assert node["Parallel Aware"]
     assert node["Matches"] == len(found)
     restarted = (

@@ -64,10 +64,12 @@ fn is_built_in(object: Oid) -> bool {
     object.to_u32() < pg_sys::FirstNormalObjectId
 }
 
-/// The name of a type, if it is one of this extension's or a built-in one that regions are made of.
+/// The name of a type, if it is one of this extension's or a built-in one that its scans use.
 pub fn type_name(type_oid: Oid) -> Option<&'static str> {
     match type_oid {
         pg_sys::FLOAT8OID => Some("float8"),
+        pg_sys::INT4OID => Some("int4"),
+        pg_sys::INT8OID => Some("int8"),
         pg_sys::POINTOID => Some("point"),
         pg_sys::BOXOID => Some("box"),
         _ if is_built_in(type_oid) => None,

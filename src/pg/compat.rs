@@ -45,18 +45,66 @@ pub unsafe fn attribute<'a>(
     }
 }
 
-/// Adds one to the index's `idx_tup_fetch`, as `index_fetch_heap` does.
+/// An index's counters in `pg_stat_all_indexes`.
+pub struct IndexCounters<'a> {
+    pub scans: &'a mut i64,
+    pub entries_read: &'a mut i64,
+    pub rows_fetched: &'a mut i64,
+}
+
+/// `None` if counting is off.
 ///
 /// # Safety
-/// `index` is open, and has been read.
-pub unsafe fn count_heap_fetch(index: pg_sys::Relation) {
-    // SAFETY: reading an index sets up its counters, unless they are turned off.
-    let Some(status) = (unsafe { (*index).pgstat_info.as_mut() }) else { return };
+/// `index` is open, and the result is dropped before the next call into PostgreSQL.
+#[inline]
+pub unsafe fn index_counters<'a>(index: pg_sys::Relation) -> Option<IndexCounters<'a>> {
+    // SAFETY: the caller's promise. From PostgreSQL 15, the counters are found on first use.
+    let status = unsafe {
+        #[cfg(not(feature = "pg14"))]
+        if (*index).pgstat_info.is_null() && (*index).pgstat_enabled {
+            pg_sys::pgstat_assoc_relation(index);
+        }
+        (*index).pgstat_info.as_mut()?
+    };
     #[cfg(any(feature = "pg14", feature = "pg15"))]
-    let fetched = &mut status.t_counts.t_tuples_fetched;
+    let pg_sys::PgStat_TableCounts {
+        t_numscans: scans,
+        t_tuples_returned: entries_read,
+        t_tuples_fetched: rows_fetched,
+        ..
+    } = &mut status.t_counts;
     #[cfg(not(any(feature = "pg14", feature = "pg15")))]
-    let fetched = &mut status.counts.tuples_fetched;
-    *fetched += 1;
+    let pg_sys::PgStat_TableCounts {
+        numscans: scans,
+        tuples_returned: entries_read,
+        tuples_fetched: rows_fetched,
+        ..
+    } = &mut status.counts;
+    Some(IndexCounters { scans, entries_read, rows_fetched })
+}
+
+/// A B-tree's root, pinned and locked for reading, or an invalid buffer if the index is empty.
+///
+/// # Safety
+/// `index` is an open B-tree, and the call is under `intact`.
+pub unsafe fn btree_root(index: pg_sys::Relation) -> pg_sys::Buffer {
+    let shared = pg_sys::BUFFER_LOCK_SHARE as i32;
+    // SAFETY: the caller's promise. The table is needed only to make a root, which a reader never does.
+    unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        return super::ffi::_bt_getroot(index, shared);
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        return super::ffi::_bt_getroot(index, std::ptr::null_mut(), shared);
+    }
+}
+
+/// Whether `old_snapshot_threshold`, which PostgreSQL 17 removed, lets VACUUM outrun a snapshot.
+pub fn snapshots_can_expire() -> bool {
+    #[cfg(any(feature = "pg17", feature = "pg18"))]
+    return false;
+    // SAFETY: a setting that is fixed at the server's start.
+    #[cfg(not(any(feature = "pg17", feature = "pg18")))]
+    return unsafe { pg_sys::old_snapshot_threshold } >= 0;
 }
 
 /// Whether the current user may call a function.

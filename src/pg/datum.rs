@@ -52,6 +52,26 @@ impl Stored for f64 {
     }
 }
 
+impl Stored for i32 {
+    const SQL_NAME: &'static str = "int4";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        datum.value() as Self
+    }
+}
+
+impl Stored for i64 {
+    const SQL_NAME: &'static str = "int8";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        datum.value() as Self
+    }
+
+    fn into_datum(self) -> Datum {
+        self.into()
+    }
+}
+
 impl Stored for pg_sys::Point {
     const SQL_NAME: &'static str = "point";
 

@@ -26,6 +26,7 @@ macro_rules! tagged {
 }
 
 tagged!(
+    Aggref = T_Aggref,
     BoolExpr = T_BoolExpr,
     Const = T_Const,
     CurrentOfExpr = T_CurrentOfExpr,
@@ -34,7 +35,8 @@ tagged!(
     OpExpr = T_OpExpr,
     RelabelType = T_RelabelType,
     RowCompareExpr = T_RowCompareExpr,
-    ScalarArrayOpExpr = T_ScalarArrayOpExpr
+    ScalarArrayOpExpr = T_ScalarArrayOpExpr,
+    Var = T_Var
 );
 
 /// A valid expression tree of the query being planned or run.

@@ -65,6 +65,27 @@ unsafe extern "C-unwind" {
         map: *mut pg_sys::Buffer,
     ) -> u8;
 
+    // storage/bufmgr.h
+    pub fn ReadBuffer(relation: pg_sys::Relation, block: pg_sys::BlockNumber) -> pg_sys::Buffer;
+    pub fn LockBuffer(buffer: pg_sys::Buffer, mode: c_int);
+    pub fn ReleaseBuffer(buffer: pg_sys::Buffer);
+    pub fn BufferGetBlockNumber(buffer: pg_sys::Buffer) -> pg_sys::BlockNumber;
+
+    // access/nbtree.h
+    #[cfg(any(feature = "pg14", feature = "pg15"))]
+    pub fn _bt_getroot(index: pg_sys::Relation, lock: c_int) -> pg_sys::Buffer;
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    pub fn _bt_getroot(
+        index: pg_sys::Relation,
+        table: pg_sys::Relation,
+        lock: c_int,
+    ) -> pg_sys::Buffer;
+    pub fn _bt_metaversion(
+        index: pg_sys::Relation,
+        is_version_4: *mut bool,
+        may_deduplicate: *mut bool,
+    );
+
     // storage/predicate.h
     pub fn PredicateLockPage(
         table: pg_sys::Relation,

@@ -10,6 +10,7 @@ pub const CANDIDATES_PER_MATCH: f64 = 1.5;
 /// In units of `cpu_operator_cost`. The last is PostgreSQL's own charge for each level.
 const QUEUEING_A_ROW: f64 = 12.0;
 const VISITING_A_ROW: f64 = 8.0;
+const SUMMING_A_KEY: f64 = 0.4;
 const DESCENDING_A_LEVEL: f64 = 50.0;
 
 /// What one search has to do. In a nested loop, it is that for one outer row.
@@ -74,6 +75,24 @@ pub fn scan_cost(work: &Work, method: Method, settings: &Settings) -> ScanCost {
 
     let processes = processes(method.workers, settings);
     ScanCost { rows: work.rows / processes, startup, total: startup + io + cpu / processes }
+}
+
+/// The cost of computing aggregates from the index, which makes no row for a match. A long run of
+/// leaves is priced as sequential, and only a row that is not all-visible costs what it does in a scan.
+pub fn aggregate_cost(work: &Work, order: Order, groups: f64, settings: &Settings) -> ScanCost {
+    let startup =
+        scan_cost(work, Method { order, is_index_only: true, workers: 0 }, settings).startup;
+    let PageCosts { random, sequential } = work.page_costs;
+    let scattered = work.index_pages_read.min(work.passes * DESCENTS_PER_REGION);
+    let leaves = scattered * random + (work.index_pages_read - scattered) * sequential;
+    let visits = heap_io(work, order) + work.matches * VISITING_A_ROW * settings.cpu_operator_cost;
+    let keys = work.entries * SUMMING_A_KEY * settings.cpu_operator_cost;
+    let total = startup
+        + leaves
+        + (1.0 - work.all_visible_fraction) * visits
+        + keys
+        + groups * settings.cpu_tuple_cost;
+    ScanCost { rows: groups, startup: startup + (total - startup) / groups.max(1.0), total }
 }
 
 /// The cost of reading every match's page. As in `cost_index`, it lies between that for scattered
@@ -156,6 +175,13 @@ mod tests {
         assert!(total(WORK, Method { order: Order::Any, ..PLAIN }) < total(WORK, PLAIN));
         assert!(total(clustered, PLAIN) < total(WORK, PLAIN) / 20.0);
         assert_eq!(total(clustered, nearest), total(WORK, nearest));
+    }
+
+    #[test]
+    fn aggregates_cost_less_than_rows_unless_the_heap_must_be_visited() {
+        let aggregate = |work| aggregate_cost(&work, Order::Forward, 1.0, &SETTINGS).total;
+        assert!(aggregate(WORK) < total(WORK, Method { is_index_only: true, ..PLAIN }) / 2.0);
+        assert!(aggregate(Work { all_visible_fraction: 0.0, ..WORK }) > 0.99 * total(WORK, PLAIN));
     }
 
     #[test]

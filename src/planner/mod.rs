@@ -1,6 +1,7 @@
 //! Finds location predicates in a query, estimates them, prunes partitions and offers the scan.
 
 mod access;
+mod aggregate;
 mod clause;
 mod cost;
 mod paths;
@@ -14,7 +15,7 @@ mod work;
 use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting};
 
 use crate::pg::planner::hooks::{self, Hooks};
-use crate::pg::planner::{NewChild, Relation, Settings};
+use crate::pg::planner::{Grouping, NewChild, Relation, Settings};
 
 static ENABLE_SCAN: GucSetting<bool> = GucSetting::<bool>::new(true);
 
@@ -36,6 +37,13 @@ impl Hooks for Planner {
     fn table_has_paths(table: Relation<'_>) {
         if ENABLE_SCAN.get() && Settings::current().enable_index_scan {
             paths::offer(table);
+        }
+    }
+
+    fn grouping_has_paths(grouping: Grouping<'_>) {
+        let settings = Settings::current();
+        if ENABLE_SCAN.get() && settings.enable_index_scan && settings.enable_index_only_scan {
+            aggregate::offer(grouping);
         }
     }
 

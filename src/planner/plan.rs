@@ -3,7 +3,7 @@
 use super::access::{Access, BTreeIndex};
 use crate::pg::expr::Expr;
 use crate::pg::planner::{Clause, CustomPath, PathKeys, PlannedScan, Relation};
-use crate::scan::plan::{ClausePlace, Distance, Order, ScanPath, ScanPlan};
+use crate::scan::plan::{Aggregation, ClausePlace, Distance, Order, ScanPath, ScanPlan};
 
 impl CustomPath for ScanPath {
     type Scan = ScanPlan;
@@ -14,13 +14,28 @@ impl CustomPath for ScanPath {
         order: PathKeys<'q>,
         clauses: &[Clause<'q>],
     ) -> PlannedScan<'q, ScanPlan> {
+        let btree = self.btree(table);
+        self.plan_with(&btree, order, clauses, None)
+    }
+}
+
+impl ScanPath {
+    pub(super) fn btree<'q>(&self, table: Relation<'q>) -> BTreeIndex<'q> {
         let is_chosen = |btree: &BTreeIndex| {
             btree.index.oid() == self.index && btree.key_column == self.key_column
         };
-        let btree =
-            BTreeIndex::all_of(table).into_iter().find(is_chosen).expect("the path has an index");
+        BTreeIndex::all_of(table).into_iter().find(is_chosen).expect("the path has an index")
+    }
+
+    pub(super) fn plan_with<'q>(
+        self,
+        btree: &BTreeIndex<'q>,
+        order: PathKeys<'q>,
+        clauses: &[Clause<'q>],
+        aggregation: Option<Aggregation<Expr<'q>>>,
+    ) -> PlannedScan<'q, ScanPlan> {
         let access =
-            Access::new(&btree, clauses).expect("the clauses matched when the path was made");
+            Access::new(btree, clauses).expect("the clauses matched when the path was made");
         let distance = (self.order == Order::Nearest)
             .then(|| access.distance_in(order).expect("the path is by distance"));
 
@@ -33,6 +48,10 @@ impl CustomPath for ScanPath {
         let scan_keys = access.scan_keys().map(|key| key.map(&mut place)).collect();
         let nearest_to =
             distance.map(|to| Distance { form: to.form, argument: place(&to.argument) });
+        let aggregation = aggregation.map(|how| Aggregation {
+            cell_bits: how.cell_bits.as_ref().map(&mut place),
+            columns: how.columns,
+        });
 
         let first_region_clause = expressions.len();
         let key_clauses = access.key_clauses.iter().map(|key| key.clause);
@@ -50,6 +69,8 @@ impl CustomPath for ScanPath {
             condition,
             scan_keys,
             nearest_to,
+            unneeded_sort_column: nearest_to.and_then(|_| access.table.unneeded_sort_column()),
+            aggregation,
             first_region_clause,
             first_key_clause: first_region_clause + access.region_clauses.len(),
             security_order: clauses.iter().filter_map(find).collect(),

@@ -1,22 +1,19 @@
 //! The cursor that reads ahead: it gathers a batch of matching entries, and then fetches their rows.
 //!
-//! That lets it prefetch the heap and visit it in page order. It only goes onward, and keeps nothing
-//! of an entry but its key.
-
-use geoprefix_core::KeyRange;
-use geoprefix_core::sweep::Direction;
+//! That lets it prefetch the heap and visit it in page order. It only goes onward. Its entries come
+//! from the leaf reader where that can serve, and otherwise from PostgreSQL's own scan.
 
 use super::counts::{Counts, Shared};
-use super::cursor::{self, EntryCursor};
 use super::dead::DeadEntries;
-use super::plan::Order;
+use super::leaves::Leaves;
+use super::plan::{Order, ScanPlan};
+use super::read_ahead::ReadAhead;
+use super::search::Search;
 use super::walk::Walk;
 use crate::pg::error::check_for_interrupts;
-use crate::pg::executor::{BTreeScan, Fetched, IndexEntry, PREFETCH_GROUP, Rows, Values};
-use crate::pg::planner;
+use crate::pg::executor::{BTreeScan, Fetched, IndexEntry, PREFETCH_GROUP, Rows};
+use crate::pg::planner::Direction;
 
-/// Entries are read from the B-tree this many at a time.
-const READ_AHEAD: usize = 64;
 /// Batches double from the first size to the largest, so that a LIMIT wastes little.
 const FIRST_BATCH: usize = 32;
 const LARGEST_BATCH: usize = 16_384;
@@ -24,62 +21,105 @@ const LARGEST_BATCH: usize = 16_384;
 const SORTED_BATCH: usize = 512;
 
 pub struct Batched<'q> {
-    btree: BTreeScan<'q>,
+    pub index: ReadAhead<'q, 64>,
+    leaves: Option<Leaves<'q>>,
+    /// What is left for PostgreSQL's scan: all the search, or after the leaf reader the NULL keys.
+    pub walk: Option<Walk>,
     rows: Rows<'q>,
     order: Order,
-    /// Entries that have been read, and the positions of those that the walk has not seen.
-    read: Box<[IndexEntry; READ_AHEAD]>,
-    unseen: std::ops::Range<usize>,
-    next_read: usize,
     /// Entries that match, of which the first `served` have been dealt with.
     batch: Vec<IndexEntry>,
     served: usize,
     next_batch: usize,
     dead: DeadEntries,
-    pub counts: Counts,
 }
 
 impl<'q> Batched<'q> {
-    pub fn new(btree: BTreeScan<'q>, rows: Rows<'q>, order: Order) -> Self {
+    /// # Panics
+    /// If the rows need more of an entry than its key, which only the leaf reader keeps.
+    pub fn new(
+        btree: BTreeScan<'q>,
+        leaves: Option<Leaves<'q>>,
+        rows: Rows<'q>,
+        order: Order,
+    ) -> Self {
+        assert!(leaves.is_some() || !rows.needs_other_columns());
         Self {
-            btree,
+            index: ReadAhead::new(btree),
+            leaves,
+            walk: None,
             rows,
             order,
-            read: Box::new([IndexEntry::default(); READ_AHEAD]),
-            unseen: 0..0,
-            next_read: READ_AHEAD,
-            batch: Vec::new(),
+            batch: Vec::with_capacity(FIRST_BATCH),
             served: 0,
             next_batch: FIRST_BATCH,
             dead: DeadEntries::default(),
-            counts: Counts::default(),
+        }
+    }
+
+    pub fn reads_leaves(&self) -> bool {
+        self.leaves.is_some()
+    }
+
+    pub fn start(&mut self, search: Search, plan: &ScanPlan) {
+        match &mut self.leaves {
+            Some(_) if !self.index.btree.has_values() => {}
+            Some(leaves) => {
+                self.walk = search.owes_null_keys.then(Walk::null_keys);
+                leaves.start(search);
+            }
+            None => self.walk = Some(Walk::new(search, plan, false, &mut self.index)),
         }
     }
 
     /// Puts the next row in the scan's slot.
     #[inline]
-    pub fn next_row(&mut self, walk: &mut Walk, shared: Option<&Shared>) -> bool {
-        while self.served < self.batch.len() || self.gather(walk, shared) {
+    pub fn next_row(&mut self, shared: Option<&Shared>) -> bool {
+        while self.served < self.batch.len() || self.gather(shared) {
             let entry = self.batch[self.served];
             self.served += 1;
-            if entry.all_visible || self.fetch(&entry) {
-                if self.rows.is_index_only() {
-                    self.rows.store_key(&entry);
-                }
-                return true;
+            if !entry.is_all_visible() && !self.fetch(self.served - 1) {
+                continue;
             }
+            if self.rows.is_index_only() {
+                self.rows.store_key(&entry);
+                if let Some(leaves) =
+                    self.leaves.as_mut().filter(|_| self.rows.needs_other_columns())
+                {
+                    // SAFETY: `gather` takes one leaf at a time for such rows, and runs only when
+                    // the executor asks for a row.
+                    unsafe { leaves.store_other_columns(&mut self.rows, &entry) };
+                }
+            }
+            return true;
         }
         false
     }
 
-    /// Fetches the row of the entry last served, and says whether it is visible.
-    fn fetch(&mut self, entry: &IndexEntry) -> bool {
-        let position = self.served - 1;
-        if position.is_multiple_of(PREFETCH_GROUP) && self.served < self.batch.len() {
+    /// The entries of the next batch whose rows are visible, which may be none. `None` at the end.
+    pub fn next_visible(&mut self) -> Option<&[IndexEntry]> {
+        self.gather(None).then_some(())?;
+        let mut kept =
+            self.batch.iter().position(|entry| !entry.is_all_visible()).unwrap_or(self.batch.len());
+        let first_in_doubt = kept;
+        for position in first_in_doubt..self.batch.len() {
+            if self.batch[position].is_all_visible() || self.fetch(position) {
+                self.batch[kept] = self.batch[position];
+                kept += 1;
+            }
+        }
+        self.served = self.batch.len();
+        Some(&self.batch[..kept])
+    }
+
+    /// Fetches the row of an entry of the batch, and says whether it is visible.
+    fn fetch(&mut self, position: usize) -> bool {
+        if position.is_multiple_of(PREFETCH_GROUP) && position + 1 < self.batch.len() {
             self.rows.prefetch(&self.batch[position..]);
         }
-        self.counts.heap_fetches += 1;
-        match self.rows.fetch_queued(&self.btree, entry.row) {
+        self.index.counts.heap_fetches += 1;
+        let entry = &self.batch[position];
+        match self.rows.fetch_queued(&self.index.btree, entry.row) {
             Fetched::Visible => return true,
             Fetched::Invisible => {}
             Fetched::Dead => self.dead.note(entry),
@@ -90,80 +130,51 @@ impl<'q> Batched<'q> {
 
     /// Fills the next batch. False if there are no more matches.
     #[inline(never)]
-    fn gather(&mut self, walk: &mut Walk, shared: Option<&Shared>) -> bool {
-        // Finding the next nearest costs too much to do before it is asked for.
-        let size = if self.order == Order::Nearest { 1 } else { self.next_batch };
+    fn gather(&mut self, shared: Option<&Shared>) -> bool {
+        // Finding the next nearest costs too much to do before it is asked for, and an entry's other
+        // columns last only as long as the copy of its leaf.
+        let wanted = if self.order == Order::Nearest || self.rows.needs_other_columns() {
+            1
+        } else {
+            self.next_batch
+        };
         self.batch.clear();
-        while self.batch.len() < size
-            && let Some(entry) = walk.next(self, planner::Direction::Forward, shared)
-        {
-            self.batch.push(entry);
+        if let Some(leaves) = &mut self.leaves {
+            leaves.fill(&mut self.index.btree, &mut self.batch, wanted, shared);
+        }
+        if let Some(walk) = self.walk.as_mut().filter(|_| self.batch.is_empty()) {
+            let matches =
+                std::iter::from_fn(|| walk.next(&mut self.index, Direction::Forward, shared));
+            self.batch.extend(matches.take(wanted));
         }
         if self.order == Order::Any
             && self.batch.len() >= SORTED_BATCH
-            && self.batch.iter().any(|entry| !entry.all_visible)
+            && self.batch.iter().any(|entry| !entry.is_all_visible())
         {
             self.batch.sort_unstable_by_key(|entry| entry.row.block());
         }
         (self.served, self.next_batch) = (0, (2 * self.next_batch).min(LARGEST_BATCH));
-        self.counts.matches += self.batch.len() as u64;
+        self.index.counts.matches += self.batch.len() as u64;
         !self.batch.is_empty()
     }
 
     /// Drops what is left of a search, and marks the dead entries that it met.
     pub fn finish_search(&mut self) {
         self.batch.clear();
-        (self.served, self.next_batch) = (0, FIRST_BATCH);
-        self.dead.mark(&mut self.btree, &mut self.rows);
+        (self.walk, self.served, self.next_batch) = (None, 0, FIRST_BATCH);
+        if let Some(leaves) = &mut self.leaves {
+            leaves.finish_search(&self.index.btree);
+        }
+        self.dead.mark(&mut self.index.btree, &mut self.rows);
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.index.counts + self.leaves.as_ref().map(Leaves::counts).unwrap_or_default()
     }
 
     pub fn end(mut self) {
         self.finish_search();
         self.rows.end();
-        self.btree.end();
-    }
-
-    fn read_more(&mut self, direction: Direction) {
-        let wanted = std::mem::replace(&mut self.next_read, READ_AHEAD);
-        let direction = cursor::scan_direction(&self.btree, direction);
-        let reading = self.btree.read(direction, &mut self.read[..wanted]);
-        self.counts.add_reading(&reading);
-        self.unseen = 0..reading.kept;
-    }
-}
-
-impl EntryCursor for Batched<'_> {
-    fn set_values(&mut self, values: &Values) {
-        self.btree.set_values(values);
-    }
-
-    fn index_order(&self) -> Direction {
-        cursor::index_order(&self.btree)
-    }
-
-    fn open_range(&mut self, range: KeyRange, wanted: Option<usize>) {
-        self.counts.ranges += 1;
-        self.unseen = 0..0;
-        self.next_read = wanted.map_or(READ_AHEAD, |wanted| wanted.clamp(1, READ_AHEAD));
-        self.btree.open_range(range.lo.to_bigint(), range.hi.to_bigint());
-    }
-
-    fn open_nulls(&mut self) {
-        self.counts.ranges += 1;
-        self.unseen = 0..0;
-        self.btree.open_nulls();
-    }
-
-    #[inline]
-    fn next_entry(&mut self, direction: Direction) -> Option<IndexEntry> {
-        while self.must_read_more() {
-            self.read_more(direction);
-        }
-        self.unseen.next().map(|i| self.read[i])
-    }
-
-    #[inline]
-    fn must_read_more(&self) -> bool {
-        self.unseen.is_empty() && self.btree.has_more()
+        self.index.btree.end();
     }
 }

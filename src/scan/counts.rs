@@ -2,8 +2,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::pg::executor::Reading;
-
 /// Totals over all restarts.
 #[derive(Clone, Copy, Default)]
 pub struct Counts<Number = u64> {
@@ -26,13 +24,6 @@ impl<Number> Counts<Number> {
             matches: each(&self.matches, other.matches),
             heap_fetches: each(&self.heap_fetches, other.heap_fetches),
         }
-    }
-}
-
-impl Counts {
-    pub fn add_reading(&mut self, reading: &Reading) {
-        self.candidates += (reading.kept + reading.rejected) as u64;
-        self.rejected += reading.rejected as u64;
     }
 }
 

@@ -1,62 +1,129 @@
-//! What a walk needs of a cursor: the entries of a range of keys, in order.
+//! Chooses, once for a scan, how its entries become rows.
 
-use geoprefix_core::nearest::KeySource;
-use geoprefix_core::sweep::Direction;
-use geoprefix_core::{Key, KeyRange};
+use pgrx::GucSetting;
 
-use crate::pg::executor::{BTreeScan, IndexEntry, Values};
-use crate::pg::planner;
+use super::batched::Batched;
+use super::counts::{Counts, Shared};
+use super::leaves::Leaves;
+use super::plan::{Order, ScanPlan};
+use super::search::Search;
+use super::stepwise::Stepwise;
+use super::walk::Walk;
+use crate::pg::executor::{self, BTreeScan, IndexEntry, Rows, ScanNode, Values};
+use crate::pg::planner::Direction;
 
-pub trait EntryCursor {
-    /// Takes the values that the index's other columns are compared with, at the start of a search.
-    fn set_values(&mut self, values: &Values);
+pub static ENABLE_LEAF_READER: GucSetting<bool> = GucSetting::<bool>::new(true);
 
-    /// The way along the curve that the index's own order goes.
-    fn index_order(&self) -> Direction;
-
-    /// `wanted` says how many entries are likely to be taken, if that is known.
-    fn open_range(&mut self, range: KeyRange, wanted: Option<usize>);
-
-    /// Moves to the entries whose key is NULL.
-    fn open_nulls(&mut self);
-
-    /// The next entry of what is open, up or down the curve.
-    fn next_entry(&mut self, direction: Direction) -> Option<IndexEntry>;
-
-    /// Whether the next entry would have to be read from the index, as opposed to being at hand.
-    fn must_read_more(&self) -> bool;
+pub enum Cursor<'q> {
+    Stepwise { cursor: Box<Stepwise<'q>>, may_turn_round: bool },
+    Batched(Box<Batched<'q>>),
 }
 
-#[inline]
-pub fn key_of(entry: &IndexEntry) -> Key {
-    Key::from_bigint(entry.key)
-}
-
-/// The way along the curve that a B-tree's own order goes.
-pub fn index_order(btree: &BTreeScan) -> Direction {
-    if btree.is_descending() { Direction::Descending } else { Direction::Ascending }
-}
-
-/// The direction in which a B-tree is read to go this way along the curve.
-pub fn scan_direction(btree: &BTreeScan, on_curve: Direction) -> planner::Direction {
-    if on_curve == index_order(btree) {
-        planner::Direction::Forward
-    } else {
-        planner::Direction::Backward
-    }
-}
-
-/// Lets a nearest-first search read from a cursor.
-pub struct Source<'a, C>(pub &'a mut C);
-
-impl<C: EntryCursor> KeySource for Source<'_, C> {
-    type Row = IndexEntry;
-
-    fn open(&mut self, range: KeyRange, wanted: usize) {
-        self.0.open_range(range, Some(wanted));
+impl<'q> Cursor<'q> {
+    pub fn begin(plan: &ScanPlan, node: &ScanNode<'q>) -> Self {
+        let path = &plan.path;
+        let mut btree = BTreeScan::begin(
+            node,
+            path.index,
+            path.key_column,
+            &plan.scan_keys,
+            path.index_only.is_some(),
+        );
+        let rows = match &path.index_only {
+            Some(columns) => Rows::from_index(node, &btree, columns),
+            None => Rows::from_heap(node),
+        };
+        let may_turn_round = node.may_turn_round() && path.order != Order::Nearest;
+        let leaves = (ENABLE_LEAF_READER.get() && !may_turn_round)
+            .then(|| Leaves::new(&mut btree, &rows, path.order, !plan.scan_keys.is_empty()))
+            .flatten();
+        // Under SERIALIZABLE, a lock taken long after the map was read could miss a conflict.
+        let needs_the_entry =
+            rows.needs_other_columns() || (rows.is_index_only() && executor::is_serializable());
+        if may_turn_round || (needs_the_entry && leaves.is_none()) {
+            Self::Stepwise { cursor: Box::new(Stepwise::new(btree, rows)), may_turn_round }
+        } else {
+            Self::Batched(Box::new(Batched::new(btree, leaves, rows, path.order)))
+        }
     }
 
-    fn next(&mut self) -> Option<(Key, IndexEntry)> {
-        self.0.next_entry(Direction::Ascending).map(|entry| (key_of(&entry), entry))
+    fn btree(&mut self) -> &mut BTreeScan<'q> {
+        match self {
+            Self::Stepwise { cursor, .. } => &mut cursor.index.btree,
+            Self::Batched(cursor) => &mut cursor.index.btree,
+        }
+    }
+
+    /// Takes all that it needs from the arguments' values.
+    pub fn prepare(&mut self, plan: &ScanPlan, values: &Values, is_shared: bool) -> Search {
+        self.btree().set_values(values);
+        Search::new(plan, values, is_shared)
+    }
+
+    pub fn start(&mut self, search: Search, plan: &ScanPlan) {
+        // The processes of a parallel scan make one search between them.
+        let is_helping = search.shared_pieces.is_some() && executor::is_parallel_worker();
+        self.btree().count_in_statistics(u64::from(!is_helping), 0);
+        match self {
+            Self::Stepwise { cursor, may_turn_round } => {
+                cursor.walk = Some(Walk::new(search, plan, *may_turn_round, &mut cursor.index))
+            }
+            Self::Batched(cursor) => cursor.start(search, plan),
+        }
+    }
+
+    /// Goes on, after a search, to the entries whose key is NULL.
+    pub fn start_null_keys(&mut self) {
+        self.finish_search();
+        match self {
+            Self::Stepwise { cursor, .. } => cursor.walk = Some(Walk::null_keys()),
+            Self::Batched(cursor) => cursor.walk = Some(Walk::null_keys()),
+        }
+    }
+
+    /// Puts the next row in the scan's slot.
+    #[inline]
+    pub fn next_row(&mut self, direction: Direction, shared: Option<&Shared>) -> bool {
+        match self {
+            Self::Stepwise { cursor, .. } => cursor.next_row(direction, shared),
+            Self::Batched(cursor) => cursor.next_row(shared),
+        }
+    }
+
+    /// Lends `read` the next few entries whose rows are visible, which may be none. False at the end.
+    #[inline]
+    pub fn with_next_visible(&mut self, read: impl FnOnce(&[IndexEntry])) -> bool {
+        match self {
+            Self::Stepwise { cursor, .. } => {
+                cursor.next_visible(Direction::Forward, None).map(|entry| read(&[entry]))
+            }
+            Self::Batched(cursor) => cursor.next_visible().map(read),
+        }
+        .is_some()
+    }
+
+    pub fn finish_search(&mut self) {
+        match self {
+            Self::Stepwise { cursor, .. } => cursor.walk = None,
+            Self::Batched(cursor) => cursor.finish_search(),
+        }
+    }
+
+    pub fn reads_leaves(&self) -> bool {
+        matches!(self, Self::Batched(cursor) if cursor.reads_leaves())
+    }
+
+    pub fn counts(&self) -> Counts {
+        match self {
+            Self::Stepwise { cursor, .. } => cursor.index.counts,
+            Self::Batched(cursor) => cursor.counts(),
+        }
+    }
+
+    pub fn end(self) {
+        match self {
+            Self::Stepwise { cursor, .. } => cursor.end(),
+            Self::Batched(cursor) => cursor.end(),
+        }
     }
 }

@@ -1,49 +1,54 @@
 //! The custom scan, `GeoprefixScan`: it finds a region's rows through an ordinary B-tree.
 //!
-//! A [`walk`] decides which ranges to read and which entries match. A [`cursor`] reads the entries
-//! and fetches their rows. This file joins the two, and is what the executor calls.
+//! At each start, the arguments' values make a [`search`]. A [`cursor`] finds its entries, with the
+//! leaf reader or PostgreSQL's own scan, and turns them into rows, or [`aggregate`] turns them into
+//! groups. This file joins those, and is what the executor calls.
 
+mod aggregate;
 mod batched;
 mod counts;
 mod cursor;
 mod dead;
+mod leaves;
 pub mod plan;
+mod read_ahead;
+mod search;
 mod stepwise;
 mod walk;
 
 use std::ffi::CStr;
 
-use batched::Batched;
+use aggregate::Aggregator;
 use counts::{Counts, Shared};
-use plan::{ClausePlace, Order, ScanPlan};
-use stepwise::Stepwise;
-use walk::Walk;
+use cursor::{Cursor, ENABLE_LEAF_READER};
+use pgrx::{GucContext, GucFlags, GucRegistry};
+use plan::{ClausePlace, ScanPlan};
 
-use crate::pg::executor::{
-    self, Arguments, BTreeScan, CustomScan, Explain, Rows, RunningScan, ScanNode,
-};
+use crate::pg::executor::{self, Arguments, CustomScan, Explain, RunningScan, ScanNode};
 use crate::pg::expr::Expr;
 use crate::pg::planner::Direction;
 
 pub fn register() {
+    GucRegistry::define_bool_guc(
+        c"geoprefix.enable_leaf_reader",
+        c"Lets the scan read a B-tree's leaf pages itself.",
+        c"Turn it off to use PostgreSQL's own index scan, which is slower. It never changes a query's rows.",
+        &ENABLE_LEAF_READER,
+        GucContext::Userset,
+        GucFlags::EXPLAIN,
+    );
     executor::register::<ScanPlan>();
-}
-
-/// How entries become rows. It is chosen once, when the scan begins.
-enum Cursor<'q> {
-    Stepwise(Stepwise<'q>),
-    Batched(Batched<'q>),
 }
 
 pub struct Scan<'q> {
     plan: ScanPlan,
     expressions: Vec<Expr<'q>>,
     arguments: Arguments<'q>,
-    may_turn_round: bool,
     /// `None` in a plan that is only explained, and after the end.
     cursor: Option<Cursor<'q>>,
-    /// `None` until the first row is asked for, when parameters have their values.
-    walk: Option<Walk>,
+    aggregator: Option<Aggregator<'q>>,
+    /// A search starts only when its first row is asked for, since parameters have values by then.
+    has_started: bool,
     workers_counts: Counts,
 }
 
@@ -57,10 +62,13 @@ impl CustomScan for ScanPlan {
         // `ctid`. Any other, such as a subquery's, is just searched again.
         let may_get_changed_row = node.is_rechecking() && self.path.index_only.is_none();
         // `WHERE CURRENT OF` needs the row's own place, and an entry knows only its HOT chain's.
-        if executor::is_in_cursor() {
+        if executor::is_in_cursor() && self.aggregation.is_none() {
             self.path.index_only = None;
         }
         let cursor = (!node.is_explain_only()).then(|| Cursor::begin(&self, node));
+        if let Some(reference) = self.unneeded_sort_column {
+            node.omit_sort_column(reference);
+        }
         let expressions = node.expressions();
         let (arguments, indexed_clauses) = expressions.split_at(self.first_region_clause);
         if may_get_changed_row {
@@ -77,73 +85,56 @@ impl CustomScan for ScanPlan {
         }
         Scan {
             arguments: Arguments::compile(node, arguments),
+            aggregator: self
+                .aggregation
+                .as_ref()
+                .map(|how| Aggregator::new(how, self.condition.is_some(), node)),
             plan: self,
             expressions,
-            may_turn_round: node.may_turn_round(),
             cursor,
-            walk: None,
+            has_started: false,
             workers_counts: Counts::default(),
         }
     }
 }
 
-impl<'q> Cursor<'q> {
-    fn begin(plan: &ScanPlan, node: &ScanNode<'q>) -> Self {
-        let path = &plan.path;
-        let btree = BTreeScan::begin(
-            node,
-            path.index,
-            path.key_column,
-            &plan.scan_keys,
-            path.index_only.is_some(),
-        );
-        let rows = match &path.index_only {
-            Some(columns) => Rows::from_index(node, &btree, columns),
-            None => Rows::from_heap(node),
-        };
-        // Under SERIALIZABLE, a lock taken long after the map was read could miss a conflict.
-        let needs_the_entry =
-            rows.needs_other_columns() || (rows.is_index_only() && executor::is_serializable());
-        if path.order != Order::Nearest && (needs_the_entry || node.may_turn_round()) {
-            Self::Stepwise(Stepwise::new(btree, rows))
-        } else {
-            Self::Batched(Batched::new(btree, rows, path.order))
-        }
-    }
-}
-
 impl Scan<'_> {
+    #[cold]
+    fn start(&mut self, is_shared: bool) {
+        let Self { plan, arguments, aggregator, cursor: Some(cursor), .. } = self else { return };
+        let search = arguments.evaluate(|values| {
+            if let Some((aggregator, aggregation)) =
+                aggregator.as_mut().zip(plan.aggregation.as_ref())
+            {
+                aggregator.start(aggregation, values);
+            }
+            cursor.prepare(plan, values, is_shared)
+        });
+        cursor.start(search, plan);
+        self.has_started = true;
+    }
+
     fn counts(&self) -> Option<Counts> {
-        let own = match self.cursor.as_ref()? {
-            Cursor::Stepwise(cursor) => cursor.counts,
-            Cursor::Batched(cursor) => cursor.counts,
-        };
-        Some(own + self.workers_counts)
+        Some(self.cursor.as_ref()?.counts() + self.workers_counts)
     }
 }
 
 impl RunningScan<Shared> for Scan<'_> {
     #[inline]
     fn next(&mut self, direction: Direction, shared: Option<&Shared>) -> bool {
-        let Self { plan, arguments, may_turn_round, walk, .. } = self;
-        let start =
-            walk::Start { plan, may_turn_round: *may_turn_round, is_shared: shared.is_some() };
-        match &mut self.cursor {
-            Some(Cursor::Batched(cursor)) => {
-                let walk = walk.get_or_insert_with(|| start.walk(arguments, cursor));
-                cursor.next_row(walk, shared)
-            }
-            Some(Cursor::Stepwise(cursor)) => {
-                let walk = walk.get_or_insert_with(|| start.walk(arguments, cursor));
-                cursor.next_row(walk, direction, shared)
-            }
-            None => false,
+        if !self.has_started {
+            self.start(shared.is_some());
+        }
+        match (&mut self.cursor, &mut self.aggregator) {
+            (Some(cursor), None) => cursor.next_row(direction, shared),
+            (Some(cursor), Some(aggregator)) => aggregator.next_row(cursor),
+            (None, _) => false,
         }
     }
 
     fn restart(&mut self) {
-        self.walk = None;
-        if let Some(Cursor::Batched(cursor)) = &mut self.cursor {
+        self.has_started = false;
+        if let Some(cursor) = &mut self.cursor {
             cursor.finish_search();
         }
     }
@@ -154,7 +145,7 @@ impl RunningScan<Shared> for Scan<'_> {
 
     fn detach(&mut self, shared: &Shared) {
         self.restart();
-        self.walk = Some(Walk::empty());
+        self.has_started = true;
         if executor::is_parallel_worker() {
             shared.add_counts(self.counts().unwrap_or_default());
         } else {
@@ -175,7 +166,11 @@ impl RunningScan<Shared> for Scan<'_> {
             plan.nearest_to.map(|to| expressions[to.argument]).as_slice(),
         );
         output.flag(c"Index Only", plan.path.index_only.is_some());
+        if plan.aggregation.is_some() {
+            output.flag(c"Aggregates From Index", true);
+        }
         if let Some(counts) = self.counts().filter(|_| output.is_analyze()) {
+            output.flag(c"Leaf Reader", self.cursor.as_ref().is_some_and(Cursor::reads_leaves));
             output.count(c"Ranges Searched", counts.ranges);
             output.count(c"Candidates", counts.candidates);
             if plan.scan_keys.iter().any(|key| key.column() > plan.path.key_column) {
@@ -187,10 +182,8 @@ impl RunningScan<Shared> for Scan<'_> {
     }
 
     fn end(&mut self) {
-        match self.cursor.take() {
-            Some(Cursor::Stepwise(cursor)) => cursor.end(),
-            Some(Cursor::Batched(cursor)) => cursor.end(),
-            None => {}
+        if let Some(cursor) = self.cursor.take() {
+            cursor.end();
         }
     }
 }

@@ -38,6 +38,10 @@ pub struct ScanPlan {
     pub condition: Option<Condition<usize>>,
     pub scan_keys: Vec<ScanKey<usize>>,
     pub nearest_to: Option<Distance<usize>>,
+    /// The `ressortgroupref` of that distance, if the query may not need its value.
+    pub unneeded_sort_column: Option<u32>,
+    /// Set if the scan returns groups instead of rows.
+    pub aggregation: Option<Aggregation<usize>>,
     pub first_region_clause: usize,
     pub first_key_clause: usize,
     /// Every clause, with row security first.
@@ -57,4 +61,24 @@ pub enum ClausePlace {
     Filter(usize),
     /// A position in the plan's expressions.
     Indexed(usize),
+}
+
+/// Aggregates that are computed from the keys alone.
+#[derive(Serialize, Deserialize)]
+pub struct Aggregation<Arg> {
+    /// The `bits` of `GROUP BY zcell(key, bits)`. With no `GROUP BY`, all rows are one group.
+    pub cell_bits: Option<Arg>,
+    /// The columns of the rows that the scan returns.
+    pub columns: Vec<Summary>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Summary {
+    Cell,
+    /// `count(*)`
+    Rows,
+    /// `count(key)`
+    Keys,
+    Centroid,
+    Extent,
 }

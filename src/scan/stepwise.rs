@@ -3,94 +3,62 @@
 //! It is the slower one. It can turn round, return every column of an entry, and take
 //! SERIALIZABLE's locks in time.
 
-use geoprefix_core::KeyRange;
-use geoprefix_core::sweep::Direction;
-
-use super::counts::{Counts, Shared};
-use super::cursor::{self, EntryCursor};
+use super::counts::Shared;
+use super::read_ahead::ReadAhead;
 use super::walk::Walk;
-use crate::pg::executor::{self, BTreeScan, IndexEntry, Rows, Values};
-use crate::pg::planner;
+use crate::pg::executor::{self, BTreeScan, IndexEntry, Rows};
+use crate::pg::planner::Direction;
 
 pub struct Stepwise<'q> {
-    btree: BTreeScan<'q>,
+    pub index: ReadAhead<'q, 1>,
+    /// It is never a nearest-first one, which would leave the entry.
+    pub walk: Option<Walk>,
     rows: Rows<'q>,
-    pub counts: Counts,
 }
 
 impl<'q> Stepwise<'q> {
     pub fn new(btree: BTreeScan<'q>, rows: Rows<'q>) -> Self {
-        Self { btree, rows, counts: Counts::default() }
+        Self { index: ReadAhead::new(btree), walk: None, rows }
     }
 
-    /// Puts the next row in the scan's slot. `walk` must not be a nearest-first one.
-    pub fn next_row(
+    /// The next entry whose row is visible.
+    pub fn next_visible(
         &mut self,
-        walk: &mut Walk,
-        direction: planner::Direction,
+        direction: Direction,
         shared: Option<&Shared>,
-    ) -> bool {
-        while let Some(entry) = walk.next(self, direction, shared) {
-            self.counts.matches += 1;
-            if !entry.all_visible {
-                self.counts.heap_fetches += 1;
-                if !self.rows.fetch_current(&self.btree) {
-                    continue;
+    ) -> Option<IndexEntry> {
+        loop {
+            let entry = self.walk.as_mut()?.next(&mut self.index, direction, shared)?;
+            self.index.counts.matches += 1;
+            if entry.is_all_visible() {
+                if executor::is_serializable() {
+                    self.rows.lock_page(entry.row);
                 }
-            } else if executor::is_serializable() {
-                self.rows.lock_page(entry.row);
+                return Some(entry);
             }
-            if self.rows.is_index_only() {
-                self.rows.store_key(&entry);
+            self.index.counts.heap_fetches += 1;
+            if self.rows.fetch_current(&self.index.btree) {
+                return Some(entry);
             }
-            if self.rows.needs_other_columns() {
-                // SAFETY: the rows were set up for this B-tree, which moves only in this function.
-                unsafe { self.rows.store_other_columns(&self.btree) };
-            }
-            return true;
         }
-        false
+    }
+
+    /// Puts the next row in the scan's slot.
+    pub fn next_row(&mut self, direction: Direction, shared: Option<&Shared>) -> bool {
+        let Some(entry) = self.next_visible(direction, shared) else { return false };
+        if self.rows.is_index_only() {
+            self.rows.store_key(&entry);
+        }
+        if self.rows.needs_other_columns() {
+            // SAFETY: the rows were set up for this B-tree, which moves only when the executor asks
+            // for a row or ends the search.
+            unsafe { self.rows.store_other_columns(&self.index.btree) };
+        }
+        true
     }
 
     pub fn end(self) {
         self.rows.end();
-        self.btree.end();
-    }
-}
-
-impl EntryCursor for Stepwise<'_> {
-    fn set_values(&mut self, values: &Values) {
-        self.btree.set_values(values);
-    }
-
-    fn index_order(&self) -> Direction {
-        cursor::index_order(&self.btree)
-    }
-
-    fn open_range(&mut self, range: KeyRange, _wanted: Option<usize>) {
-        self.counts.ranges += 1;
-        self.btree.open_range(range.lo.to_bigint(), range.hi.to_bigint());
-    }
-
-    fn open_nulls(&mut self) {
-        self.counts.ranges += 1;
-        self.btree.open_nulls();
-    }
-
-    fn next_entry(&mut self, direction: Direction) -> Option<IndexEntry> {
-        let mut entry = [IndexEntry::default()];
-        while self.btree.has_more() {
-            let reading =
-                self.btree.read(cursor::scan_direction(&self.btree, direction), &mut entry);
-            self.counts.add_reading(&reading);
-            if reading.kept > 0 {
-                return Some(entry[0]);
-            }
-        }
-        None
-    }
-
-    fn must_read_more(&self) -> bool {
-        self.btree.has_more()
+        self.index.btree.end();
     }
 }

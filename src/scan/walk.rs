@@ -1,4 +1,4 @@
-//! The ways to go through an index. Each yields the entries that match, and touches no row.
+//! The ways to go through an index with PostgreSQL's own scan. Each yields the entries that match, and touches no row.
 
 use geoprefix_core::cover::Piece;
 use geoprefix_core::nearest::Nearest;
@@ -6,16 +6,14 @@ use geoprefix_core::sweep::{Direction, Sweep, Verdict};
 use geoprefix_core::{KeyRange, Region, cover};
 
 use super::counts::Shared;
-use super::cursor::{EntryCursor, Source, key_of};
 use super::plan::{Order, ScanPlan};
-use crate::pg::executor::{self, Arguments, IndexEntry};
+use super::read_ahead::{ReadAhead, key_of};
+use super::search::Search;
+use crate::pg::executor::{self, IndexEntry};
 use crate::pg::planner;
-use crate::predicate::{everywhere, nowhere};
 
 /// Pieces in the first cover of a sweep, which refines them as it goes.
 const FIRST_PIECES: usize = 8;
-/// Pieces for parallel workers to take in turn: many, since the rows may lie in a few.
-const SHARED_PIECES: usize = 256;
 /// With fixed ranges, one more pays off for this many entries.
 const ENTRIES_PER_RANGE: u32 = 100;
 
@@ -49,24 +47,14 @@ pub struct Walk {
     owes_null_keys: bool,
 }
 
-/// What decides the route.
-pub struct Start<'a> {
-    pub plan: &'a ScanPlan,
-    pub may_turn_round: bool,
-    pub is_shared: bool,
-}
-
-impl Start<'_> {
-    /// Evaluates the arguments, and starts a search with their values.
-    #[cold]
-    pub fn walk(self, arguments: &mut Arguments, cursor: &mut impl EntryCursor) -> Walk {
-        let plan = self.plan;
-        let (region, target) = arguments.evaluate(|values| {
-            cursor.set_values(values);
-            let value = |&position: &usize| values.get(position);
-            let region = plan.condition.as_ref().map_or_else(everywhere, |c| c.region(&value));
-            (region, plan.nearest_to.and_then(|to| to.form.target(value(&to.argument)?)))
-        });
+impl Walk {
+    pub fn new<const DEPTH: usize>(
+        search: Search,
+        plan: &ScanPlan,
+        may_turn_round: bool,
+        cursor: &mut ReadAhead<DEPTH>,
+    ) -> Self {
+        let Search { region, target, shared_pieces, owes_null_keys } = search;
         let direction = match plan.path.order {
             Order::Backward => cursor.index_order().reversed(),
             _ => cursor.index_order(),
@@ -74,17 +62,16 @@ impl Start<'_> {
         // With a list of values, the B-tree goes over a range once for each.
         let comes_in_order = plan.scan_keys.iter().all(|key| key.list().is_none());
 
-        let route = if self.is_shared {
-            Route::Parallel {
-                pieces: cover::pieces(&*region, SHARED_PIECES),
-                sweep: Sweep::default(),
-            }
+        let route = if let Some(pieces) = shared_pieces {
+            Route::Parallel { pieces, sweep: Sweep::default() }
         } else if let Some(target) = target {
-            let search =
-                Nearest::new(target, executor::work_memory(), &*region, &mut Source(cursor));
-            Route::Nearest(Box::new(search))
-        } else if comes_in_order && !self.may_turn_round {
-            // This also serves a NULL target: every distance is then NULL, and any order will do.
+            Route::Nearest(Box::new(Nearest::new(
+                target,
+                executor::work_memory(),
+                &*region,
+                cursor,
+            )))
+        } else if comes_in_order && !may_turn_round {
             Route::Sweep(Sweep::new(cover::pieces(&*region, FIRST_PIECES), direction))
         } else {
             let budget = (plan.path.entries / ENTRIES_PER_RANGE).clamp(4, 1000);
@@ -94,32 +81,20 @@ impl Start<'_> {
             }
             Route::Fixed { ranges, at: 0 }
         };
-        Walk {
-            region,
-            route,
-            direction,
-            has_open_range: false,
-            owes_null_keys: plan.condition.is_none(),
-        }
+        Self { region, route, direction, has_open_range: false, owes_null_keys }
     }
-}
 
-impl Walk {
-    pub fn empty() -> Self {
-        Self {
-            region: nowhere(),
-            route: Route::Done,
-            direction: Direction::Ascending,
-            has_open_range: false,
-            owes_null_keys: false,
-        }
+    /// Finds the entries whose key is NULL, and no others.
+    pub fn null_keys() -> Self {
+        let (region, direction) = (crate::predicate::nowhere(), Direction::Ascending);
+        Self { region, route: Route::Done, direction, has_open_range: false, owes_null_keys: true }
     }
 
     /// The next matching entry. `fetch` can be backward only if the scan may turn round.
     #[inline]
-    pub fn next(
+    pub fn next<const DEPTH: usize>(
         &mut self,
-        cursor: &mut impl EntryCursor,
+        cursor: &mut ReadAhead<DEPTH>,
         fetch: planner::Direction,
         shared: Option<&Shared>,
     ) -> Option<IndexEntry> {
@@ -134,9 +109,9 @@ impl Walk {
     }
 
     #[inline]
-    fn next_on_route(
+    fn next_on_route<const DEPTH: usize>(
         &mut self,
-        cursor: &mut impl EntryCursor,
+        cursor: &mut ReadAhead<DEPTH>,
         fetch: planner::Direction,
         shared: Option<&Shared>,
     ) -> Option<IndexEntry> {
@@ -155,7 +130,7 @@ impl Walk {
                 if !*is_open {
                     *at =
                         if onward { (*at + 1).min(ranges.len() + 1) } else { at.saturating_sub(1) };
-                    cursor.open_range(*ranges.get(at.checked_sub(1)?)?, None);
+                    cursor.open_range(*ranges.get(at.checked_sub(1)?)?);
                     *is_open = true;
                 }
                 match cursor.next_entry(if onward { direction } else { direction.reversed() }) {
@@ -164,7 +139,7 @@ impl Walk {
                     None => *is_open = false,
                 }
             },
-            Route::Nearest(search) => search.next(region, &mut Source(cursor)),
+            Route::Nearest(search) => search.next(region, cursor),
             Route::NullKeys => cursor.next_entry(direction),
             Route::Done => None,
         }
@@ -172,16 +147,16 @@ impl Walk {
 }
 
 #[inline]
-fn sweep_on(
+fn sweep_on<const DEPTH: usize>(
     sweep: &mut Sweep,
     region: &dyn Region,
-    cursor: &mut impl EntryCursor,
+    cursor: &mut ReadAhead<DEPTH>,
     direction: Direction,
     is_open: &mut bool,
 ) -> Option<IndexEntry> {
     loop {
         if !*is_open {
-            cursor.open_range(sweep.next_range()?, None);
+            cursor.open_range(sweep.next_range()?);
             *is_open = true;
         }
         match cursor.next_entry(direction).map(|entry| (sweep.judge(region, key_of(&entry)), entry))

@@ -15,7 +15,7 @@ pub struct Piece {
 
 impl Piece {
     /// `None` if the region has no key in `rect`.
-    fn new(region: &dyn Region, rect: Rect) -> Option<Self> {
+    pub(crate) fn new(region: &dyn Region, rect: Rect) -> Option<Self> {
         let rect = region.trim(rect)?;
         let range = rect.range();
         let interior = if range.span() == 0 {

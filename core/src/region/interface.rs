@@ -27,6 +27,12 @@ pub trait Region {
     /// Whether `key` is in the region. This is the exact test.
     fn contains(&self, key: Key) -> bool;
 
+    /// Tests up to 64 keys, and sets the bit of each that is in the region. A caller that has a
+    /// trait object then pays for one call through it, and not for one a key.
+    fn contains_each(&self, keys: &[Key]) -> u64 {
+        keys.iter().rev().fold(0, |bits, &key| bits << 1 | u64::from(self.contains(key)))
+    }
+
     /// `Inside` only if it contains every key of `rect`, and `Outside` only if none.
     fn relate(&self, rect: Rect) -> Relation;
 
@@ -45,6 +51,10 @@ pub trait Region {
 impl<R: Region> Region for std::rc::Rc<R> {
     fn contains(&self, key: Key) -> bool {
         R::contains(self, key)
+    }
+
+    fn contains_each(&self, keys: &[Key]) -> u64 {
+        R::contains_each(self, keys)
     }
 
     fn relate(&self, rect: Rect) -> Relation {

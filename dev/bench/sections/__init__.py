@@ -10,9 +10,9 @@ from bench.sections import (
     cluster,
     estimates,
     growth,
-    limit,
     memory,
     partitions,
+    points,
     queries,
     shapes,
     writes,
@@ -20,8 +20,8 @@ from bench.sections import (
 
 SECTIONS: dict[str, Callable[[Bench], list[Table]]] = {
     "queries": queries.run,
+    "points": points.run,
     "shapes": shapes.run,
-    "limit": limit.run,
     "clients": clients.run,
     "writes": writes.run,
     "estimates": estimates.run,

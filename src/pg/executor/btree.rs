@@ -10,6 +10,7 @@ use super::entry::{IndexEntry, RowId};
 use super::later_columns::{Columns, LaterColumns};
 use super::node::ScanNode;
 use super::scan_keys::{self, ValueCopier};
+use super::visibility::VisibilityMap;
 use crate::pg::error::{check_for_interrupts, intact};
 use crate::pg::planner::{Direction, ScanKey};
 use crate::pg::{compat, ffi, memory};
@@ -38,20 +39,24 @@ pub struct Reading {
 }
 
 pub struct BTreeScan<'q> {
+    pub(super) index: pg_sys::Relation,
+    pub(super) table: pg_sys::Relation,
+    pub(super) query: *mut pg_sys::EState,
+    /// Null until a range is first opened, which with the leaf reader is seldom.
     scan: pg_sys::IndexScanDesc,
     /// The column that is searched by range.
-    key_column: usize,
+    pub(super) key_column: usize,
     /// In column order, as the B-tree wants. The two at `range_at` bound the range.
-    keys: Vec<ScanKeyData>,
+    pub(super) keys: Vec<ScanKeyData>,
     range_at: usize,
-    later: LaterColumns,
+    pub(super) later: LaterColumns,
     /// One for each planned test, and the memory that holds their values, if any has one.
     copiers: Vec<Option<ValueCopier>>,
     value_memory: Option<pg_sys::MemoryContext>,
-    /// Set for an index-only scan; zero until a page of the map is pinned.
-    visibility_map: Option<pg_sys::Buffer>,
+    /// Set for an index-only scan.
+    pub(super) visibility_map: Option<VisibilityMap>,
     position: Position,
-    query: PhantomData<&'q ()>,
+    lifetime: PhantomData<&'q ()>,
 }
 
 impl<'q> BTreeScan<'q> {
@@ -68,15 +73,13 @@ impl<'q> BTreeScan<'q> {
     ) -> Self {
         assert!(tests.is_sorted_by_key(|test| test.column));
         let range_at = tests.partition_point(|test| test.column < key_column);
-        let in_btree =
-            tests.partition_point(|test| test.column <= key_column || !node.is_instrumented());
         let mut keys: Vec<_> = tests.iter().map(scan_keys::for_test).collect();
-        let later = LaterColumns::new(keys.split_off(in_btree));
+        keys.splice(range_at..range_at, [ScanKeyData::default(); 2]);
         let copiers: Vec<_> = tests.iter().map(ValueCopier::new).collect();
+        let (query, table) = (node.query(), node.table());
         // SAFETY: the index takes the table's lock, as in any index scan, and is checked before it
-        // is used. The snapshot and the current memory context last as long as the query.
-        unsafe {
-            let (query, table) = (node.query(), node.table());
+        // is used. The executor frees the context with the query.
+        let (index, value_memory) = unsafe {
             let lock = (*pg_sys::exec_rt_fetch(node.plan().scan.scanrelid, query)).rellockmode;
             let index = pg_sys::index_open(index, lock);
             let about = &*(*index).rd_index;
@@ -88,50 +91,96 @@ impl<'q> BTreeScan<'q> {
             );
             let key = compat::attribute((*index).rd_att, key_column);
             assert!(key.attbyval && key.attlen == 8);
-
-            let (family, key_type) =
-                (*(*index).rd_opfamily.add(key_column), *(*index).rd_opcintype.add(key_column));
-            keys.splice(range_at..range_at, scan_keys::range(key_column, family, key_type));
-            let scan =
-                compat::begin_index_scan(table, index, (*query).es_snapshot, keys.len() as i32);
-            (*scan).xs_want_itup = true;
             let has_values = copiers.iter().any(Option::is_some);
-            Self {
-                scan,
-                key_column,
-                keys,
-                range_at,
-                later,
-                copiers,
-                value_memory: has_values
-                    .then(|| (*pg_sys::CreateExprContext(query)).ecxt_per_tuple_memory),
-                visibility_map: index_only.then_some(0),
-                position: Position::NoValues,
-                query: PhantomData,
-            }
+            (index, has_values.then(|| (*pg_sys::CreateExprContext(query)).ecxt_per_tuple_memory))
+        };
+        let mut btree = Self {
+            index,
+            table,
+            query,
+            scan: null_mut(),
+            key_column,
+            keys,
+            range_at,
+            later: LaterColumns::new(Vec::new()),
+            copiers,
+            value_memory,
+            visibility_map: index_only.then(VisibilityMap::default),
+            position: Position::NoValues,
+            lifetime: PhantomData,
+        };
+        if node.is_instrumented() {
+            btree.take_over_later_tests();
+        }
+        btree
+    }
+
+    /// Moves the tests on the columns after the key out of the B-tree, before it is first used.
+    pub(super) fn take_over_later_tests(&mut self) {
+        assert!(self.scan.is_null() && self.position == Position::NoValues);
+        let is_later = |key: &ScanKeyData| key.sk_attno as usize > self.key_column + 1;
+        if let Some(first) = self.keys.iter().position(is_later) {
+            self.later = LaterColumns::new(self.keys.split_off(first));
         }
     }
 
-    pub(super) fn index(&self) -> pg_sys::Relation {
-        // SAFETY: the scan is open.
-        unsafe { (*self.scan).indexRelation }
+    /// Begins PostgreSQL's scan, if that has not been done.
+    fn ensure_scan(&mut self) {
+        if !self.scan.is_null() {
+            return;
+        }
+        let (index, column) = (self.index, self.key_column);
+        // SAFETY: `begin` checked the index and the column. The snapshot and the query's memory last
+        // until `end`.
+        unsafe {
+            memory::in_context((*self.query).es_query_cxt, || {
+                let bounds = scan_keys::range(
+                    column,
+                    *(*index).rd_opfamily.add(column),
+                    *(*index).rd_opcintype.add(column),
+                );
+                self.keys[self.range_at..][..2].copy_from_slice(&bounds);
+                self.scan = compat::begin_index_scan(
+                    self.table,
+                    index,
+                    (*self.query).es_snapshot,
+                    self.keys.len() as i32,
+                );
+                (*self.scan).xs_want_itup = true;
+            });
+        }
     }
 
-    pub(super) fn key_column(&self) -> usize {
-        self.key_column
-    }
-
-    /// Whether the key column is `DESC`.
-    pub fn is_descending(&self) -> bool {
+    /// The `DESC` and `NULLS FIRST` flags of the key column.
+    pub(super) fn key_options(&self) -> u32 {
         // SAFETY: the index has options for each of its key columns.
-        let options = unsafe { *(*self.index()).rd_indoption.add(self.key_column) };
-        options as u32 & pg_sys::INDOPTION_DESC != 0
+        unsafe { *(*self.index).rd_indoption.add(self.key_column) as u32 }
     }
 
-    /// Whether it may mark entries dead, which a transaction that began on a standby may not.
-    pub fn may_mark_dead(&self) -> bool {
-        // SAFETY: the scan is open.
-        unsafe { !(*self.scan).xactStartedInRecovery }
+    pub fn is_descending(&self) -> bool {
+        self.key_options() & pg_sys::INDOPTION_DESC != 0
+    }
+
+    /// Whether entries may be marked dead, and such marks trusted. A transaction that began on a
+    /// standby may do neither.
+    pub fn uses_dead_marks(&self) -> bool {
+        // SAFETY: this reads a flag of the current transaction.
+        unsafe { !pg_sys::TransactionStartedDuringRecovery() }
+    }
+
+    /// Whether every test on another column has a value that is not NULL.
+    pub fn has_values(&self) -> bool {
+        self.position != Position::NoValues
+    }
+
+    /// Adds to the index's `idx_scan`, and to its `idx_tup_read` the entries that the leaf reader
+    /// read. However many ranges a search has, it counts as one.
+    pub fn count_in_statistics(&self, searches: u64, entries: u64) {
+        // SAFETY: the index is open.
+        if let Some(counters) = unsafe { compat::index_counters(self.index) } {
+            *counters.scans += searches as i64;
+            *counters.entries_read += entries as i64;
+        }
     }
 
     /// Copies the values that the other columns are compared with. Until then, or if one is NULL,
@@ -159,6 +208,7 @@ impl<'q> BTreeScan<'q> {
 
     /// Moves to the entries whose key is from `lo` to `hi`.
     pub fn open_range(&mut self, lo: i64, hi: i64) {
+        self.ensure_scan();
         self.keys[self.range_at].sk_argument = lo.into();
         self.keys[self.range_at + 1].sk_argument = hi.into();
         self.rescan();
@@ -166,6 +216,7 @@ impl<'q> BTreeScan<'q> {
 
     /// Moves to the entries whose key is NULL.
     pub fn open_nulls(&mut self) {
+        self.ensure_scan();
         let at = self.range_at..self.range_at + 2;
         let is_null = scan_keys::null_test(self.key_column, pg_sys::SK_SEARCHNULL);
         let bounds: Vec<_> = self.keys.splice(at.clone(), [is_null; 2]).collect();
@@ -198,6 +249,7 @@ impl<'q> BTreeScan<'q> {
         // SAFETY: a range is open. The closure owns nothing and can't panic. With no NULLs, the
         // first column lies right after the entry's header, which is aligned.
         unsafe {
+            let scans = compat::index_counters(self.index).map_or(0, |counters| *counters.scans);
             intact(|| {
                 while self.has_more() && reading.kept + reading.rejected < into.len() {
                     let Some(&row) = ffi::index_getnext_tid(scan, direction.to_pg()).as_ref()
@@ -216,15 +268,19 @@ impl<'q> BTreeScan<'q> {
                     } else {
                         Columns::of(scan).values[self.key_column]
                     };
-                    let status = self.visibility_map.as_mut().map_or(0, |map| {
-                        ffi::visibilitymap_get_status((*scan).heapRelation, row.block(), map)
-                    });
-                    let all_visible = u32::from(status) & pg_sys::VISIBILITYMAP_ALL_VISIBLE != 0;
-                    into[reading.kept] = IndexEntry { key: key.value() as i64, row, all_visible };
+                    let mut entry = IndexEntry::new(key.value() as i64, row);
+                    if let Some(map) = &mut self.visibility_map {
+                        entry.set_all_visible(map.is_all_visible(self.table, row.block()));
+                    }
+                    into[reading.kept] = entry;
                     reading.kept += 1;
                     self.position = Position::OnEntry;
                 }
             });
+            // The B-tree has counted each descent as a scan.
+            if let Some(counters) = compat::index_counters(self.index) {
+                *counters.scans = scans;
+            }
         }
         reading
     }
@@ -240,12 +296,13 @@ impl<'q> BTreeScan<'q> {
         // SAFETY: all are ours, and taking `self` prevents a second end. The index's lock is kept
         // to the end of the transaction.
         unsafe {
-            if let Some(pinned) = self.visibility_map.filter(|&buffer| buffer != 0) {
-                pg_sys::ReleaseBuffer(pinned);
+            if let Some(map) = self.visibility_map {
+                map.release();
             }
-            let index = self.index();
-            pg_sys::index_endscan(self.scan);
-            pg_sys::index_close(index, pg_sys::NoLock as i32);
+            if !self.scan.is_null() {
+                pg_sys::index_endscan(self.scan);
+            }
+            pg_sys::index_close(self.index, pg_sys::NoLock as i32);
         }
     }
 }

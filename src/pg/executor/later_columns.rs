@@ -1,7 +1,7 @@
 //! Tests on the index columns that follow the key, such as `seen` in an index on `(at, seen)`.
 //!
 //! The B-tree makes these tests fastest, but doesn't say how many entries failed them. So under
-//! `EXPLAIN ANALYZE` they are made here instead. The same pages are read, and the same rows found.
+//! `EXPLAIN ANALYZE` they are made here instead, as they always are for the leaf reader.
 
 use pgrx::pg_sys::{self, Datum, ScanKeyData};
 
@@ -11,16 +11,21 @@ use crate::pg::value::elements;
 const MAX_COLUMNS: usize = pg_sys::INDEX_MAX_KEYS as usize;
 
 /// All the columns of one index entry. Values that are passed by reference point into the entry.
+#[derive(Clone, Copy)]
 pub struct Columns {
     pub values: [Datum; MAX_COLUMNS],
     pub nulls: [bool; MAX_COLUMNS],
 }
 
 impl Columns {
+    pub fn empty() -> Self {
+        Self { values: [Datum::null(); MAX_COLUMNS], nulls: [true; MAX_COLUMNS] }
+    }
+
     /// # Safety
     /// `scan` is on an entry, and the call is under `intact`.
     pub unsafe fn of(scan: pg_sys::IndexScanDesc) -> Self {
-        let (mut values, mut nulls) = ([Datum::null(); MAX_COLUMNS], [false; MAX_COLUMNS]);
+        let Self { mut values, mut nulls } = Self::empty();
         // SAFETY: the caller's promise, and no index has more columns than the arrays.
         unsafe {
             index_deform_tuple(
@@ -44,6 +49,10 @@ impl LaterColumns {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn has_list(&self) -> bool {
+        self.0.iter().any(|(key, _)| key.sk_flags as u32 & pg_sys::SK_SEARCHARRAY != 0)
     }
 
     /// # Safety

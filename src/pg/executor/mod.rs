@@ -9,19 +9,24 @@ mod custom_scan;
 mod entry;
 mod explain;
 mod later_columns;
+mod leaf_pages;
 mod node;
 mod prefetch;
+mod result_row;
 mod rows;
 mod scan_keys;
+mod visibility;
 
 pub use arguments::{Arguments, Values};
-pub use btree::{BTreeScan, Reading};
+pub use btree::BTreeScan;
 pub(super) use custom_scan::scan_methods;
 pub use custom_scan::{CustomScan, RunningScan, register};
 pub use entry::IndexEntry;
 pub use explain::Explain;
+pub use leaf_pages::LeafPages;
 pub use node::ScanNode;
 pub use prefetch::GROUP as PREFETCH_GROUP;
+pub use result_row::ResultRow;
 pub use rows::{Fetched, Rows};
 
 use pgrx::pg_sys;

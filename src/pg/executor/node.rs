@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 
 use pgrx::pg_sys::{self, ScanState};
 
+use crate::pg::compat;
 use crate::pg::expr::Expr;
+use crate::pg::node::{items, list_of};
 
 pub struct ScanNode<'q> {
     pub(super) scan: *mut ScanState,
@@ -76,6 +78,70 @@ impl<'q> ScanNode<'q> {
     /// Raises an error unless the user may call every function in these clauses.
     pub fn check_privileges(&self, clauses: &[Expr<'q>]) {
         self.compile(clauses);
+    }
+
+    /// Raises an error unless the user may call every aggregate and function in the columns that
+    /// the scan computes itself.
+    pub fn check_column_privileges(&self) {
+        // SAFETY: the list holds the plan's `TargetEntry`s. What is compiled is never run.
+        unsafe {
+            for entry in items::<pg_sys::TargetEntry>(self.plan().custom_scan_tlist) {
+                let column = Expr::new((*entry).expr);
+                let inputs = match column.view::<pg_sys::Aggref>() {
+                    Some(call) if !compat::may_execute(call.aggfnoid) => {
+                        let (refusal, kind) = (
+                            pg_sys::AclResult::ACLCHECK_NO_PRIV,
+                            pg_sys::ObjectType::OBJECT_AGGREGATE,
+                        );
+                        return pg_sys::aclcheck_error(
+                            refusal,
+                            kind,
+                            pg_sys::get_func_name(call.aggfnoid),
+                        );
+                    }
+                    Some(call) => items::<pg_sys::TargetEntry>(call.args)
+                        .map(|arg| Expr::new((*arg).expr))
+                        .collect(),
+                    None => vec![column],
+                };
+                for input in
+                    inputs.into_iter().filter(|input| input.view::<pg_sys::Var>().is_none())
+                {
+                    pg_sys::ExecInitExpr(input.as_ptr(), self.plan_state());
+                }
+            }
+        }
+    }
+
+    /// Returns NULL in place of a column that exists only to be sorted by, so it is never computed.
+    /// `reference` is its `ressortgroupref`. This comes after the node's rows are set up.
+    ///
+    /// A scan's column is marked as junk only if the scan's output is the query's own, so that no
+    /// other column is computed from it. The planner must know that no node sorts by it.
+    pub fn omit_sort_column(&self, reference: u32) {
+        // SAFETY: the list holds the plan's `TargetEntry`s, and the new one has the same types.
+        unsafe {
+            let state = &mut *self.plan_state();
+            if state.ps_ProjInfo.is_null() {
+                return;
+            }
+            let omitted =
+                items::<pg_sys::TargetEntry>(self.plan().scan.plan.targetlist).map(|entry| {
+                    if !(*entry).resjunk || (*entry).ressortgroupref != reference {
+                        return entry;
+                    }
+                    let null = pg_sys::makeNullConst(
+                        pg_sys::exprType((*entry).expr.cast()),
+                        -1,
+                        pg_sys::Oid::INVALID,
+                    );
+                    pg_sys::makeTargetEntry(null.cast(), (*entry).resno, std::ptr::null_mut(), true)
+                });
+            let (context, result) = (state.ps_ExprContext, state.ps_ResultTupleSlot);
+            let input = (*(*self.scan).ss_ScanTupleSlot).tts_tupleDescriptor;
+            state.ps_ProjInfo =
+                pg_sys::ExecBuildProjectionInfo(list_of(omitted), context, result, state, input);
+        }
     }
 
     /// Replaces the plan's filters.

@@ -22,7 +22,7 @@ pub(super) unsafe fn warm(table: pg_sys::Relation, entries: &[IndexEntry]) {
     // offsets are kept within it. The page is neither pinned nor locked, so it may be changing or
     // be another by now; what is read only chooses the next address to touch.
     unsafe {
-        for entry in entries.iter().take(GROUP).filter(|entry| !entry.all_visible) {
+        for entry in entries.iter().take(GROUP).filter(|entry| !entry.is_all_visible()) {
             let block = entry.row.block();
             if std::mem::replace(&mut last_block, block) != block {
                 buffer = pg_sys::PrefetchBuffer(table, pg_sys::ForkNumber::MAIN_FORKNUM, block)

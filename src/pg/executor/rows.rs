@@ -3,11 +3,13 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
+use geoprefix_core::btree::Leaf;
 use pgrx::pg_sys::{self, TupleTableSlot};
 
 use super::btree::BTreeScan;
 use super::entry::{IndexEntry, RowId};
 use super::later_columns::Columns;
+use super::leaf_pages::LeafPages;
 use super::node::ScanNode;
 use super::prefetch;
 use crate::pg::error::intact;
@@ -68,7 +70,7 @@ impl<'q> Rows<'q> {
     /// # Panics
     /// Unless each is stored just as its table column is.
     pub fn from_index(node: &ScanNode<'q>, btree: &BTreeScan<'q>, columns: &[usize]) -> Self {
-        let (table, index) = (node.table(), btree.index());
+        let (table, index) = (node.table(), btree.index);
         // SAFETY: the executor frees the slots in its tuple table. `indkey` has an entry for each of
         // the index's columns, and `attribute` checks a position.
         unsafe {
@@ -83,7 +85,7 @@ impl<'q> Rows<'q> {
                 let number = *(*(*index).rd_index).indkey.values.as_ptr().add(in_index);
                 let in_table = (number as usize).wrapping_sub(1);
                 assert_eq!(compat::attribute((*table).rd_att, in_table).atttypid, stored_type);
-                if in_index == btree.key_column() {
+                if in_index == btree.key_column {
                     rows.key_in_table = Some(in_table);
                 } else {
                     rows.copies.push(ColumnCopy { in_index, in_table });
@@ -147,7 +149,9 @@ impl<'q> Rows<'q> {
                 &mut again,
                 &mut is_dead,
             ) {
-                compat::count_heap_fetch(btree.index());
+                if let Some(counters) = compat::index_counters(btree.index) {
+                    *counters.rows_fetched += 1;
+                }
                 return Fetched::Visible;
             }
         }
@@ -191,7 +195,8 @@ impl<'q> Rows<'q> {
             slot.tts_flags &= !(pg_sys::TTS_FLAG_EMPTY as u16);
             slot.tts_nvalid = (*slot.tts_tupleDescriptor).natts as i16;
             // The entry points to the start of a HOT chain, which may not be the row.
-            slot.tts_tid = if entry.all_visible { entry.row.0 } else { (*self.heap_slot).tts_tid };
+            slot.tts_tid =
+                if entry.is_all_visible() { entry.row.0 } else { (*self.heap_slot).tts_tid };
             slot.tts_tableOid = (*self.table).rd_id;
         }
     }
@@ -203,10 +208,33 @@ impl<'q> Rows<'q> {
     /// move until the executor asks for another row.
     pub unsafe fn store_other_columns(&mut self, btree: &BTreeScan<'q>) {
         let scan = btree.on_entry();
-        // SAFETY: the caller's promise; `from_index` checked the positions and the types.
-        unsafe {
-            let columns = intact(|| Columns::of(scan));
-            for copy in &self.copies {
+        // SAFETY: the caller's promise, and the scan is on an entry.
+        unsafe { self.store_columns(&intact(|| Columns::of(scan))) }
+    }
+
+    /// Adds the other columns of an entry that the leaf reader found.
+    ///
+    /// # Safety
+    /// `leaves` reads the index given to [`Self::from_index`], and `entry` is on `leaf`. The values
+    /// point into that, so it must not change until the executor asks for another row.
+    #[inline]
+    pub unsafe fn store_leaf_columns(
+        &mut self,
+        leaves: &mut LeafPages<'q>,
+        leaf: &Leaf,
+        entry: &IndexEntry,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe { self.store_columns(leaves.columns(leaf, entry)) }
+    }
+
+    /// # Safety
+    /// The columns are those of the index given to [`Self::from_index`].
+    #[inline]
+    unsafe fn store_columns(&mut self, columns: &Columns) {
+        for copy in &self.copies {
+            // SAFETY: `from_index` checked the positions and the types.
+            unsafe {
                 *(*self.output).tts_values.add(copy.in_table) = columns.values[copy.in_index];
                 *(*self.output).tts_isnull.add(copy.in_table) = columns.nulls[copy.in_index];
             }

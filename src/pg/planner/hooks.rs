@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo, RelOptKind};
 
+use super::grouping::Grouping;
 use super::partition::NewChild;
 use super::query::Query;
 use super::relation::Relation;
@@ -21,10 +22,14 @@ pub trait Hooks {
 
     /// A child is being added to the query. A foreign table's server has not been contacted yet.
     fn child_added(child: NewChild<'_>);
+
+    /// The grouping or aggregation of one ordinary table's rows has got its usual paths.
+    fn grouping_has_paths(grouping: Grouping<'_>);
 }
 
 static EARLIER_PATH_HOOK: OnceLock<pg_sys::set_rel_pathlist_hook_type> = OnceLock::new();
 static EARLIER_TABLE_HOOK: OnceLock<pg_sys::get_relation_info_hook_type> = OnceLock::new();
+static EARLIER_UPPER_HOOK: OnceLock<pg_sys::create_upper_paths_hook_type> = OnceLock::new();
 
 /// # Panics
 /// If it is called twice.
@@ -35,6 +40,8 @@ pub fn install<H: Hooks>() {
         pg_sys::set_rel_pathlist_hook = Some(has_paths::<H>);
         EARLIER_TABLE_HOOK.get_or_init(|| pg_sys::get_relation_info_hook);
         pg_sys::get_relation_info_hook = Some(has_info::<H>);
+        EARLIER_UPPER_HOOK.get_or_init(|| pg_sys::create_upper_paths_hook);
+        pg_sys::create_upper_paths_hook = Some(has_upper_paths::<H>);
     }
 }
 
@@ -83,6 +90,27 @@ unsafe extern "C-unwind" fn has_info<H: Hooks>(
             && let Some(child) = NewChild::new(Relation { query: Query::new(root), rel }, oid)
         {
             guard(|| H::child_added(child));
+        }
+    }
+}
+
+unsafe extern "C-unwind" fn has_upper_paths<H: Hooks>(
+    root: *mut PlannerInfo,
+    stage: pg_sys::UpperRelationKind::Type,
+    input: *mut RelOptInfo,
+    output: *mut RelOptInfo,
+    extra: *mut std::ffi::c_void,
+) {
+    // SAFETY: the planner passes the relations before and after one stage of the query.
+    unsafe {
+        if let Some(&Some(earlier)) = EARLIER_UPPER_HOOK.get() {
+            earlier(root, stage, input, output, extra);
+        }
+        if stage == pg_sys::UpperRelationKind::UPPERREL_GROUP_AGG {
+            guard(|| {
+                Grouping::new(Relation { query: Query::new(root), rel: input }, output)
+                    .map(H::grouping_has_paths)
+            });
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The planner's data structures: the query, its relations, their clauses, indexes and paths.
 
+mod grouping;
 pub mod hooks;
 mod index;
 mod partition;
@@ -11,6 +12,7 @@ mod settings;
 mod statistics;
 pub mod support;
 
+pub use grouping::{AggregateCall, AggregatePath, Grouping};
 pub use index::{Index, IndexColumn};
 pub use partition::NewChild;
 pub use path::{CustomPath, JoinParameters, NewPath, PathKeys, PlannedScan};

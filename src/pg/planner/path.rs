@@ -142,36 +142,95 @@ impl<'q> Relation<'q> {
     }
 
     pub fn add_path<P: CustomPath>(self, kind: &P, new: NewPath<'q>) {
-        let backward =
-            if new.can_scroll_backward { pg_sys::CUSTOMPATH_SUPPORT_BACKWARD_SCAN } else { 0 };
-        // SAFETY: the node is a `CustomPath`, which starts with a `Path`. The planner takes it over.
+        // SAFETY: the relation is valid, and these methods unpack a `P` for a base relation.
         unsafe {
-            let custom = node::make::<pg_sys::CustomPath>(NodeTag::T_CustomPath);
-            (*custom).methods = const {
+            let methods = const {
                 &pg_sys::CustomPathMethods {
                     CustomName: P::Scan::NAME.as_ptr(),
                     PlanCustomPath: Some(plan::<P>),
                     ReparameterizeCustomPathByChild: None,
                 }
             };
-            (*custom).custom_private = node::pack(kind);
+            new.add_to(self.rel, methods, node::pack(kind));
+        }
+    }
+
+    /// The `ressortgroupref` of the one thing that the query is ordered by, if nothing needs its
+    /// value once a scan of this relation has returned rows in that order.
+    pub fn unneeded_sort_column(self) -> Option<u32> {
+        // SAFETY: the query and its lists are valid.
+        unsafe {
+            let (root, query) = (&*self.query.0, &*(*self.query.0).parse);
+            let is_plain = pg_sys::bms_equal(root.all_baserels, self.info().relids)
+                && [query.groupClause, query.groupingSets, query.distinctClause]
+                    .iter()
+                    .all(|list| list.is_null())
+                && !(query.hasAggs || query.hasWindowFuncs || query.hasTargetSRFs)
+                && query.limitOption != pg_sys::LimitOption::LIMIT_OPTION_WITH_TIES;
+            let mut order = items::<pg_sys::SortGroupClause>(query.sortClause);
+            let only = order.next().filter(|_| is_plain && order.next().is_none())?;
+            Some((*only).tleSortGroupRef)
+        }
+    }
+}
+
+impl NewPath<'_> {
+    /// # Safety
+    /// `rel` belongs to the path's query, and `methods` can make a plan for it from `private`.
+    pub(super) unsafe fn add_to(
+        self,
+        rel: *mut pg_sys::RelOptInfo,
+        methods: &'static pg_sys::CustomPathMethods,
+        private: *mut List,
+    ) {
+        let backward =
+            if self.can_scroll_backward { pg_sys::CUSTOMPATH_SUPPORT_BACKWARD_SCAN } else { 0 };
+        // SAFETY: the node is a `CustomPath`, which starts with a `Path`. The planner takes it over.
+        unsafe {
+            let custom = node::make::<pg_sys::CustomPath>(NodeTag::T_CustomPath);
+            (*custom).methods = methods;
+            (*custom).custom_private = private;
             (*custom).flags = compat::SUPPORT_PROJECTION | backward;
             let path = &mut (*custom).path;
             path.pathtype = NodeTag::T_CustomScan;
-            path.parent = self.rel;
-            path.pathtarget = self.info().reltarget;
-            path.param_info = new.parameters.map_or(null_mut(), |parameters| parameters.info);
-            path.pathkeys = new.order.0;
-            path.rows = pg_sys::clamp_row_est(new.rows);
-            (path.startup_cost, path.total_cost) = (new.startup_cost, new.total_cost);
-            path.parallel_workers = new.workers;
-            path.parallel_aware = new.workers > 0;
-            path.parallel_safe = new.is_parallel_safe && self.is_parallel_safe();
-            if new.workers > 0 {
-                pg_sys::add_partial_path(self.rel, custom.cast());
+            path.parent = rel;
+            path.pathtarget = (*rel).reltarget;
+            path.param_info = self.parameters.map_or(null_mut(), |parameters| parameters.info);
+            path.pathkeys = self.order.0;
+            path.rows = pg_sys::clamp_row_est(self.rows);
+            (path.startup_cost, path.total_cost) = (self.startup_cost, self.total_cost);
+            path.parallel_workers = self.workers;
+            path.parallel_aware = self.workers > 0;
+            path.parallel_safe = self.is_parallel_safe && (*rel).consider_parallel;
+            if self.workers > 0 {
+                pg_sys::add_partial_path(rel, custom.cast());
             } else {
-                pg_sys::add_path(self.rel, custom.cast());
+                pg_sys::add_path(rel, custom.cast());
             }
+        }
+    }
+}
+
+impl<Scan: CustomScan> PlannedScan<'_, Scan> {
+    /// # Safety
+    /// `path` and `targets` are what the planner passed to `PlanCustomPath`.
+    pub(super) unsafe fn into_node(
+        self,
+        table: Relation,
+        path: *mut pg_sys::CustomPath,
+        targets: *mut List,
+    ) -> *mut pg_sys::CustomScan {
+        // SAFETY: the caller's promise, and the node is a `CustomScan`.
+        unsafe {
+            let node = node::make::<pg_sys::CustomScan>(NodeTag::T_CustomScan);
+            (*node).methods = scan_methods::<Scan>();
+            (*node).flags = (*path).flags;
+            (*node).custom_private = node::pack(&self.scan);
+            (*node).custom_exprs = Expr::to_list(self.expressions);
+            (*node).scan.scanrelid = table.info().relid;
+            (*node).scan.plan.targetlist = targets;
+            (*node).scan.plan.qual = Expr::to_list(self.filters);
+            node
         }
     }
 }
@@ -190,17 +249,7 @@ unsafe extern "C-unwind" fn plan<P: CustomPath>(
             let kind: P = node::unpack((*path).custom_private);
             let table = Relation { query: Query::new(root), rel };
             let order = PathKeys((*path).path.pathkeys, PhantomData);
-            let planned = kind.plan(table, order, &Clause::list(clauses));
-
-            let node = node::make::<pg_sys::CustomScan>(NodeTag::T_CustomScan);
-            (*node).methods = scan_methods::<P::Scan>();
-            (*node).flags = (*path).flags;
-            (*node).custom_private = node::pack(&planned.scan);
-            (*node).custom_exprs = Expr::to_list(planned.expressions);
-            (*node).scan.scanrelid = (*rel).relid;
-            (*node).scan.plan.targetlist = targets;
-            (*node).scan.plan.qual = Expr::to_list(planned.filters);
-            node.cast()
+            kind.plan(table, order, &Clause::list(clauses)).into_node(table, path, targets).cast()
         })
     }
 }

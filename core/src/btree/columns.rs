@@ -1,0 +1,70 @@
+//! Finds the columns of a leaf's entry, as `index_deform_tuple` does, but checking every length.
+
+use super::page::{Damage, Tuple, u32_at};
+
+/// How a column's values are stored.
+#[derive(Clone, Copy, Debug)]
+pub struct ColumnLayout {
+    /// `None` for a value that starts with its own length: a varlena.
+    pub length: Option<usize>,
+    /// 1, 2, 4 or 8.
+    pub alignment: usize,
+}
+
+const CUT_SHORT: Damage = Damage("a column runs past the end of its entry");
+
+/// Gives `found` the number and the bytes of each of the first columns of the entry that starts at
+/// `offset` in `page`. `None` is NULL.
+#[inline]
+pub fn split_columns<'a>(
+    page: &'a [u8],
+    offset: u16,
+    layouts: &[ColumnLayout],
+    mut found: impl FnMut(usize, Option<&'a [u8]>),
+) -> Result<(), Damage> {
+    if !offset.is_multiple_of(8) {
+        return Err(Damage("an entry is not aligned"));
+    }
+    let tuple = Tuple::at(page, offset.into())?;
+    let (bytes, mut at) = (tuple.bytes()?, tuple.first_column_at());
+    for (column, layout) in layouts.iter().enumerate() {
+        if tuple.is_null(column) {
+            found(column, None);
+            continue;
+        }
+        let aligned = (at + layout.alignment - 1) & !(layout.alignment - 1);
+        let (start, length) = match layout.length {
+            Some(length) => (aligned, length),
+            None => match short_length(*bytes.get(at).ok_or(CUT_SHORT)?) {
+                Some(0) => return Err(Damage("a column is stored out of line")),
+                Some(length) => (at, length),
+                None => (aligned, long_length(u32_at(bytes, aligned)?)?),
+            },
+        };
+        at = start + length;
+        found(column, Some(bytes.get(start..at).ok_or(CUT_SHORT)?));
+    }
+    Ok(())
+}
+
+/// A short varlena has a header of one byte, and is not aligned. Padding is zeros, so it can't be
+/// taken for one.
+fn short_length(first: u8) -> Option<usize> {
+    let (flag, length) = if cfg!(target_endian = "little") {
+        (first & 1, first >> 1)
+    } else {
+        (first >> 7, first & 0x7f)
+    };
+    (flag == 1).then_some(length.into())
+}
+
+/// Any other has a header of four bytes, or eight if it is compressed.
+fn long_length(header: u32) -> Result<usize, Damage> {
+    let (flags, length, compressed) = if cfg!(target_endian = "little") {
+        (header & 3, header >> 2, 2)
+    } else {
+        (header >> 30, header & 0x3fff_ffff, 1)
+    };
+    let is_whole = (flags == 0 && length >= 4) || (flags == compressed && length >= 8);
+    is_whole.then_some(length as usize).ok_or(CUT_SHORT)
+}
