@@ -13,6 +13,9 @@ EXTENT = "box '(-170,-80),(170,80)'"
 TENANTS = ("{t}.tenant = '1'::int", "{t}.tenant IN (2, 0, NULL, 2)", "{t}.tenant IS NULL")
 KINDS = ("{t}.kind = 'cafe'::text", "{t}.kind = ANY ('{{shop,park}}'::text[])", "{t}.kind IS NULL")
 FILTERS = (*TENANTS, *KINDS, "{t}.seen > '20'::int", "{t}.id % 3 > 0", "{t}.kind LIKE '%p%'")
+# How often a corridor is spelled with a distance. It is the same region, but a full scan then
+# measures every key against the shape, which takes as long as ten other queries.
+MEASURED = 0.08
 LITERAL = re.compile(r"('[^']*')::(\w+(?:\[\])?)")
 
 
@@ -31,6 +34,7 @@ TABLES = (
     Table("plain", "(at)"),
     Table("descending", "(at DESC NULLS LAST)"),
     Table("nulls_first", "(at NULLS FIRST, seen)"),
+    Table("timed", "(at, seen, kind)"),
     Table("covering", "(at) INCLUDE (id, kind)"),
     Table("composite", "(tenant, at)", needs=TENANTS),
     Table("wide", "(kind DESC, at DESC, id)", needs=KINDS),
@@ -40,10 +44,15 @@ TABLES = (
     Table("hashed", "(at)", partitioning="HASH (tenant)"),
     PLANAR,
 )
+# The leaf reader serves a key that comes first and ascends, so those tables are drawn more often.
+DRAWN = (*TABLES, *(table for table in TABLES if table.name in ("plain", "covering", "timed")))
 
 
 def create(conn: Connection, seed: int) -> list[Point]:
-    """Create `TABLES`, `zones`, `areas` with GiST indexes, and `q` to join them to. Returns the positions in use."""
+    """Create `TABLES`, `zones`, `areas` with GiST indexes, and `q` to join them to.
+
+    Returns the positions in use.
+    """
     rng = random.Random(seed)
     places = points(350, seed) + rng.sample(grid_points(), 150)
     places += rng.choices(places[:3], k=60)
@@ -106,7 +115,7 @@ class Generator:
 
     def churn(self) -> list[str]:
         """Statements that leave dead rows in one table, or clear them away."""
-        name, n = self.rng.choice(TABLES).name, self.rng.randrange(7)
+        name, n = self.rng.choice(DRAWN).name, self.rng.randrange(7)
         if self.chance(0.35):
             return [f"VACUUM {self.pick('', 'ANALYZE')} {name}"]
         return [
@@ -161,9 +170,9 @@ class Generator:
         )
 
     def corridor(self, key: str, shape: str, meters: str) -> str:
+        if not self.chance(MEASURED):
+            return f"zshape_dwithin({shape}, {key}, {meters})"
         return self.pick(
-            f"zshape_dwithin({shape}, {key}, {meters})",
-            f"zshape_dwithin({shape}, {key}, {meters})",
             f"{key} <-> {shape} {self.pick('<', '<=')} {meters}",
             f"{meters} >= zshape_distance({shape}, {key})",
             f"{shape} <-> {key} BETWEEN {meters} / 9 AND {meters}",
@@ -245,14 +254,14 @@ class Generator:
         return " AND ".join(parts)
 
     def limit(self) -> str:
-        count = self.rng.choice((1, 1, 3, 10, 70, 1000))
+        [count] = self.rng.choices((1, 3, 10, 70, 1000), weights=(4, 3, 3, 2, 1))
         return f"LIMIT '{count}'::int" + self.pick("", "", "", " OFFSET 2", " OFFSET 40")
 
     def ordered(self, table: Table, outer: str | None = None) -> str:
         """A query of one column, `v`, whose order leaves no tie to chance."""
         key, center = table.key.format(t="t"), f"{outer}.at" if outer else self.center()
         distance = self.pick(f"{key} <-> {center}", f"zkey_distance({center}, {key})")
-        if self.chance(0.15):
+        if self.chance(MEASURED / 2):
             shape = f"{outer}.shape" if outer else self.area("zshape")
             distance = self.pick(f"{key} <-> {shape}", f"{shape} <-> {key}")
         by_key = key + self.pick("", " DESC", " NULLS FIRST", " DESC NULLS LAST")
@@ -294,6 +303,45 @@ class Generator:
             f" WHERE a.id BETWEEN {first} AND {first + 1}",
         )
 
+    def summary(self, table: Table) -> str:
+        key = table.key.format(t="t")
+        return self.pick(
+            "count(*)", f"count({key})", f"zkey_centroid({key})", f"zbox_extent({key})"
+        )
+
+    def aggregated(self, table: Table, outer: str | None = None) -> str:
+        """Aggregates that the keys alone can give, of all the rows or of each cell's."""
+        key = table.key.format(t="t")
+        columns, grouping = [self.summary(table) for _ in range(self.rng.randint(1, 3))], ""
+        if self.chance(0.55):
+            # The same text twice, which `parameterize` could make differ if it were quoted.
+            bits = str(int(63 * self.rng.random() ** 2))
+            if self.chance(0.25):
+                bits = self.pick("NULL", "63", f"nullif(abs({outer}.id), 7)" if outer else "0")
+            grouping = f"GROUP BY zcell({key}, {bits})"
+            columns = [f"zcell({key}, {bits})", *columns][self.rng.choice((0, 0, 0, 1)) :]
+        if self.chance(0.25):
+            grouping += " HAVING " + self.pick(
+                f"count(*) > '{self.rng.randrange(4)}'::int",
+                f"count({key}) % 2 = " + (f"{outer}.id % 2" if outer else "1"),
+                f"zkey_centroid({key}) <@ {self.area('zbox')} IS NOT TRUE",
+            )
+        where = self.where(table, outer, located=self.chance(0.75))
+        row = f"ROW({', '.join(columns)})::text AS v" if outer else ", ".join(columns)
+        return f"SELECT {row} FROM {table.name} t WHERE {where} {grouping}"
+
+    def aggregated_for_each(self, table: Table) -> str:
+        """Aggregates in a subquery that is run again for each of a few rows of `q`."""
+        first, inner = self.q_id(), self.aggregated(table, "q")
+        q = f"(SELECT * FROM q WHERE id BETWEEN {first} AND {first + 2}) q"
+        return self.pick(
+            f"SELECT q.id, ARRAY(SELECT v FROM ({inner}) s ORDER BY 1) FROM {q}",
+            f"SELECT q.id, EXISTS ({inner}) FROM {q}",
+            f"SELECT q.id, v FROM {q} LEFT JOIN LATERAL ({inner}) s ON true",
+            f"SELECT q.id, (SELECT {self.summary(table)} FROM {table.name} t"
+            f" WHERE {self.where(table, 'q')}) FROM {q}",
+        )
+
     def by_gist(self) -> tuple[str, bool]:
         """A search of `areas`, for one place or for each of a few rows of `q`."""
         joined, first = self.chance(0.3), self.q_id()
@@ -318,11 +366,15 @@ class Generator:
         """A query, and whether the order of its rows is fixed."""
         if self.chance(0.08):
             return self.by_gist()
-        table, form = self.rng.choice(TABLES), self.rng.random()
-        if form < 0.3:
+        table, form = self.rng.choice(DRAWN), self.rng.random()
+        if form < 0.27:
             return self.ordered(table), True
-        if form < 0.6:
+        if form < 0.52:
             return self.join(table), False
+        if form < 0.66:
+            return self.aggregated(table), False
+        if form < 0.72:
+            return self.aggregated_for_each(table), False
         key = table.key.format(t="t")
         columns = self.pick(
             "t.id", "t.*", key, "count(*)", "t.id, t.kind", f"min({key}), max({key})"

@@ -1,23 +1,28 @@
 """Generated queries give the same rows with the custom scan on and off.
 
-GEOPREFIX_QUERIES sets how many are run, and GEOPREFIX_SEED which.
+GEOPREFIX_QUERIES sets how many are run, and GEOPREFIX_SEED which. `pytest -s` shows the progress.
 """
 
 import os
+import time
 from collections import Counter
 
 import psycopg
 
 from tests.queries import Generator, create
-from tests.support import UNINDEXED, rows
+from tests.support import UNINDEXED
 
 COUNT = int(os.environ.get("GEOPREFIX_QUERIES", "3000"))
 SEED = int(os.environ.get("GEOPREFIX_SEED", "0"))
+# EXPLAIN ANALYZE runs a query again, so only a sample of this size shows which plans are covered.
+SAMPLE = min(COUNT, max(1000, COUNT // 100))
+PROGRESS_EVERY = 20_000
 # Tables this small are read whole, and by one process, unless the planner is pushed.
 FIXED = """SET jit = off; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
            SET min_parallel_index_scan_size = 0; SET min_parallel_table_scan_size = 0"""
 # Each setting's usual value, another, and how often the other is used.
 VARIED = {
+    "geoprefix.enable_leaf_reader": ("on", "off", 0.15),
     "enable_seqscan": ("off", "on", 0.08),
     "enable_sort": ("on", "off", 0.4),
     "enable_bitmapscan": ("off", "on", 0.2),
@@ -27,12 +32,40 @@ VARIED = {
     "parallel_leader_participation": ("on", "off", 0.5),
     "plan_cache_mode": ("force_generic_plan", "force_custom_plan", 0.2),
 }
+AS_TEXT, TEXT_OID = psycopg.adapt.Transformer(), psycopg.postgres.types["text"].oid
+
+
+def fetch(conn, statements):
+    """The last statement's rows as the server prints them, in one round trip."""
+    result = conn.pgconn.exec_(statements.encode())
+    assert result.status == psycopg.pq.ExecStatus.TUPLES_OK, (
+        f"{result.get_error_message()}\n{statements}"
+    )
+    AS_TEXT.set_pgresult(result, set_loaders=False)
+    AS_TEXT.set_loader_types([TEXT_OID] * result.nfields, psycopg.pq.Format.TEXT)
+    return AS_TEXT.load_rows(0, result.ntuples, tuple)
+
+
+def features(conn, run):
+    """What a statement's plan has in it."""
+    plan = str(fetch(conn, f"EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) {run}"))
+    scanned = "GeoprefixScan" in plan
+    return {
+        "scanned": scanned,
+        "leaf_reader": "Leaf Reader: true" in plan,
+        "stock_cursor": "Leaf Reader: false" in plan,
+        "aggregated": "Aggregates From Index: true" in plan,
+        "prepared": scanned and run.startswith("EXECUTE"),
+        "parallel": scanned and "Gather" in plan,
+        "by_gist": " areas_" in plan,
+    }
 
 
 def test_generated_queries(db, connect):
     generator, oracle, seen = Generator(SEED, create(db, SEED)), connect(), Counter()
     db.execute(FIXED)
     oracle.execute("SET jit = off; " + "; ".join(f"SET {k} = {v}" for k, v in UNINDEXED.items()))
+    started = time.monotonic()
     for number in range(COUNT):
         if number % 40 == 39:
             for statement in generator.churn():
@@ -42,19 +75,21 @@ def test_generated_queries(db, connect):
         for name, (usual, other, chance) in VARIED.items():
             steps.append(f"SET {name} = {other if generator.chance(chance) else usual}")
         prepare, run = generator.parameterize(sql) if generator.chance(0.3) else ("", sql)
-        setup = "; ".join([*steps, prepare])
-        label = f"query {number} of seed {SEED}:\n{setup};\n{run}"
-        try:
-            db.execute(setup)
-            plan = str(rows(db, f"EXPLAIN (COSTS OFF) {run}"))
-            found, expected = (list(map(repr, rows(*how))) for how in ((db, run), (oracle, sql)))
-        except psycopg.Error as error:
-            raise AssertionError(label) from error
-        assert found == expected if ordered else Counter(found) == Counter(expected), label
-        scanned = "GeoprefixScan" in plan
-        seen.update(scanned=scanned, with_rows=bool(found), prepared=scanned and bool(prepare))
-        seen.update(parallel=scanned and "Gather" in plan, by_gist=" areas_" in plan)
-    print(f"{COUNT} queries: {dict(seen)}")
-    assert seen["scanned"] > 0.7 * COUNT
-    assert seen["with_rows"] > 0.5 * COUNT
-    assert COUNT < 1000 or (seen["parallel"] and seen["prepared"] and seen["by_gist"] > COUNT / 20)
+        name = f"-- query {number} of seed {SEED}\n"
+        script = name + "; ".join([*steps, prepare, run])
+        found, expected = fetch(db, script), fetch(oracle, name + sql)
+        assert found == expected or (not ordered and Counter(found) == Counter(expected)), script
+        if number * SAMPLE % COUNT < SAMPLE:
+            seen.update(features(db, run), with_rows=bool(found))
+        elif not seen["parallel"] and "SET max_parallel_workers_per_gather = 2" in steps:
+            # Starting workers is slow, so parallel plans are too rare for the sample to be sure of.
+            seen.update(parallel=features(db, run)["parallel"])
+        if (done := number + 1) % PROGRESS_EVERY == 0 or done == COUNT:
+            print(f"{done} queries, {done / (time.monotonic() - started):.0f} a second", flush=True)
+    print(f"In a sample of {SAMPLE}: {dict(seen)}")
+    assert seen["scanned"] > 0.7 * SAMPLE
+    assert seen["with_rows"] > 0.5 * SAMPLE
+    if SAMPLE >= 1000:
+        assert seen["parallel"]
+        for feature in ("leaf_reader", "stock_cursor", "aggregated", "prepared", "by_gist"):
+            assert seen[feature] > SAMPLE / 25, feature
