@@ -3,7 +3,7 @@
 import pytest
 
 from tests.integrity import assert_intact
-from tests.support import assert_indexed, crowd, scans
+from tests.support import assert_indexed, crowd, error, rows, scans
 
 BOX = "at <@ zbox(13.39, 52.49, 13.41, 52.51)"
 NEAREST = "ORDER BY at <-> zkey(13.4, 52.5) LIMIT 5"
@@ -54,3 +54,28 @@ def test_in_every_partition(db, index, sql, key):
     assert_indexed(db, sql.replace("SELECT id", "SELECT at"))
     assert_indexed(db, "SELECT id FROM p WHERE kind = 'cafe' AND at <@ zbox(13.3, 52, 13.5, 53)")
     assert_intact(db)
+
+
+def test_marking_leaves_no_page_pinned(db, connect):
+    crowd(db, 8000)
+    db.execute("CREATE INDEX t_at ON t (at); SET enable_seqscan = off; SET jit = off")
+    db.execute(
+        "SET geoprefix.enable_scan = off; UPDATE t SET id = -id; RESET geoprefix.enable_scan"
+    )
+    sql = "SELECT (SELECT sum(id) FROM t WHERE zkey_dwithin(t.at, q.at, 900)) FROM q WHERE r > 900"
+    with db.transaction():
+        db.execute(f"DECLARE c NO SCROLL CURSOR FOR {sql}")
+        assert all(total for (total,) in rows(db, "FETCH 3 FROM c"))
+        cleaner = connect()
+        cleaner.execute("SET statement_timeout = '20s'")
+        cleaner.execute("VACUUM (INDEX_CLEANUP ON, TRUNCATE false) t")
+    assert scans(db, sql)
+
+
+def test_a_group_is_no_current_row(db):
+    crowd(db, 8000)
+    db.execute("CREATE INDEX ON t (at); SET enable_seqscan = off; SET jit = off")
+    declare = f"DECLARE c NO SCROLL CURSOR FOR SELECT count(*) FROM t WHERE {BOX}"
+    assert "Aggregates From Index" in str(rows(db, f"EXPLAIN {declare}"))
+    db.execute(f"BEGIN; {declare}; FETCH c")
+    assert error(db, "DELETE FROM t WHERE CURRENT OF c").sqlstate == "24000"

@@ -156,3 +156,11 @@ def test_paging_skips_the_ground_covered(city, floor):
         node = scan(city, sql, last)
     assert node["Heap Fetches"] < 50
     assert node["Candidates"] < 8000
+
+
+def test_a_distance_that_an_outer_query_sorts_by_is_kept(city):
+    city.execute("SET enable_sort = off")
+    sql = f"""SELECT id FROM ((SELECT id, at <-> {CENTER} AS d FROM t ORDER BY d)
+                              UNION ALL SELECT id, 0::float8 FROM t WHERE false) s
+              ORDER BY d DESC NULLS LAST LIMIT 5"""
+    assert assert_indexed(city, sql, ordered=True)

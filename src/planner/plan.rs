@@ -70,6 +70,7 @@ impl ScanPath {
             scan_keys,
             nearest_to,
             unneeded_sort_column: nearest_to.and_then(|_| access.table.unneeded_sort_column()),
+            limit: access.table.limit(),
             aggregation,
             first_region_clause,
             first_key_clause: first_region_clause + access.region_clauses.len(),

@@ -4,8 +4,8 @@
 
 use std::collections::VecDeque;
 
+use geoprefix_core::Cell;
 use geoprefix_core::summary::{Centroid, Extent};
-use geoprefix_core::{Cell, Key};
 
 use super::cursor::Cursor;
 use super::plan::{Aggregation, Summary};
@@ -112,10 +112,15 @@ impl<'q> Aggregator<'q> {
         let keys = || entries.iter().map(key_of);
         self.open.keys += entries.len() as u64;
         if self.columns.contains(&Summary::Centroid) {
-            keys().for_each(|key: Key| self.open.centroid.add(key));
+            // A local sum stays in registers.
+            let mut centroid = Centroid::default();
+            keys().for_each(|key| centroid.add(key));
+            self.open.centroid.merge(&centroid);
         }
         if self.columns.contains(&Summary::Extent) {
-            keys().for_each(|key| self.open.extent.add(key));
+            let mut extent = Extent::default();
+            keys().for_each(|key| extent.add(key));
+            self.open.extent.merge(&extent);
         }
     }
 

@@ -31,6 +31,8 @@ pub struct Batched<'q> {
     batch: Vec<IndexEntry>,
     served: usize,
     next_batch: usize,
+    /// The rows that a `LIMIT` is still expected to ask for.
+    expected_rows: usize,
     dead: DeadEntries,
 }
 
@@ -53,6 +55,7 @@ impl<'q> Batched<'q> {
             batch: Vec::with_capacity(FIRST_BATCH),
             served: 0,
             next_batch: FIRST_BATCH,
+            expected_rows: 0,
             dead: DeadEntries::default(),
         }
     }
@@ -62,6 +65,7 @@ impl<'q> Batched<'q> {
     }
 
     pub fn start(&mut self, search: Search, plan: &ScanPlan) {
+        self.expected_rows = plan.limit.unwrap_or(0) as usize;
         match &mut self.leaves {
             Some(_) if !self.index.btree.has_values() => {}
             Some(leaves) => {
@@ -119,7 +123,7 @@ impl<'q> Batched<'q> {
         }
         self.index.counts.heap_fetches += 1;
         let entry = &self.batch[position];
-        match self.rows.fetch_queued(&self.index.btree, entry.row) {
+        match self.rows.fetch_queued(&self.index.btree, entry.row()) {
             Fetched::Visible => return true,
             Fetched::Invisible => {}
             Fetched::Dead => self.dead.note(entry),
@@ -131,13 +135,14 @@ impl<'q> Batched<'q> {
     /// Fills the next batch. False if there are no more matches.
     #[inline(never)]
     fn gather(&mut self, shared: Option<&Shared>) -> bool {
-        // Finding the next nearest costs too much to do before it is asked for, and an entry's other
-        // columns last only as long as the copy of its leaf.
-        let wanted = if self.order == Order::Nearest || self.rows.needs_other_columns() {
-            1
-        } else {
-            self.next_batch
+        let wanted = match self.order {
+            // Finding the next nearest costs too much to do unless it is sure to be asked for.
+            Order::Nearest => self.expected_rows.clamp(1, PREFETCH_GROUP),
+            // An entry's other columns last only as long as the copy of its leaf.
+            _ if self.rows.needs_other_columns() => 1,
+            _ => self.next_batch,
         };
+        self.expected_rows = self.expected_rows.saturating_sub(wanted);
         self.batch.clear();
         if let Some(leaves) = &mut self.leaves {
             leaves.fill(&mut self.index.btree, &mut self.batch, wanted, shared);
@@ -151,7 +156,7 @@ impl<'q> Batched<'q> {
             && self.batch.len() >= SORTED_BATCH
             && self.batch.iter().any(|entry| !entry.is_all_visible())
         {
-            self.batch.sort_unstable_by_key(|entry| entry.row.block());
+            self.batch.sort_unstable_by_key(|entry| entry.row().block);
         }
         (self.served, self.next_batch) = (0, (2 * self.next_batch).min(LARGEST_BATCH));
         self.index.counts.matches += self.batch.len() as u64;

@@ -5,7 +5,7 @@
 //! to them when it is over. PostgreSQL's own code then looks at each row again and does the
 //! marking, so a note that has gone stale can't kill a live entry.
 
-use crate::pg::executor::{BTreeScan, IndexEntry, Rows};
+use crate::pg::executor::{BTreeScan, IndexEntry, RowId, Rows};
 use crate::pg::planner::Direction;
 
 /// This bounds a scan's memory. The next scan marks the rest.
@@ -14,12 +14,12 @@ const MAX_NOTED: usize = 32_768;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Noted {
     key: i64,
-    row_position: u64,
+    row: RowId,
 }
 
 impl From<&IndexEntry> for Noted {
     fn from(entry: &IndexEntry) -> Self {
-        Self { key: entry.key, row_position: entry.row.position() }
+        Self { key: entry.key, row: entry.row() }
     }
 }
 
@@ -55,5 +55,6 @@ impl DeadEntries {
                 }
             }
         }
+        btree.close_range();
     }
 }

@@ -99,16 +99,23 @@ impl<'q> Leaves<'q> {
         let Self { pages, reader, sweep, open, .. } = self;
         match (&self.search, &mut self.nearest) {
             (Some((region, Route::Nearest)), Some(nearest)) => {
+                let source = &mut LeafSource { reader, pages, open };
                 batch.extend(
-                    nearest
-                        .next(&**region, &mut LeafSource { reader, pages, open })
+                    std::iter::from_fn(|| nearest.next(&**region, source))
+                        .take(wanted)
                         .map(IndexEntry::from),
                 );
             }
             (Some((region, route)), _) => {
                 while batch.len() < wanted {
                     let first = batch.len();
-                    if sweep.next_leaf(reader, pages, &**region, |entry| batch.push(entry.into())) {
+                    if sweep.next_leaf(
+                        reader,
+                        pages,
+                        &**region,
+                        #[inline(always)]
+                        |entry| batch.push(entry.into()),
+                    ) {
                         let finished = pages.finish(btree, reader.leaf(), batch, first);
                         self.rejected += finished.rejected as u64;
                         if finished.all_visible && batch.len() > first {

@@ -40,6 +40,9 @@ pub struct ScanPlan {
     pub nearest_to: Option<Distance<usize>>,
     /// The `ressortgroupref` of that distance, if the query may not need its value.
     pub unneeded_sort_column: Option<u32>,
+    /// The rows that the query's `LIMIT` and `OFFSET` take from this scan, if that is known. It is
+    /// only a hint.
+    pub limit: Option<u32>,
     /// Set if the scan returns groups instead of rows.
     pub aggregation: Option<Aggregation<usize>>,
     pub first_region_clause: usize,

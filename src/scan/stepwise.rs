@@ -32,7 +32,7 @@ impl<'q> Stepwise<'q> {
             self.index.counts.matches += 1;
             if entry.is_all_visible() {
                 if executor::is_serializable() {
-                    self.rows.lock_page(entry.row);
+                    self.rows.lock_page(entry.row());
                 }
                 return Some(entry);
             }

@@ -63,16 +63,18 @@ impl Leaf {
         self.bytes.extend_from_slice(page.bytes);
         (self.block, self.right, self.reach) = (block, page.right, reach);
         let all = page.first_entry()..page.count;
-        let has_key = |position| self.tuple(position).and_then(Tuple::key).map(|key| key.is_some());
-        let has_nulls = !all.is_empty() && !has_key(all.end - 1)?;
-        let end = if has_nulls {
-            partition_point(all.clone(), |i| has_key(i) == Ok(true))
-        } else {
-            all.end
+        let has_key = |position| match self.tuple(position).and_then(Tuple::key) {
+            Ok(key) => key.is_some(),
+            Err(damage) => {
+                self.damage.set(Some(damage));
+                false
+            }
         };
+        let has_nulls = !all.is_empty() && !has_key(all.end - 1);
+        let end = if has_nulls { partition_point(all.clone(), has_key) } else { all.end };
         self.entries = all.start..end;
         self.reach = reach.down_to(self.entries.clone().next().map(|first| self.key(first)));
-        Ok(())
+        self.damage.get().map_or(Ok(()), Err)
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -129,33 +131,35 @@ impl Leaf {
     }
 
     /// Gives `found` the entry of each row at a position: one, several from a posting list, or none
-    /// if they are marked dead.
-    #[inline]
-    pub(super) fn rows_at(&self, position: usize, found: &mut impl FnMut(Entry)) {
-        if let Err(damage) = self.try_rows_at(position, found) {
+    /// if they are marked dead. Returns how many.
+    #[inline(always)]
+    pub(super) fn rows_at(&self, position: usize, found: &mut impl FnMut(Entry)) -> u64 {
+        self.try_rows_at(position, found).unwrap_or_else(|damage| {
             self.damage.set(Some(damage));
-        }
+            0
+        })
     }
 
-    #[inline]
-    fn try_rows_at(&self, position: usize, found: &mut impl FnMut(Entry)) -> Result<(), Damage> {
+    #[inline(always)]
+    fn try_rows_at(&self, position: usize, found: &mut impl FnMut(Entry)) -> Result<u64, Damage> {
         let pointer = LinePointer::at(&self.bytes, position)?;
         if pointer.is_dead() && self.skips_dead {
-            return Ok(());
+            return Ok(0);
         }
         let tuple = Tuple::at(&self.bytes, pointer.offset())?;
         let (key, offset) = (non_null_key(tuple)?, pointer.offset() as u16);
-        let mut give = |Tid { block, line }| {
-            if block == NEW_PAGE || line == 0 {
-                return Err(Damage("an entry leads to no row"));
-            }
-            found(Entry { key, block, line, offset });
-            Ok(())
+        let entry = |Tid { block, line }| match block != NEW_PAGE && line != 0 {
+            true => Ok(Entry { key, block, line, offset }),
+            false => Err(Damage("an entry leads to no row")),
         };
-        match tuple.posting_list()? {
-            None => give(tuple.tid()),
-            Some(rows) => rows.iter().map(Tid::new).try_for_each(give),
+        let Some(rows) = tuple.posting_list()? else {
+            found(entry(tuple.tid())?);
+            return Ok(1);
+        };
+        for row in rows {
+            found(entry(Tid::new(row))?);
         }
+        Ok(rows.len() as u64)
     }
 }
 

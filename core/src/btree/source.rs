@@ -85,9 +85,9 @@ impl<P: Pages> KeySource for LeafSource<'_, P> {
             }
             if !positions.is_empty() {
                 let (leaf, before) = (self.reader.leaf(), into.len());
-                positions.for_each(|position| {
-                    leaf.rows_at(position, &mut |entry| into.push((entry.key, entry)))
-                });
+                for position in positions {
+                    leaf.rows_at(position, &mut |entry| into.push((entry.key, entry)));
+                }
                 self.reader.check(self.pages);
                 self.reader.candidates += (into.len() - before) as u64;
             }

@@ -54,20 +54,15 @@ impl LeafSweep {
             self.ahead.clear();
             return false;
         }
-        let mut rows = 0;
-        let misses = self.sweep(reader.leaf(), region, &mut |entry| {
-            rows += 1;
-            found(entry);
-        });
-        reader.candidates += rows + misses;
+        reader.candidates += self.sweep(reader.leaf(), region, &mut found);
         reader.check(pages);
         true
     }
 
-    /// Finishes every piece that ends on the leaf. Returns the number of keys that failed the test.
+    /// Finishes every piece that ends on the leaf. Returns the number of candidates.
     #[inline]
     fn sweep(&mut self, leaf: &Leaf, region: &dyn Region, found: &mut impl FnMut(Entry)) -> u64 {
-        let (mut start, mut misses) = (leaf.entries.start, 0);
+        let (mut start, mut candidates) = (leaf.entries.start, 0);
         self.goes_right = false;
         while let Some(&piece) = self.ahead.last() {
             if leaf.reach.high_key.is_some_and(|high_key| high_key < piece.range.lo) {
@@ -76,7 +71,9 @@ impl LeafSweep {
             let within = leaf.find(piece.range, start);
             start = within.start;
             if piece.interior {
-                within.clone().for_each(|position| leaf.rows_at(position, found));
+                for position in within.clone() {
+                    candidates += leaf.rows_at(position, found);
+                }
             } else if within.len() > TESTS_PER_SPLIT {
                 interrupt::check();
                 self.ahead.pop();
@@ -88,9 +85,9 @@ impl LeafSweep {
                     .zip(within.clone())
                     .for_each(|(key, position)| *key = leaf.key(position));
                 let mut matches = region.contains_each(&keys[..within.len()]);
-                misses += within.len() as u64 - u64::from(matches.count_ones());
+                candidates += within.len() as u64 - u64::from(matches.count_ones());
                 while matches != 0 {
-                    leaf.rows_at(start + matches.trailing_zeros() as usize, found);
+                    candidates += leaf.rows_at(start + matches.trailing_zeros() as usize, found);
                     matches &= matches - 1;
                 }
             }
@@ -101,6 +98,6 @@ impl LeafSweep {
             }
             self.ahead.pop();
         }
-        misses
+        candidates
     }
 }

@@ -224,6 +224,14 @@ impl<'q> BTreeScan<'q> {
         self.keys[at].copy_from_slice(&bounds);
     }
 
+    /// Lets go of the leaf that the scan is on, which is also when its dead entries get marked.
+    pub fn close_range(&mut self) {
+        if self.has_more() {
+            self.rescan();
+            self.position = Position::Closed;
+        }
+    }
+
     fn rescan(&mut self) {
         if self.position != Position::NoValues {
             let count = self.keys.len() as i32;
@@ -262,15 +270,15 @@ impl<'q> BTreeScan<'q> {
                         reading.rejected += 1;
                         continue;
                     }
-                    let (tuple, row) = ((*scan).xs_itup, RowId(row));
+                    let (tuple, row) = ((*scan).xs_itup, RowId::from(row));
                     let key = if self.key_column == 0 && (*tuple).t_info & HAS_NULLS == 0 {
                         *tuple.add(1).cast::<Datum>()
                     } else {
                         Columns::of(scan).values[self.key_column]
                     };
-                    let mut entry = IndexEntry::new(key.value() as i64, row);
+                    let mut entry = IndexEntry::new(key.value() as i64, row, 0);
                     if let Some(map) = &mut self.visibility_map {
-                        entry.set_all_visible(map.is_all_visible(self.table, row.block()));
+                        entry.set_all_visible(map.is_all_visible(self.table, row.block));
                     }
                     into[reading.kept] = entry;
                     reading.kept += 1;

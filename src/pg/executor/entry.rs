@@ -3,25 +3,25 @@
 use geoprefix_core::btree;
 use pgrx::pg_sys::{self, ItemPointerData};
 
-/// A row's place in its table: PostgreSQL's TID.
-#[derive(Clone, Copy, Default)]
-pub struct RowId(pub(super) ItemPointerData);
+/// A row's place in its table: PostgreSQL's TID. They sort as the table stores the rows.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowId {
+    pub block: pg_sys::BlockNumber,
+    pub line: pg_sys::OffsetNumber,
+}
 
-impl RowId {
+impl From<ItemPointerData> for RowId {
     #[inline]
-    pub fn block(self) -> pg_sys::BlockNumber {
-        u32::from(self.0.ip_blkid.bi_hi) << 16 | u32::from(self.0.ip_blkid.bi_lo)
+    fn from(ItemPointerData { ip_blkid, ip_posid }: ItemPointerData) -> Self {
+        Self { block: u32::from(ip_blkid.bi_hi) << 16 | u32::from(ip_blkid.bi_lo), line: ip_posid }
     }
+}
 
+impl From<RowId> for ItemPointerData {
     #[inline]
-    pub fn line(self) -> pg_sys::OffsetNumber {
-        self.0.ip_posid
-    }
-
-    /// A number that sorts rows as the table stores them.
-    #[inline]
-    pub fn position(self) -> u64 {
-        u64::from(self.block()) << 16 | u64::from(self.line())
+    fn from(RowId { block, line }: RowId) -> Self {
+        let ip_blkid = pg_sys::BlockIdData { bi_hi: (block >> 16) as u16, bi_lo: block as u16 };
+        Self { ip_blkid, ip_posid: line }
     }
 }
 
@@ -29,16 +29,24 @@ impl RowId {
 pub struct IndexEntry {
     /// The value of the column that is searched by range. It means nothing if that is NULL.
     pub key: i64,
-    pub row: RowId,
-    /// Where it starts in its leaf, if the leaf reader found it, and in the lowest bit whether it
-    /// is all-visible. Packing the two keeps an entry to 16 bytes.
-    marks: u16,
+    /// From the top: the row's block and line, where the entry starts in its leaf if the leaf reader
+    /// found it, and in the lowest bit whether it is all-visible. One word is quicker to write and
+    /// read back than four fields.
+    packed: u64,
 }
 
 impl IndexEntry {
     #[inline]
-    pub(super) fn new(key: i64, row: RowId) -> Self {
-        Self { key, row, marks: 0 }
+    pub(super) fn new(key: i64, row: RowId, offset: u16) -> Self {
+        Self {
+            key,
+            packed: u64::from(row.block) << 32 | u64::from(row.line) << 16 | u64::from(offset & !1),
+        }
+    }
+
+    #[inline]
+    pub fn row(&self) -> RowId {
+        RowId { block: (self.packed >> 32) as u32, line: (self.packed >> 16) as u16 }
     }
 
     /// Every transaction can see the row, so an index-only scan needn't visit it. This is read
@@ -46,26 +54,23 @@ impl IndexEntry {
     /// answer stays good afterwards. It is always false in other scans.
     #[inline]
     pub fn is_all_visible(&self) -> bool {
-        self.marks & 1 == 1
+        self.packed & 1 == 1
     }
 
     #[inline]
     pub(super) fn set_all_visible(&mut self, is_all_visible: bool) {
-        self.marks |= u16::from(is_all_visible);
+        self.packed |= u64::from(is_all_visible);
     }
 
     #[inline]
     pub(super) fn offset(&self) -> u16 {
-        self.marks & !1
+        self.packed as u16 & !1
     }
 }
 
 impl From<btree::Entry> for IndexEntry {
     #[inline]
-    fn from(entry: btree::Entry) -> Self {
-        let ip_blkid =
-            pg_sys::BlockIdData { bi_hi: (entry.block >> 16) as u16, bi_lo: entry.block as u16 };
-        let row = RowId(ItemPointerData { ip_blkid, ip_posid: entry.line });
-        Self { key: entry.key.to_bigint(), row, marks: entry.offset & !1 }
+    fn from(btree::Entry { key, block, line, offset }: btree::Entry) -> Self {
+        Self::new(key.to_bigint(), RowId { block, line }, offset)
     }
 }

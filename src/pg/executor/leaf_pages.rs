@@ -106,7 +106,7 @@ impl<'q> LeafPages<'q> {
                 intact(|| {
                     all_visible = true;
                     for entry in found {
-                        let is_all_visible = map.is_all_visible(table, entry.row.block());
+                        let is_all_visible = map.is_all_visible(table, entry.row().block);
                         entry.set_all_visible(is_all_visible);
                         all_visible &= is_all_visible;
                     }

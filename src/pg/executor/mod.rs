@@ -21,7 +21,7 @@ pub use arguments::{Arguments, Values};
 pub use btree::BTreeScan;
 pub(super) use custom_scan::scan_methods;
 pub use custom_scan::{CustomScan, RunningScan, register};
-pub use entry::IndexEntry;
+pub use entry::{IndexEntry, RowId};
 pub use explain::Explain;
 pub use leaf_pages::LeafPages;
 pub use node::ScanNode;

@@ -37,7 +37,9 @@ impl<'q> ScanNode<'q> {
 
     pub(super) fn table(&self) -> pg_sys::Relation {
         // SAFETY: the node is valid.
-        unsafe { (*self.scan).ss_currentRelation }
+        let table = unsafe { (*self.scan).ss_currentRelation };
+        assert!(!table.is_null(), "the node no longer returns its table's rows");
+        table
     }
 
     /// The expressions that the plan was given, as the planner rewrote them.

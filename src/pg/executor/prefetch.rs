@@ -23,14 +23,14 @@ pub(super) unsafe fn warm(table: pg_sys::Relation, entries: &[IndexEntry]) {
     // be another by now; what is read only chooses the next address to touch.
     unsafe {
         for entry in entries.iter().take(GROUP).filter(|entry| !entry.is_all_visible()) {
-            let block = entry.row.block();
+            let block = entry.row().block;
             if std::mem::replace(&mut last_block, block) != block {
                 buffer = pg_sys::PrefetchBuffer(table, pg_sys::ForkNumber::MAIN_FORKNUM, block)
                     .recent_buffer;
             }
             if buffer > 0 {
                 let page = pg_sys::BufferBlocks.add((buffer as usize - 1) * PAGE_BYTES);
-                let line = usize::from(entry.row.line().wrapping_sub(1));
+                let line = usize::from(entry.row().line.wrapping_sub(1));
                 places[count] = (page.cast_const().cast(), (LINE_POINTERS + 4 * line) % PAGE_BYTES);
                 count += 1;
             }

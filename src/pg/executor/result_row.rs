@@ -17,6 +17,8 @@ pub struct ResultRow<'q> {
 }
 
 impl<'q> ResultRow<'q> {
+    /// This comes after all else that needs the node's table.
+    ///
     /// # Panics
     /// If the node has been set up to return the table's own rows.
     pub fn new(node: &ScanNode<'q>) -> Self {
@@ -24,6 +26,8 @@ impl<'q> ResultRow<'q> {
         unsafe {
             let slot = (*node.scan).ss_ScanTupleSlot;
             assert!(std::ptr::eq((*slot).tts_ops, &raw const pg_sys::TTSOpsVirtual));
+            // Otherwise `WHERE CURRENT OF` would take this row for one of the table's.
+            (*node.scan).ss_currentRelation = std::ptr::null_mut();
             let columns = (*slot).tts_tupleDescriptor;
             let type_name = |i| catalog::type_name(compat::attribute(columns, i).atttypid);
             let type_names = (0..(*columns).natts as usize).map(type_name).collect();

@@ -133,8 +133,8 @@ impl<'q> Rows<'q> {
     /// Fetches the row of an entry that the B-tree has left. If VACUUM has given its place to a new
     /// row since, this snapshot can't see that row.
     #[inline]
-    pub fn fetch_queued(&mut self, btree: &BTreeScan<'q>, RowId(mut row): RowId) -> Fetched {
-        let (mut again, mut is_dead) = (false, false);
+    pub fn fetch_queued(&mut self, btree: &BTreeScan<'q>, row: RowId) -> Fetched {
+        let (mut row, mut again, mut is_dead) = (row.into(), false, false);
         // SAFETY: the slot is the table's kind, and our lock keeps the table from being truncated.
         unsafe {
             if self.queued_fetch.is_null() {
@@ -162,7 +162,9 @@ impl<'q> Rows<'q> {
     pub fn prefetch(&self, entries: &[IndexEntry]) {
         // SAFETY: the table is open, and its access method is checked.
         unsafe {
-            if (*self.table).rd_tableam == pg_sys::GetHeapamTableAmRoutine() {
+            if pg_sys::enable_tidscan
+                && (*self.table).rd_tableam == pg_sys::GetHeapamTableAmRoutine()
+            {
                 prefetch::warm(self.table, entries);
             }
         }
@@ -171,7 +173,7 @@ impl<'q> Rows<'q> {
     /// Takes the predicate lock that a visit to the row would have taken under SERIALIZABLE.
     pub fn lock_page(&self, row: RowId) {
         // SAFETY: the table is open, and the snapshot is the query's.
-        unsafe { intact(|| ffi::PredicateLockPage(self.table, row.block(), self.snapshot)) }
+        unsafe { intact(|| ffi::PredicateLockPage(self.table, row.block, self.snapshot)) }
     }
 
     /// Makes an index-only scan's output the row of `entry`, which is all-visible or has just been
@@ -196,7 +198,7 @@ impl<'q> Rows<'q> {
             slot.tts_nvalid = (*slot.tts_tupleDescriptor).natts as i16;
             // The entry points to the start of a HOT chain, which may not be the row.
             slot.tts_tid =
-                if entry.is_all_visible() { entry.row.0 } else { (*self.heap_slot).tts_tid };
+                if entry.is_all_visible() { entry.row().into() } else { (*self.heap_slot).tts_tid };
             slot.tts_tableOid = (*self.table).rd_id;
         }
     }

@@ -155,6 +155,16 @@ impl<'q> Relation<'q> {
         }
     }
 
+    /// The rows that the query's `LIMIT` and `OFFSET` take, if they come from this relation alone.
+    pub fn limit(self) -> Option<u32> {
+        // SAFETY: the query and both sets are valid.
+        unsafe {
+            let root = &*self.query.0;
+            let is_alone = pg_sys::bms_equal(root.all_baserels, self.info().relids);
+            (is_alone && root.limit_tuples > 0.0).then_some(root.limit_tuples as u32)
+        }
+    }
+
     /// The `ressortgroupref` of the one thing that the query is ordered by, if nothing needs its
     /// value once a scan of this relation has returned rows in that order.
     pub fn unneeded_sort_column(self) -> Option<u32> {
@@ -169,7 +179,9 @@ impl<'q> Relation<'q> {
                 && query.limitOption != pg_sys::LimitOption::LIMIT_OPTION_WITH_TIES;
             let mut order = items::<pg_sys::SortGroupClause>(query.sortClause);
             let only = order.next().filter(|_| is_plain && order.next().is_none())?;
-            Some((*only).tleSortGroupRef)
+            // A column that is selected may be junk to an outer query, whose labels the scan can take on.
+            let column = pg_sys::get_sortgroupclause_tle(only, root.processed_tlist);
+            (*column).resjunk.then_some((*only).tleSortGroupRef)
         }
     }
 }
