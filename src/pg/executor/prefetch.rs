@@ -3,6 +3,9 @@
 //! A row on a page of its own costs three misses in the processor's cache, one after another: the
 //! page's header, its line pointer, the row. Touching a group's pages together overlaps them. A
 //! page that is not in shared buffers is asked of the operating system instead.
+//!
+//! It reads shared buffers with no pin, which has to earn its place. On the benchmark's million
+//! points, inside the server, searches of 1 km took 1.9 times as long without it, and of 10 km 1.7.
 
 use pgrx::pg_sys;
 

@@ -162,9 +162,7 @@ impl<'q> Rows<'q> {
     pub fn prefetch(&self, entries: &[IndexEntry]) {
         // SAFETY: the table is open, and its access method is checked.
         unsafe {
-            if pg_sys::enable_tidscan
-                && (*self.table).rd_tableam == pg_sys::GetHeapamTableAmRoutine()
-            {
+            if (*self.table).rd_tableam == pg_sys::GetHeapamTableAmRoutine() {
                 prefetch::warm(self.table, entries);
             }
         }
