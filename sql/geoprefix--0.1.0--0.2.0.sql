@@ -614,3 +614,7 @@ CREATE AGGREGATE ztile_mvt(
 ) (SFUNC = ztile_mvt_add_shape, STYPE = internal, FINALFUNC = ztile_mvt_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE ztile_mvt(text, integer, integer, integer, zshape, jsonb) IS
     'one layer of a Mapbox Vector Tile, from shapes';
+
+-- A query that only groups by cell has no predicate, so this is what loads the library in time for
+-- the planner to be offered aggregates from the index.
+ALTER FUNCTION zcell(zkey, integer) SUPPORT geoprefix_support;
