@@ -298,10 +298,7 @@ def test_privileges_are_checked(city, role, revoked):
     "sql",
     [
         f"SELECT count(*) FROM t WHERE {NEAR}",
-        pytest.param(
-            "SELECT count(*) FROM t GROUP BY zcell(at, 20)",
-            marks=pytest.mark.xfail(strict=True, reason="zcell has no SUPPORT function"),
-        ),
+        "SELECT count(*) FROM t GROUP BY zcell(at, 20)",
         "SELECT zkey_centroid(at) FROM t",
         "SELECT zbox_extent(at) FROM t",
     ],
