@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Fuzzes every parser. Usage: dev/scripts/fuzz.sh [SECONDS_PER_TARGET]
+# Fuzzes every parser, and the reader of B-tree pages. Usage: dev/scripts/fuzz.sh [SECONDS_PER_TARGET]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 command -v cargo-fuzz >/dev/null || cargo install cargo-fuzz --locked
 
-for target in shape_text binary small_text wkb polyline; do
+for target in shape_text binary small_text wkb polyline btree; do
     corpus=target/fuzz/corpus/$target
     mkdir -p "$corpus"
     split --lines=1 core/fuzz/seeds.txt "$corpus/seed-"

@@ -1,0 +1,108 @@
+//! Searches a tree whose pages have been overwritten. The fuzzer shares this with the tests.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::LazyLock;
+
+use geoprefix_core::btree::{
+    Block, ColumnLayout, Damage, LeafSource, LeafSweep, OpenRange, Pages, Reader, Reuse,
+    split_columns,
+};
+use geoprefix_core::geodesy::Origin;
+use geoprefix_core::nearest::Nearest;
+use geoprefix_core::region::{Circle, Intersection};
+use geoprefix_core::{Key, Region};
+
+use super::{Tree, bytes, grid};
+
+/// A sound tree takes a few hundred.
+const MOST_READS: usize = 200_000;
+const COLUMNS: [ColumnLayout; 2] =
+    [ColumnLayout { length: Some(8), alignment: 8 }, ColumnLayout { length: None, alignment: 4 }];
+
+#[derive(Clone)]
+pub struct File {
+    pub pages: Vec<Vec<u8>>,
+    root: Block,
+    reads: usize,
+}
+
+impl Pages for File {
+    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8]) -> T) -> T {
+        self.reads += 1;
+        assert!(self.reads < MOST_READS, "the search doesn't end");
+        assert_ne!(block, Block::MAX, "that would add a page to the index");
+        match self.pages.get(block as usize) {
+            Some(page) => look(page),
+            None => self.damaged(block, Damage("it is past the end")),
+        }
+    }
+
+    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8]) -> T) -> Option<T> {
+        let root = self.root;
+        Some(self.read(root, |page| look(root, page)))
+    }
+
+    fn damaged(&self, _: Block, damage: Damage) -> ! {
+        panic::resume_unwind(Box::new(damage))
+    }
+}
+
+impl File {
+    pub fn new(tree: &Tree) -> Self {
+        Self { pages: tree.nodes.iter().map(bytes::page).collect(), root: tree.root, reads: 0 }
+    }
+
+    /// The sample tree, with a byte changed for every four of `edits`: a page, an offset, a value.
+    pub fn edited(edits: &[u8]) -> Self {
+        static SOUND: LazyLock<File> = LazyLock::new(|| File::new(&Tree::sample()));
+        let mut file = SOUND.clone();
+        for &[page, low, high, value] in edits.as_chunks().0 {
+            let offset = usize::from(u16::from_le_bytes([low, high])) % bytes::PAGE_BYTES;
+            file.pages[usize::from(page) % SOUND.pages.len()][offset] = value;
+        }
+        file
+    }
+
+    /// Runs each kind of search, and returns the damage that each reported.
+    ///
+    /// # Panics
+    /// If the reader does, or doesn't stop.
+    pub fn search(mut self) -> Vec<Damage> {
+        let center = grid().nth(50).expect("the grid is larger");
+        let circle = Circle::new(center, 5000.0).expect("the radius is valid");
+        let regions: [&dyn Region; 2] = [&Intersection(Vec::new()), &circle];
+        let mut reports = Vec::new();
+        let mut run = |search: &dyn Fn(&mut Self)| {
+            if let Err(cause) = panic::catch_unwind(AssertUnwindSafe(|| search(&mut self))) {
+                reports.push(*cause.downcast().unwrap_or_else(|other| panic::resume_unwind(other)));
+            }
+        };
+        for region in regions {
+            run(&|file| file.sweep(region, Reuse::Never));
+            run(&|file| file.sweep(region, Reuse::Keep(1)));
+        }
+        run(&|file| file.nearest(center, &circle));
+        reports
+    }
+
+    fn sweep(&mut self, region: &dyn Region, reuse: Reuse) {
+        let (mut reader, mut sweep) = (Reader::new(reuse, true), LeafSweep::default());
+        let mut found = Vec::new();
+        sweep.start(region);
+        while sweep.next_leaf(&mut reader, self, region, |entry| found.push(entry)) {
+            for entry in found.drain(..) {
+                // A posting list has no second column, so an error is not always damage.
+                let _ = split_columns(reader.leaf().bytes(), entry.offset, &COLUMNS, |i, value| {
+                    assert!(value.is_none_or(|v| v.len() == 8 || (i == 1 && !v.is_empty())));
+                });
+            }
+        }
+    }
+
+    fn nearest(&mut self, center: Key, region: &dyn Region) {
+        let (reader, open) = (&mut Reader::new(Reuse::Keep(4), true), &mut OpenRange::default());
+        let source = &mut LeafSource { reader, pages: self, open };
+        let mut search = Nearest::new(Box::new(Origin::new(center)), 1 << 20, region, source);
+        while search.next(region, source).is_some() {}
+    }
+}
