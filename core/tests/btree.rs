@@ -55,11 +55,15 @@ impl<'a> Host<'a> {
 
     fn sweep(&mut self, reader: &mut Reader, region: &dyn Region) -> Vec<Entry> {
         let (mut sweep, mut found) = (LeafSweep::default(), Vec::new());
+        let mut leaves = 0;
         sweep.start(region);
         while sweep.next_leaf(reader, self, region, |entry| {
             assert!(!IS_LOCKED.get(), "the caller's code runs under a lock");
             found.push(entry);
-        }) {}
+        }) {
+            leaves += 1;
+            assert!(leaves < 10_000, "the sweep doesn't end");
+        }
         found.retain(|entry| is_visible(entry.block));
         assert!(found.is_sorted_by_key(|entry| entry.key));
         found

@@ -220,8 +220,10 @@ def test_runs_of_equal_keys_and_nulls_span_leaves(db, index, proof):
     create(db, key, index, count=2400)
     assert has_item(db, leaves(db), proof)
     for n, count in [(0, 499), (500, 500), (1000, 500), (1500, 1), (1700, 1), (1701, 0)]:
-        sql = f"SELECT id FROM t WHERE zkey_dwithin(at, place({n}), 1)"
-        assert len(read_leaves(db, sql)) == count
+        # A box of one point makes the search start at exactly the key of the run.
+        lon = 13 + n / 1e4
+        for region in (f"zkey_dwithin(at, place({n}), 1)", f"at <@ zbox({lon}, 52, {lon}, 52)"):
+            assert len(read_leaves(db, f"SELECT id FROM t WHERE {region}")) == count
     assert len(read_leaves(db, INDEX_ONLY)) == 1700
     everything = "SELECT id FROM t ORDER BY at <-> place(700)"
     assert len(assert_indexed(db, everything)) == 2400
@@ -236,10 +238,9 @@ def test_entries_marked_dead_are_skipped_but_not_on_a_standby(server, db):
         assert [scan(db, SWEEP)["Heap Fetches"] for _ in range(2)] == [1200, 800]
         assert dead_items(db) == 400
         assert len(read_leaves(db, SWEEP)) == 800
-        # The first change to a page after a checkpoint sends all of it, with its marks. These rows
-        # go to the heap's last page or a new one.
+        # The first change to a page after a checkpoint sends all of it, with its marks.
         db.execute("CHECKPOINT")
-        db.execute("INSERT INTO t SELECT -n, place(n + 0.5) FROM generate_series(1, 1200, 10) n")
+        db.execute("INSERT INTO t SELECT -n, place(n + 0.5) FROM generate_series(10, 1200, 10) n")
         wait_until(lambda: dead_items(replica) == 400)
         for sql in (SWEEP, NEAREST, INDEX_ONLY):
             assert len(read_leaves(replica, sql)) == 1200
