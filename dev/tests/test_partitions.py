@@ -157,6 +157,7 @@ def test_location_below_another_level(parts):
         sql = f"SELECT id FROM p WHERE zkey_dwithin(at, {center}, 500)"
         assert assert_indexed(parts, sql)
         assert sum(visits(parts, sql)) == 2
+        assert locked_partitions(parts, sql) == (8 if "SELECT zkey" in sql else 2)
 
 
 @pytest.mark.parametrize("write", ["DELETE FROM p", "UPDATE p SET id = 0"])
@@ -183,3 +184,52 @@ def test_is_not_null_beside_a_region_keeps_the_default_partition(parts, center):
     found = assert_indexed(parts, f"SELECT id FROM p WHERE {where}")
     assert sorted(found) == sorted(rows(parts, f"SELECT id FROM t WHERE {where}"))
     assert rows(parts, f"SELECT FROM p_rest WHERE {where}")
+
+
+NEAR_SYDNEY = "zkey_dwithin(p.at, zkey(151.21, -33.87), 1e-3)"
+
+
+def locked_partitions(db, sql):
+    with db.transaction(force_rollback=True):
+        db.execute(sql)
+        return value(
+            db,
+            """SELECT count(*) FROM pg_locks JOIN pg_class c ON c.oid = relation
+               WHERE pid = pg_backend_pid() AND relispartition AND relkind = 'r'""",
+        )
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT id FROM {{}} p WHERE {NEAR_SYDNEY}",
+        f"SELECT id FROM {{}} p WHERE p.at IS NOT NULL AND ({NEAR_SYDNEY} OR false)",
+        "SELECT id FROM {} p WHERE at <@ ANY (ARRAY[zcell(zkey(151.21, -33.87), 60)])",
+        f"DELETE FROM {{}} p WHERE {NEAR_SYDNEY} RETURNING id",
+        f"SELECT p.id FROM t JOIN {{}} p ON t.id = p.id AND {NEAR_SYDNEY}",
+        f"SELECT p.id FROM (VALUES (1), (2)) v LEFT JOIN {{}} p ON {NEAR_SYDNEY}",
+        f"SELECT id FROM t WHERE EXISTS (SELECT FROM {{}} p WHERE p.id = t.id AND {NEAR_SYDNEY})",
+        f"SELECT id FROM (TABLE {{}} UNION ALL TABLE t) p WHERE {NEAR_SYDNEY}",
+    ],
+)
+def test_only_the_partitions_that_are_visited_are_locked(parts, sql):
+    with settings(parts, {}):
+        expected = sorted(rows(parts, sql.format("t")))
+    assert sorted(assert_indexed(parts, sql.format("p"))) == expected != []
+    assert locked_partitions(parts, sql.format("p")) == 1
+    assert ">=" not in str(rows(parts, f"EXPLAIN {sql.format('p')}"))
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT count(*) FROM {{}} p LEFT JOIN (VALUES (1), (2)) v ON {NEAR_SYDNEY}",
+        f"SELECT count(*) FROM {{}} p FULL JOIN t ON t.id = p.id AND {NEAR_SYDNEY}",
+        f"SELECT count(*) FROM {{}} p WHERE NOT EXISTS (SELECT FROM t WHERE t.id = p.id AND {NEAR_SYDNEY})",
+        f"SELECT count(*) FROM t LEFT JOIN {{}} p ON t.id = p.id WHERE {NEAR_SYDNEY} IS NULL",
+        "SELECT count(*) FROM t JOIN {} p USING (id) WHERE zkey_dwithin(t.at, '(0,0)', 9e6)",
+    ],
+)
+def test_a_clause_that_keeps_other_rows_prunes_nothing(parts, sql):
+    assert value(parts, sql.format("p")) == value(parts, sql.format("t"))
+    assert locked_partitions(parts, sql.format("p")) == 16

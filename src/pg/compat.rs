@@ -153,17 +153,18 @@ pub unsafe fn class_members(
     }
 }
 
-/// A `RestrictInfo` for a clause that is no AND, at the security level of the one that implies it.
+/// A `RestrictInfo` for a clause that is no AND, with its security level and the relations that
+/// it needs.
 ///
 /// # Safety
-/// `clause` and `source` belong to the query that `root` plans.
+/// `clause` and `required` belong to the query that `root` plans.
 pub unsafe fn implied_clause(
     root: *mut pg_sys::PlannerInfo,
     clause: *mut pg_sys::Expr,
-    source: &pg_sys::RestrictInfo,
+    level: pg_sys::Index,
+    required: pg_sys::Relids,
 ) -> *mut pg_sys::RestrictInfo {
-    let (level, required, none) =
-        (source.security_level, source.required_relids, std::ptr::null_mut());
+    let none = std::ptr::null_mut();
     // SAFETY: the caller's promise. The sets that are left out describe outer joins.
     unsafe {
         #[cfg(any(feature = "pg14", feature = "pg15"))]

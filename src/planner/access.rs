@@ -1,10 +1,7 @@
 //! Divides a scan's clauses among the region, the B-tree's own tests and a final filter.
 
-use geoprefix_core::Key;
-
 use super::clause;
 use crate::pg::catalog;
-use crate::pg::datum::Stored;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{Clause, Index, IndexColumn, PathKeys, Relation, ScanKey, Settings};
 use crate::predicate::{self, Condition};
@@ -22,7 +19,7 @@ impl<'q> BTreeIndex<'q> {
     pub fn all_of(table: Relation<'q>) -> Vec<Self> {
         // Another operator class could sort keys in any order.
         let is_key = |column: &IndexColumn| {
-            catalog::type_name(column.input_type) == Some(Key::SQL_NAME)
+            clause::is_key_type(column.input_type)
                 && catalog::btree_family(column.input_type) == column.family
         };
         let mut found = Vec::new();

@@ -1,5 +1,10 @@
 //! Reads a clause as a region that a key must lie in.
 
+use geoprefix_core::Key;
+use pgrx::pg_sys::Oid;
+
+use crate::pg::catalog;
+use crate::pg::datum::Stored;
 use crate::pg::expr::{Call, Expr};
 use crate::pg::planner::Relation;
 use crate::predicate::{Condition, read_predicate};
@@ -65,13 +70,24 @@ fn region_at_depth<'q>(
     })
 }
 
+pub fn is_key_type(type_oid: Oid) -> bool {
+    catalog::type_name(type_oid) == Some(Key::SQL_NAME)
+}
+
 /// The key of `table` in a clause's first location predicate.
 pub fn first_key<'q>(table: Relation<'q>, clause: Expr<'q>) -> Option<Expr<'q>> {
     let mut pending = vec![clause];
     while let Some(clause) = pending.pop() {
         pending.extend(clause.as_and().or_else(|| clause.as_or()).into_iter().flatten().rev());
-        let readings = clause.as_call().into_iter().flat_map(|call| read_predicate(&call));
-        if let Some(key) = readings.map(|reading| reading.key).find(|&key| !table.is_fixed(key)) {
+        let readings = clause
+            .as_call()
+            .or_else(|| clause.as_any_call())
+            .into_iter()
+            .flat_map(|call| read_predicate(&call));
+        if let Some(key) = readings
+            .map(|reading| reading.key)
+            .find(|&key| !table.is_fixed(key) && is_key_type(key.base_type()))
+        {
             return Some(key);
         }
     }

@@ -15,7 +15,7 @@ mod work;
 use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting};
 
 use crate::pg::planner::hooks::{self, Hooks};
-use crate::pg::planner::{Grouping, NewChild, Relation, Settings};
+use crate::pg::planner::{Grouping, NewTable, Relation, Settings};
 
 static ENABLE_SCAN: GucSetting<bool> = GucSetting::<bool>::new(true);
 
@@ -53,9 +53,9 @@ impl Hooks for Planner {
         }
     }
 
-    fn child_added(child: NewChild<'_>) {
+    fn table_added(table: NewTable<'_>) {
         if ENABLE_SCAN.get() && Settings::current().enable_partition_pruning {
-            prune::at_plan_time(child);
+            prune::at_plan_time(&table);
         }
     }
 }

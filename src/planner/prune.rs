@@ -2,36 +2,46 @@
 //! ranges of the key.
 
 use geoprefix_core::region::Intersection;
-use geoprefix_core::{Key, cover};
+use geoprefix_core::{Key, KeyRange, cover};
 use pgrx::pg_sys::{self, Oid};
 
-use super::clause;
+use super::clause::{self, is_key_type};
 use crate::pg::catalog;
-use crate::pg::datum::Stored;
 use crate::pg::expr::Expr;
-use crate::pg::planner::{Clause, NewChild, Query, Relation};
+use crate::pg::planner::{NewTable, Query, Relation};
 use crate::predicate::{Condition, RUN_TIME_RANGES};
 
 const PLAN_TIME_RANGES: usize = 16;
 
-/// Empties a partition as it is added to the query, if a constant region misses it.
-pub fn at_plan_time(child: NewChild<'_>) {
-    let parent = child.parent;
-    child.prune(|partition_key| {
-        let key_type = Some(partition_key.input_type).filter(|&input| is_key_type(input))?;
-        let key = RangedKey { query: parent.query, expr: partition_key.expr, key_type };
-        let region = |clause: Clause<'_>| {
-            clause::region_of(parent, key.expr, clause.expr())?.condition.constant_region()
-        };
-        let regions = Intersection(parent.restrictions().into_iter().filter_map(region).collect());
-        (!regions.0.is_empty()).then(|| {
-            let ranges = cover::ranges(&regions, PLAN_TIME_RANGES).into_iter();
-            key.within_any(
-                ranges
-                    .map(|range| [range.lo, range.hi].map(|end| key.query.constant(key_type, end))),
-            )
-        })
-    });
+/// Shows the ranges of a constant region, so that the partitions it misses are never opened or locked.
+pub fn at_plan_time(new: &NewTable<'_>) {
+    let Some(key_type) = new.table.range_key_type().filter(|&input| is_key_type(input)) else {
+        return;
+    };
+    let (table, clauses) = (new.restricted, new.known_clauses());
+    let mut keys: Vec<Expr> = Vec::new();
+    for expr in clauses.iter().filter_map(|&clause| clause::first_key(table, clause)) {
+        if keys.iter().any(|key| key.same_as(expr)) || !table.uses_only_itself(expr) {
+            continue;
+        }
+        keys.push(expr);
+        let region = |&clause| clause::region_of(table, expr, clause)?.condition.constant_region();
+        let regions = Intersection(clauses.iter().filter_map(region).collect());
+        if regions.0.is_empty() {
+            continue;
+        }
+        let mut ranges = cover::ranges(&regions, PLAN_TIME_RANGES);
+        if ranges.is_empty() {
+            // No key is in this one.
+            ranges.push(KeyRange { lo: Key::MAX, hi: Key::MIN });
+        }
+        let key = RangedKey { query: table.query, expr, key_type };
+        let ends =
+            |range: &KeyRange| [range.lo, range.hi].map(|end| key.query.constant(key_type, end));
+        new.show_to_pruning(
+            key.query.and(vec![key.within_any(ranges.iter().map(ends)), key.is_any_key()]),
+        );
+    }
 }
 
 /// Adds ranges that are computed from parameters and outer rows.
@@ -48,13 +58,9 @@ pub fn at_run_time(parent: Relation<'_>) {
     });
 }
 
-fn is_key_type(type_oid: Oid) -> bool {
-    catalog::type_name(type_oid) == Some(Key::SQL_NAME)
-}
-
 /// The `zkey` type, if the table or one of its partitions is partitioned by ranges of one.
 fn key_type_at_any_level(table: Relation<'_>) -> Option<Oid> {
-    let own = table.range_key().map(|key| key.input_type).filter(|&input| is_key_type(input));
+    let own = table.range_key_type().filter(|&input| is_key_type(input));
     own.or_else(|| table.partitions().find_map(key_type_at_any_level))
 }
 

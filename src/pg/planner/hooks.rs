@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo, RelOptKind};
 
 use super::grouping::Grouping;
-use super::partition::NewChild;
+use super::partition::NewTable;
 use super::query::Query;
 use super::relation::Relation;
 use crate::pg::error::guard;
@@ -20,8 +20,8 @@ pub trait Hooks {
     /// The topmost table of a partitioned or inherited set has got its paths, as have its children.
     fn parent_has_paths(parent: Relation<'_>);
 
-    /// A child is being added to the query. A foreign table's server has not been contacted yet.
-    fn child_added(child: NewChild<'_>);
+    /// A table or a partition is being added to the query.
+    fn table_added(table: NewTable<'_>);
 
     /// The grouping or aggregation of one ordinary table's rows has got its usual paths.
     fn grouping_has_paths(grouping: Grouping<'_>);
@@ -86,11 +86,7 @@ unsafe extern "C-unwind" fn has_info<H: Hooks>(
         if let Some(&Some(earlier)) = EARLIER_TABLE_HOOK.get() {
             earlier(root, oid, is_parent, rel);
         }
-        if (*rel).reloptkind == RelOptKind::RELOPT_OTHER_MEMBER_REL
-            && let Some(child) = NewChild::new(Relation { query: Query::new(root), rel }, oid)
-        {
-            guard(|| H::child_added(child));
-        }
+        guard(|| NewTable::new(Relation { query: Query::new(root), rel }).map(H::table_added));
     }
 }
 

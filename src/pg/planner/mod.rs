@@ -14,7 +14,7 @@ pub mod support;
 
 pub use grouping::{AggregateCall, AggregatePath, Grouping};
 pub use index::{Index, IndexColumn};
-pub use partition::NewChild;
+pub use partition::NewTable;
 pub use path::{CustomPath, JoinParameters, NewPath, PathKeys, PlannedScan};
 pub use query::{Cost, Query, RelationSet};
 pub use relation::{Clause, PageCosts, Relation};

@@ -11,22 +11,18 @@ use crate::pg::compat;
 use crate::pg::expr::Expr;
 use crate::pg::node::{items, list_of};
 
-/// The first column of a table's partition key.
-#[derive(Clone, Copy)]
-pub struct RangeKey<'q> {
-    pub expr: Expr<'q>,
-    pub input_type: Oid,
-}
+/// The `location` that marks a clause as shown to the pruning. Any negative number means "nowhere
+/// in the query's text", and a copy of the clause for a partition keeps it.
+const SHOWN: i32 = -27_541;
 
 impl<'q> Relation<'q> {
-    /// `None` unless the table is partitioned by range.
-    pub fn range_key(self) -> Option<RangeKey<'q>> {
-        let rel = self.info();
-        // SAFETY: a relation with a scheme has at least one key column, with a list of expressions.
+    /// The type of the partition key's first column, if the table is partitioned by range.
+    pub fn range_key_type(self) -> Option<Oid> {
+        // SAFETY: a scheme has at least one key column.
         unsafe {
-            let scheme = rel.part_scheme.as_ref().filter(|scheme| scheme.strategy as u8 == b'r')?;
-            let expr = *Expr::list(*rel.partexprs).first()?;
-            Some(RangeKey { expr, input_type: *scheme.partopcintype })
+            let scheme =
+                self.info().part_scheme.as_ref().filter(|scheme| scheme.strategy as u8 == b'r')?;
+            Some(*scheme.partopcintype)
         }
     }
 
@@ -49,17 +45,12 @@ impl<'q> Relation<'q> {
             let extended = |list: *mut List| {
                 let mut added = Vec::new();
                 for known in Clause::list(list) {
-                    let mut pending = Vec::from_iter(implied(known.expr()));
-                    while let Some(clause) = pending.pop() {
-                        match clause.as_and() {
-                            Some(terms) => pending.extend(terms),
-                            None => added.push(compat::implied_clause(
-                                self.query.0,
-                                clause.as_ptr(),
-                                known.info(),
-                            )),
-                        }
-                    }
+                    let (level, required) =
+                        (known.info().security_level, known.info().required_relids);
+                    let terms = implied(known.expr()).map_or(Vec::new(), terms_of);
+                    added.extend(terms.into_iter().map(|term| {
+                        compat::implied_clause(self.query.0, term.as_ptr(), level, required)
+                    }));
                 }
                 if added.is_empty() { list } else { pg_sys::list_concat_copy(list, list_of(added)) }
             };
@@ -71,71 +62,136 @@ impl<'q> Relation<'q> {
     }
 }
 
-/// A partition or other child that is being added to the query.
-pub struct NewChild<'q> {
-    child: Relation<'q>,
-    oid: Oid,
-    pub parent: Relation<'q>,
-    parent_oid: Oid,
+/// The terms of nested ANDs, which the planner keeps as separate clauses.
+fn terms_of(clause: Expr<'_>) -> Vec<Expr<'_>> {
+    clause.as_and().map_or(vec![clause], |terms| terms.into_iter().flat_map(terms_of).collect())
 }
 
-impl<'q> NewChild<'q> {
+/// The first operator under any ANDs and ORs.
+fn first_operator(clause: Expr<'_>) -> Option<*mut pg_sys::OpExpr> {
+    let mut expr = clause;
+    while let Some(operands) = expr.as_and().or_else(|| expr.as_or()) {
+        expr = *operands.first()?;
+    }
+    expr.view::<pg_sys::OpExpr>().map(|_| expr.as_ptr())
+}
+
+/// A table that is being added to the query. Its partitions have not been opened or locked yet.
+///
+/// The planner prunes a table by its restrictions right after adding it, and copies a parent's
+/// restrictions to each child right after adding that. So a clause that only the pruning should see
+/// is put among the restrictions just before it is needed, and taken out before the next child
+/// could get a copy. One may be left with a parent, whose `Append` node applies no clause.
+pub struct NewTable<'q> {
+    pub table: Relation<'q>,
+    /// The table whose restrictions the pruning will get: the parent, if there is one.
+    pub restricted: Relation<'q>,
+}
+
+impl<'q> NewTable<'q> {
+    /// Also takes back what was shown for the parent or for an earlier child.
+    ///
     /// # Safety
-    /// `child` is being built for the table `oid`.
-    pub(super) unsafe fn new(child: Relation<'q>, oid: Oid) -> Option<Self> {
+    /// The planner is building `table`, and has not yet given it any clause.
+    pub(super) unsafe fn new(table: Relation<'q>) -> Option<Self> {
+        if table.info().reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
+            return Some(Self { table, restricted: table });
+        }
         // SAFETY: a child's link and its parent are set up before it.
         unsafe {
-            let root = &*child.query.0;
-            let link = (*root.append_rel_array.add(child.info().relid as usize)).as_ref()?;
-            let rel = *root.simple_rel_array.add(link.parent_relid as usize);
-            let parent = Relation { rel, ..child };
-            (!rel.is_null()).then_some(Self { child, oid, parent, parent_oid: link.parent_reloid })
+            let root = &*table.query.0;
+            let link = root
+                .append_rel_array
+                .as_ref()
+                .and_then(|_| (*root.append_rel_array.add(table.info().relid as usize)).as_ref())?;
+            let parent = *root.simple_rel_array.add(link.parent_relid as usize);
+            let restricted =
+                Relation { rel: Some(parent).filter(|parent| !parent.is_null())?, ..table };
+            let is_shown = |clause: &Clause| {
+                first_operator(clause.expr()).is_some_and(|first| (*first).location == SHOWN)
+            };
+            let clauses = restricted.restrictions();
+            if clauses.iter().any(is_shown) {
+                (*parent).baserestrictinfo =
+                    list_of(clauses.into_iter().filter(|c| !is_shown(c)).map(|c| c.0));
+            }
+            Some(Self { table, restricted })
         }
     }
 
-    /// Empties the child if its parent has been emptied, or if the clause that `implied` gives
-    /// rules it out. `implied` is asked once for each parent that is partitioned by range.
-    pub fn prune(self, implied: impl FnOnce(RangeKey<'q>) -> Option<Expr<'q>>) {
-        let parent = self.parent.rel;
-        // SAFETY: both relations are valid. A partitioned table is never a foreign table, so nothing
-        // else uses its `fdw_private`, which keeps the answer for the next partition. The list
-        // starts with an invalid OID so that it is never null.
+    /// Clauses that every row of [`Self::restricted`] must pass to matter to the query.
+    pub fn known_clauses(&self) -> Vec<Expr<'q>> {
+        if self.table.rel != self.restricted.rel {
+            return self.restricted.restrictions().into_iter().map(Clause::expr).collect();
+        }
+        // SAFETY: the query's join tree and the table's entry are valid. The planner has made each
+        // of their conditions a list of clauses.
         unsafe {
-            // A child of an emptied parent would otherwise stay a target of an UPDATE or a DELETE.
-            let mut is_empty = pg_sys::is_dummy_rel(parent);
-            if !is_empty && let Some(key) = self.parent.range_key() {
-                if (*parent).fdw_private.is_null() {
-                    let missed =
-                        implied(key).map_or(Vec::new(), |clause| self.ruled_out_by(clause));
-                    let first = pg_sys::lappend_oid(std::ptr::null_mut(), Oid::INVALID);
-                    let list =
-                        missed.into_iter().fold(first, |list, oid| pg_sys::lappend_oid(list, oid));
-                    (*parent).fdw_private = list.cast();
-                }
-                is_empty = pg_sys::list_member_oid((*parent).fdw_private.cast(), self.oid);
-            }
-            if is_empty {
-                pg_sys::mark_dummy_rel(self.child.rel);
-            }
+            let (root, relid) = (&*self.table.query.0, self.table.info().relid);
+            let mut found =
+                clauses_above((*root.parse).jointree.cast(), relid, Vec::new()).unwrap_or_default();
+            let policies =
+                items::<List>((**root.simple_rte_array.add(relid as usize)).securityQuals);
+            found.extend(policies.flat_map(|clauses| Expr::list(clauses)));
+            found
         }
     }
 
-    /// The parent's partitions that can have no row that passes `clause`.
-    fn ruled_out_by(&self, clause: Expr<'q>) -> Vec<Oid> {
-        // SAFETY: the pruning only reads the relation, so it is given a shallow copy with the one
-        // clause, and takes a bare expression as well as a `RestrictInfo`. The planner holds the
-        // table's lock, and its directory gives the same partitions in the same order throughout.
-        unsafe {
-            let mut copy = std::ptr::read(self.parent.rel);
-            copy.baserestrictinfo = Expr::to_list([clause]);
-            let touched = pg_sys::prune_append_rel_partitions(&mut copy);
+    /// Shows the table's pruning a new clause, made of comparisons of [`Self::restricted`]'s columns.
+    ///
+    /// # Panics
+    /// If a term of the clause doesn't start with an operator.
+    pub fn show_to_pruning(&self, clause: Expr<'q>) {
+        let rel = self.restricted.rel;
+        for term in terms_of(clause) {
+            // SAFETY: a node's location is only for messages. The list is copied, as it may be shared.
+            unsafe {
+                (*first_operator(term).expect("the clause compares")).location = SHOWN;
+                let shown =
+                    compat::implied_clause(self.table.query.0, term.as_ptr(), 0, (*rel).relids);
+                (*rel).baserestrictinfo =
+                    pg_sys::list_concat_copy((*rel).baserestrictinfo, list_of([shown]));
+            }
+        }
+    }
+}
 
-            let table = pg_sys::table_open(self.parent_oid, pg_sys::NoLock as i32);
-            let directory = (*(*self.parent.query.0).glob).partition_directory;
-            let partitions = &*pg_sys::PartitionDirectoryLookup(directory, table);
-            pg_sys::table_close(table, pg_sys::NoLock as i32);
-            let missed = (0..partitions.nparts).filter(|&i| !pg_sys::bms_is_member(i, touched));
-            missed.map(|i| *partitions.oids.add(i as usize)).collect()
+/// The clauses of a join tree that restrict the table `relid`, or `None` if it isn't in the tree.
+/// `above` are those of the enclosing nodes.
+///
+/// # Safety
+/// `node` is part of the join tree of a query being planned, which lasts for `'q`.
+unsafe fn clauses_above<'q>(
+    node: *mut pg_sys::Node,
+    relid: pg_sys::Index,
+    above: Vec<Expr<'q>>,
+) -> Option<Vec<Expr<'q>>> {
+    use pg_sys::JoinType::{JOIN_ANTI, JOIN_INNER, JOIN_LEFT, JOIN_SEMI};
+    // SAFETY: the caller's promise, and each node's tag says what it is.
+    unsafe {
+        pg_sys::check_stack_depth();
+        let with = |quals: *mut pg_sys::Node| [&above[..], &Expr::list(quals.cast())].concat();
+        match (*node).type_ {
+            pg_sys::NodeTag::T_RangeTblRef => {
+                ((*node.cast::<pg_sys::RangeTblRef>()).rtindex as u32 == relid).then_some(above)
+            }
+            pg_sys::NodeTag::T_FromExpr => {
+                let from = &*node.cast::<pg_sys::FromExpr>();
+                items(from.fromlist).find_map(|item| clauses_above(item, relid, with(from.quals)))
+            }
+            pg_sys::NodeTag::T_JoinExpr => {
+                let join = &*node.cast::<pg_sys::JoinExpr>();
+                // An outer join keeps its left rows whatever ON says, and a clause above it also
+                // sees the NULLs that stand in for missing right rows.
+                let (left, right) = match join.jointype {
+                    JOIN_INNER | JOIN_SEMI => (with(join.quals), with(join.quals)),
+                    JOIN_LEFT | JOIN_ANTI => (above.clone(), Expr::list(join.quals.cast())),
+                    _ => (Vec::new(), Vec::new()),
+                };
+                clauses_above(join.larg, relid, left)
+                    .or_else(|| clauses_above(join.rarg, relid, right))
+            }
+            _ => None,
         }
     }
 }

@@ -119,6 +119,16 @@ impl<'q> Relation<'q> {
             }
     }
 
+    /// Whether `expr` uses this relation and no other, and gives one value for each row.
+    pub fn uses_only_itself(self, expr: Expr<'q>) -> bool {
+        // SAFETY: the expression and the relation belong to this query.
+        unsafe {
+            pg_sys::bms_equal(pg_sys::pull_varnos(self.query.0, expr.as_ptr()), self.info().relids)
+                && !pg_sys::contain_volatile_functions(expr.as_ptr())
+                && !expr.has_subplan()
+        }
+    }
+
     /// The clauses that use this relation alone.
     pub fn restrictions(self) -> Vec<Clause<'q>> {
         // SAFETY: this list holds `RestrictInfo`s.
