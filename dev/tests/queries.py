@@ -241,6 +241,7 @@ class Generator:
             f"({a} AND {self.filter()})",
             f"({a} AND {bound})",
             f"({a} AND {self.filter()} OR {b})",
+            f"({a} AND {self.filter()} OR {bound})",
         )
 
     def where(self, table: Table, outer: str | None = None, *, located: bool = True) -> str:

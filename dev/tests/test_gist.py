@@ -7,7 +7,7 @@ import pytest
 
 from tests.gist import AWKWARD, ODD_RADII, RADII, assert_gist, load_reaches, load_zones, zone_texts
 from tests.shapes import grid_points
-from tests.support import FORCED, error, need, plan, points, rows, settings, value
+from tests.support import FORCED, UNINDEXED, error, need, plan, points, rows, settings, value
 
 BUILDS = ("sorted", "inserted", "buffered")
 BOXES = (
@@ -238,3 +238,18 @@ def test_concurrent_writers_and_vacuum(db, connect):
     for job in jobs:
         job.result()
     assert assert_gist(db, each("boxes", "zones", "shape && q"))
+
+
+@pytest.mark.parametrize(("column", "lock"), [("ctid::text", ""), ("id", "FOR UPDATE")])
+def test_nearest_shapes_keep_their_row_ids(db, column, lock):
+    db.execute(
+        """CREATE TABLE roads AS SELECT i AS id,
+               format('LINESTRING(%s 0,%s 1)', i / 10.0, i / 10.0 + 1)::zshape AS shape
+           FROM generate_series(1, 500) i;
+           CREATE INDEX ON roads USING gist (shape); ANALYZE roads"""
+    )
+    sql = f"SELECT {column} FROM roads ORDER BY shape <-> zkey(20.03, 0.5) LIMIT 5 {lock}"
+    with settings(db, UNINDEXED):
+        expected = rows(db, sql)
+    with settings(db, FORCED):
+        assert rows(db, sql) == expected

@@ -158,6 +158,7 @@ def test_location_below_another_level(parts):
         assert assert_indexed(parts, sql)
         assert sum(visits(parts, sql)) == 2
         assert locked_partitions(parts, sql) == (8 if "SELECT zkey" in sql else 2)
+        assert ">=" not in str(rows(parts, f"EXPLAIN {sql}"))
 
 
 @pytest.mark.parametrize("write", ["DELETE FROM p", "UPDATE p SET id = 0"])
@@ -225,7 +226,8 @@ def test_only_the_partitions_that_are_visited_are_locked(parts, sql):
     [
         f"SELECT count(*) FROM {{}} p LEFT JOIN (VALUES (1), (2)) v ON {NEAR_SYDNEY}",
         f"SELECT count(*) FROM {{}} p FULL JOIN t ON t.id = p.id AND {NEAR_SYDNEY}",
-        f"SELECT count(*) FROM {{}} p WHERE NOT EXISTS (SELECT FROM t WHERE t.id = p.id AND {NEAR_SYDNEY})",
+        f"""SELECT count(*) FROM {{}} p
+            WHERE NOT EXISTS (SELECT FROM t WHERE t.id = p.id AND {NEAR_SYDNEY})""",
         f"SELECT count(*) FROM t LEFT JOIN {{}} p ON t.id = p.id WHERE {NEAR_SYDNEY} IS NULL",
         "SELECT count(*) FROM t JOIN {} p USING (id) WHERE zkey_dwithin(t.at, '(0,0)', 9e6)",
     ],

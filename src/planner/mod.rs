@@ -2,11 +2,13 @@
 
 mod access;
 mod aggregate;
+mod bitmap;
 mod clause;
 mod cost;
 mod paths;
 mod plan;
 mod prune;
+mod ranges;
 mod selectivity;
 mod statistics;
 mod support;
@@ -37,7 +39,9 @@ impl Hooks for Planner {
     fn table_has_paths(table: Relation<'_>) {
         if ENABLE_SCAN.get() && Settings::current().enable_index_scan {
             paths::offer(table);
+            bitmap::offer(table);
         }
+        table.keep_row_ids();
     }
 
     fn grouping_has_paths(grouping: Grouping<'_>) {

@@ -33,6 +33,8 @@ pub struct Batched<'q> {
     next_batch: usize,
     /// The rows that a `LIMIT` is still expected to ask for.
     expected_rows: usize,
+    /// The entries that this search has been asked for.
+    taken: usize,
     dead: DeadEntries,
 }
 
@@ -56,6 +58,7 @@ impl<'q> Batched<'q> {
             served: 0,
             next_batch: FIRST_BATCH,
             expected_rows: 0,
+            taken: 0,
             dead: DeadEntries::default(),
         }
     }
@@ -65,7 +68,7 @@ impl<'q> Batched<'q> {
     }
 
     pub fn start(&mut self, search: Search, plan: &ScanPlan) {
-        self.expected_rows = plan.limit.unwrap_or(0) as usize;
+        (self.expected_rows, self.taken) = (plan.limit.unwrap_or(0) as usize, 0);
         match &mut self.leaves {
             Some(_) if !self.index.btree.has_values() => {}
             Some(leaves) => {
@@ -136,13 +139,15 @@ impl<'q> Batched<'q> {
     #[inline(never)]
     fn gather(&mut self, shared: Option<&Shared>) -> bool {
         let wanted = match self.order {
-            // Finding the next nearest costs too much to do unless it is sure to be asked for.
-            Order::Nearest => self.expected_rows.clamp(1, PREFETCH_GROUP),
+            // Finding the next nearest costs too much to do long before it is asked for. A filter
+            // may ask for many more than the LIMIT, so batches grow slowly with those taken.
+            Order::Nearest => self.expected_rows.max(self.taken / 8).clamp(1, PREFETCH_GROUP),
             // An entry's other columns last only as long as the copy of its leaf.
             _ if self.rows.needs_other_columns() => 1,
             _ => self.next_batch,
         };
         self.expected_rows = self.expected_rows.saturating_sub(wanted);
+        self.taken += wanted;
         self.batch.clear();
         if let Some(leaves) = &mut self.leaves {
             leaves.fill(&mut self.index.btree, &mut self.batch, wanted, shared);

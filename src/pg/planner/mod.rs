@@ -1,5 +1,6 @@
 //! The planner's data structures: the query, its relations, their clauses, indexes and paths.
 
+mod bitmap;
 mod grouping;
 pub mod hooks;
 mod index;
@@ -12,6 +13,7 @@ mod settings;
 mod statistics;
 pub mod support;
 
+pub use bitmap::{ImpliedOr, RangeEstimate};
 pub use grouping::{AggregateCall, AggregatePath, Grouping};
 pub use index::{Index, IndexColumn};
 pub use partition::NewTable;

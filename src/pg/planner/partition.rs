@@ -67,13 +67,14 @@ fn terms_of(clause: Expr<'_>) -> Vec<Expr<'_>> {
     clause.as_and().map_or(vec![clause], |terms| terms.into_iter().flat_map(terms_of).collect())
 }
 
-/// The first operator under any ANDs and ORs.
-fn first_operator(clause: Expr<'_>) -> Option<*mut pg_sys::OpExpr> {
+/// The constant on the right of the first operator under any ANDs and ORs, which carries the mark.
+/// The operator itself may be rebuilt when the clause is copied.
+fn first_constant(clause: Expr<'_>) -> Option<*mut pg_sys::Const> {
     let mut expr = clause;
     while let Some(operands) = expr.as_and().or_else(|| expr.as_or()) {
         expr = *operands.first()?;
     }
-    expr.view::<pg_sys::OpExpr>().map(|_| expr.as_ptr())
+    expr.as_call()?.args.pop().filter(|last| last.is_constant()).map(Expr::as_ptr)
 }
 
 /// A table that is being added to the query. Its partitions have not been opened or locked yet.
@@ -108,7 +109,7 @@ impl<'q> NewTable<'q> {
             let restricted =
                 Relation { rel: Some(parent).filter(|parent| !parent.is_null())?, ..table };
             let is_shown = |clause: &Clause| {
-                first_operator(clause.expr()).is_some_and(|first| (*first).location == SHOWN)
+                first_constant(clause.expr()).is_some_and(|first| (*first).location == SHOWN)
             };
             let clauses = restricted.restrictions();
             if clauses.iter().any(is_shown) {
@@ -140,13 +141,13 @@ impl<'q> NewTable<'q> {
     /// Shows the table's pruning a new clause, made of comparisons of [`Self::restricted`]'s columns.
     ///
     /// # Panics
-    /// If a term of the clause doesn't start with an operator.
+    /// If a term of the clause doesn't start by comparing with a constant.
     pub fn show_to_pruning(&self, clause: Expr<'q>) {
         let rel = self.restricted.rel;
         for term in terms_of(clause) {
             // SAFETY: a node's location is only for messages. The list is copied, as it may be shared.
             unsafe {
-                (*first_operator(term).expect("the clause compares")).location = SHOWN;
+                (*first_constant(term).expect("the clause compares")).location = SHOWN;
                 let shown =
                     compat::implied_clause(self.table.query.0, term.as_ptr(), 0, (*rel).relids);
                 (*rel).baserestrictinfo =

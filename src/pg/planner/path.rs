@@ -155,6 +155,32 @@ impl<'q> Relation<'q> {
         }
     }
 
+    /// Takes the ordering out of the index paths that order by one of this extension's distances,
+    /// if the query needs each row's `ctid`, as a row lock does.
+    ///
+    /// Our distances in an index are only bounds, so PostgreSQL queues the rows to reorder them,
+    /// and a row comes out of that queue without its `ctid`.
+    pub fn keep_row_ids(self) {
+        let is_ours = |order: &Expr| {
+            order.as_call().is_some_and(|call| catalog::symbol(call.function).is_some())
+        };
+        // SAFETY: the list holds this relation's paths, and each one's tag says what it is. An index
+        // path with no ordering is still a valid one.
+        unsafe {
+            for path in items::<pg_sys::IndexPath>(self.info().pathlist) {
+                if (*path).path.type_ == NodeTag::T_IndexPath
+                    && Expr::list((*path).indexorderbys).iter().any(is_ours)
+                    && self
+                        .needed_columns(&self.restrictions())
+                        .contains(&pg_sys::SelfItemPointerAttributeNumber)
+                {
+                    ((*path).indexorderbys, (*path).indexorderbycols) = (null_mut(), null_mut());
+                    (*path).path.pathkeys = null_mut();
+                }
+            }
+        }
+    }
+
     /// The rows that the query's `LIMIT` and `OFFSET` take, if they come from this relation alone.
     pub fn limit(self) -> Option<u32> {
         // SAFETY: the query and both sets are valid.
