@@ -44,7 +44,7 @@ def main() -> None:
     packages = {package for system in systems for package in system.packages}
     if "queries" in sections and any(w.layer == COUNTRIES for w in workloads):
         packages.update(POSTGIS)  # repairs the downloaded ones
-    if {"points", "shapes"} & set(sections):
+    if {"points", "shapes", "delivery"} & set(sections):
         packages.update(POSTGIS)
     effort = timing.QUICK if options.quick else timing.FULL
     tables = len(systems) + 1 + 3 * GROWTH * ("growth" in sections)
@@ -96,6 +96,7 @@ def _server(dsn: str | None, packages: set[str], rows: int) -> Iterator[Server |
         "max_wal_size": "4GB",
         "checkpoint_timeout": "1h",
         "autovacuum": "off",
+        "max_locks_per_transaction": "256",  # to load and drop 4,000 partitions
     }
     with Server(installation, settings) as server:
         yield server

@@ -7,7 +7,7 @@ from time import perf_counter_ns
 from typing import Any
 
 import psycopg
-from psycopg.pq import ExecStatus
+from psycopg.pq import DiagnosticField, ExecStatus
 from psycopg.pq.abc import PGresult
 
 from bench.database import Connection
@@ -82,7 +82,9 @@ def for_workload(
 
 def _checked(result: PGresult) -> PGresult:
     if result.status not in (ExecStatus.TUPLES_OK, ExecStatus.COMMAND_OK):
-        raise psycopg.DatabaseError(result.error_message.decode(errors="replace").strip())
+        sqlstate = result.error_field(DiagnosticField.SQLSTATE)
+        error = psycopg.errors.lookup(sqlstate.decode()) if sqlstate else psycopg.DatabaseError
+        raise error(result.error_message.decode(errors="replace").strip())
     return result
 
 

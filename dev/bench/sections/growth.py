@@ -8,6 +8,7 @@ from bench.context import Bench
 from bench.database import Connection
 from bench.places import Floats
 from bench.results import Cell, Judged, Ratio, Table
+from bench.sections import growth_inputs
 from bench.statement import Statement, for_workload
 from bench.systems import GEOGRAPHY, GEOPREFIX, POINT, System
 from bench.timing import Rounds
@@ -25,6 +26,10 @@ REACH = f"""SELECT at <-> zkey({{lon}}, {{lat}}) FROM {GEOPREFIX.table}
 
 
 def run(bench: Bench) -> list[Table]:
+    return [_more_points(bench), growth_inputs.table(bench)]
+
+
+def _more_points(bench: Bench) -> Table:
     systems = bench.among(GEOPREFIX, GEOGRAPHY, POINT)
     more = points.generate(bench.places, GROWTH * len(bench.points))
     count, rounds = 2 * bench.effort.min_queries, bench.effort.rounds
@@ -63,7 +68,7 @@ def run(bench: Bench) -> list[Table]:
         f"Each radius is chosen to hold that many rows of its table. Prepared; {rounds} rounds of"
         f" {count} queries. The target is at most {MAX_GROWTH_SLOWDOWN} times as long."
     )
-    return [Table(f"Growth: {len(bench.points):,} / {len(more):,} points", header, rows, note)]
+    return Table(f"Growth: {len(bench.points):,} / {len(more):,} points", header, rows, note)
 
 
 def _load(dsn: str, conn: Connection, systems: list[System], data: Floats) -> None:

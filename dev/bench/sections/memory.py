@@ -3,8 +3,9 @@
 import re
 import select
 import time
+from dataclasses import astuple, dataclass
 
-from bench import database
+from bench import cost, database
 from bench.check import CheckError
 from bench.context import Bench
 from bench.database import Connection
@@ -21,6 +22,13 @@ STREAM = f"SELECT count(id) FROM (SELECT id FROM {TABLE} ORDER BY at <-> {CENTRE
 SAMPLE_SECONDS = 0.002
 
 
+@dataclass(frozen=True)
+class Usage:
+    rows: int
+    kilobytes: int
+    ms: float
+
+
 def run(bench: Bench) -> list[Table]:
     restarts = [len(bench.points) // share for share in (1_000, 100, 5)]
     cases = [
@@ -31,7 +39,7 @@ def run(bench: Bench) -> list[Table]:
     with bench.connect() as monitor:
         bench.load(monitor, GEOPREFIX)
         rows: list[list[Cell]] = [
-            [label, work_mem, *_measure(bench, monitor, query, work_mem)]
+            [label, work_mem, *astuple(measure(bench, monitor, query, work_mem))]
             for label, query, work_mem in cases
         ]
     note = (
@@ -41,7 +49,8 @@ def run(bench: Bench) -> list[Table]:
     return [Table("Memory of a scan", ["query", "work_mem", "rows", "added kB", "ms"], rows, note)]
 
 
-def _measure(bench: Bench, monitor: Connection, query: str, work_mem: str) -> list[Cell]:
+def measure(bench: Bench, monitor: Connection, query: str, work_mem: str) -> Usage:
+    """Run a query that counts rows in a new backend, while `monitor` watches its memory."""
     with bench.connect() as conn:
         others = {f"enable_{kind}": "off" for kind in ("seqscan", "bitmapscan", "sort", "memoize")}
         database.configure(conn, work_mem=work_mem, **others)
@@ -60,10 +69,9 @@ def _measure(bench: Bench, monitor: Connection, query: str, work_mem: str) -> li
         [result] = [result for result in iter(pg.get_result, None) if result]
         if not result.ntuples:
             raise CheckError(f"memory: {result.error_message.decode(errors='replace')}")
-        return [int(result.get_value(0, 0) or 0), peak - base, elapsed * 1e3]
+        return Usage(int(result.get_value(0, 0) or 0), peak - base, elapsed * 1e3)
 
 
 def _kilobytes(monitor: Connection, pid: int) -> int:
-    """Read by the server, which may be on another machine."""
-    [(status,)] = monitor.execute("SELECT pg_read_file(%s)", [f"/proc/{pid}/status"])
+    status = cost.proc_file(monitor, pid, "status")
     return int(re.findall(r"RssAnon:\s*(\d+)", status)[0])
