@@ -58,8 +58,9 @@ CALLS = {
     "box meets shape": (f"{BOX} && {{}}", DISC),
     "shape covers box": (f"{{}} @> {BOX}", DISC),
     "box in shape": (f"{BOX} <@ {{}}", DISC),
-    "box covers shape": ("zbox(-20, -20, 20, 20) @> {}", DISC),
-    "shape in box": ("{} <@ zbox(-20, -20, 20, 20)", DISC),
+    # Only a box across the antimeridian has to look at the edges.
+    "box covers shape": ("zbox(-9.9, -20, -9.95, 20) @> {}", DISC),
+    "shape in box": ("{} <@ zbox(-9.9, -20, -9.95, 20)", DISC),
 }
 
 
