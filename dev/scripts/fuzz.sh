@@ -9,6 +9,7 @@ for target in shape_text binary small_text wkb polyline btree; do
     mkdir -p "$corpus"
     split --lines=1 core/fuzz/seeds.txt "$corpus/seed-"
     # The seeds that are hexadecimal WKB also serve as bytes.
+    # shellcheck disable=SC2016  # split sets FILE for its filter.
     grep -E '^0[01][0-9A-F]+$' core/fuzz/seeds.txt |
         split --lines=1 --filter='basenc --base16 --decode >"$FILE"' - "$corpus/wkb-"
     # The core has no unsafe code for a sanitizer to check, and stable Rust has no sanitizers.
