@@ -209,7 +209,15 @@ fn unions_and_intersections_check_as_they_ask_their_members() {
     let ask = |region: &dyn Region, key| {
         checks(|| (region.contains(key), region.relate(Rect::WORLD), region.trim(Rect::WORLD)))
     };
-    assert_passes(3, |size| ask(&Union(members(size)), key(0.0, 0.0)));
+    assert_passes(10, |size| checks(|| Union::new(members(size))));
+    assert_passes(3, |size| {
+        // The key is within the bounds of every circle, but in none of them.
+        let circle = |_| Box::new(Circle::new(key(0.0, 0.0), 1e5).unwrap()) as Box<dyn Region>;
+        let (union, corner) = (Union::new((0..size).map(circle).collect()), key(0.85, 0.85));
+        let rect = Rect::from_corners(KeyRange { lo: corner, hi: corner });
+        let cell = geoprefix_core::Cell::new(corner, 60).unwrap();
+        checks(|| (union.contains(corner), union.relate(rect), union.relate_cell(cell)))
+    });
     assert_passes(3, |size| ask(&Intersection(members(size)), key(1.5, 1.5)));
 }
 
@@ -279,8 +287,8 @@ fn a_cancelled_split_is_not_counted_as_memory() {
     let ask = || disc.contains(key(1.0, 2.0));
     assert!(ask() && ask());
     let before = disc.bytes();
-    // Each quarter takes 32 checks, so this is in the third.
-    cancel_at(80, ask);
+    // Choosing the cut takes 16 checks and each quarter takes 32, so this is in the third.
+    cancel_at(96, ask);
     assert_eq!(disc.bytes(), before);
     assert!(ask() && disc.bytes() > before);
 }

@@ -39,7 +39,7 @@ impl<Arg> Condition<Arg> {
     pub fn region<'a>(&self, value: &impl Fn(&Arg) -> Option<Value<'a>>) -> Box<dyn Region> {
         let each = |members: &[Self]| members.iter().map(|member| member.region(value)).collect();
         match self {
-            Self::Or(members) => Box::new(Union(each(members))),
+            Self::Or(members) => Box::new(Union::new(each(members))),
             Self::And(members) => Box::new(Intersection(each(members))),
             Self::One(form, args) => match args.iter().map(value).collect::<Option<Vec<_>>>() {
                 Some(args) => (form.entry().region)(&args),
@@ -48,7 +48,7 @@ impl<Arg> Condition<Arg> {
             Self::AnyElement(form, array) => value(array).map_or_else(nowhere, |array| {
                 array.with_elements(|elements| {
                     let elements = interrupt::checked(elements.iter());
-                    Box::new(Union(memory::collect(
+                    Box::new(Union::new(memory::collect(
                         elements.map(|&item| (form.entry().region)(&[item])),
                     )))
                 })

@@ -1,7 +1,7 @@
 //! `key <@ shape` and `shape @> key`: the key is in a shape, or on its boundary.
 
 use geoprefix_core::density::Density;
-use geoprefix_core::{Key, Region};
+use geoprefix_core::{Key, Rect, Region};
 use pgrx::prelude::*;
 
 use super::bounds::bound;
@@ -11,7 +11,7 @@ use super::{Predicate, UNKNOWN_SELECTIVITY};
 use crate::pg::catalog::Declared;
 use crate::pg::datum::Sql;
 use crate::pg::value::Value;
-use crate::types::PreparedShape;
+use crate::types::{LazyShape, PreparedShape};
 
 #[derive(Clone, PartialEq)]
 pub struct InShape(PreparedShape);
@@ -41,12 +41,16 @@ impl Predicate for InShape {
 }
 
 #[pg_extern(sql = false)]
-fn zkey_in_shape(key: Sql<Key>, shape: Sql<PreparedShape>) -> bool {
-    shape.contains(key.0)
+fn zkey_in_shape(key: Sql<Key>, shape: Sql<LazyShape<'_>>) -> bool {
+    let (x, y) = key.steps();
+    let has_key = |bounds: Rect| {
+        (bounds.west..=bounds.east).contains(&x) && (bounds.south..=bounds.north).contains(&y)
+    };
+    shape.prepared_if(has_key).is_some_and(|shape| shape.contains(key.0))
 }
 
 #[pg_extern(sql = false)]
-fn zshape_holds_key(shape: Sql<PreparedShape>, key: Sql<Key>) -> bool {
+fn zshape_holds_key(shape: Sql<LazyShape<'_>>, key: Sql<Key>) -> bool {
     zkey_in_shape(key, shape)
 }
 

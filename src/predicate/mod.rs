@@ -134,7 +134,7 @@ impl Form {
 }
 
 pub fn nowhere() -> Box<dyn Region> {
-    Box::new(Union(Vec::new()))
+    Box::new(Union::new(Vec::new()))
 }
 
 pub fn everywhere() -> Box<dyn Region> {

@@ -12,4 +12,4 @@ mod zcircle;
 mod zkey;
 mod zshape;
 
-pub use zshape::PreparedShape;
+pub use zshape::{LazyShape, PreparedShape};

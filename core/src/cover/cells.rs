@@ -39,6 +39,16 @@ pub struct CoverCell {
 /// [`Region::relate_cell`] decides which cells count. For a shape, a cell that it only touches
 /// does, so shapes that intersect have cells that overlap.
 pub fn cells(region: &dyn Region, budget: Budget) -> Result<Vec<CoverCell>> {
+    cells_with_bound(region, budget, &|_, _, _| false)
+}
+
+/// The same cells as [`cells`] gives. `surely_exceeds(cell, bits, room)` may say that the region
+/// meets more than `room` cells of `bits` within `cell`, which saves listing that many to find out.
+pub(crate) fn cells_with_bound(
+    region: &dyn Region,
+    budget: Budget,
+    surely_exceeds: &dyn Fn(Cell, u32, usize) -> bool,
+) -> Result<Vec<CoverCell>> {
     let Some(around) = enclosing_cell(region) else { return Ok(Vec::new()) };
     let skipped = around.bits().clamp(budget.min_bits, budget.max_bits) - budget.min_bits;
     let first_bits = budget.min_bits + skipped / budget.bit_step * budget.bit_step;
@@ -63,6 +73,7 @@ pub fn cells(region: &dyn Region, budget: Budget) -> Result<Vec<CoverCell>> {
             children.clear();
             if !next.interior
                 && bits <= budget.max_bits
+                && !surely_exceeds(next.cell, bits, room)
                 && gather(region, next.cell, bits, room, &mut children)
             {
                 memory::extend(&mut next_level, children.iter().copied());

@@ -2,6 +2,7 @@
 
 use super::bbox::BBox;
 use super::interface::{Region, Relation};
+use super::polar::PolarDisc;
 use crate::axis::{LAT, LON};
 use crate::geodesy::{LEAST_CURVATURE_RADIUS, Origin, Parallel};
 use crate::{Key, Rect};
@@ -53,6 +54,7 @@ pub struct Circle {
     y: u32,
     meters: f64,
     bounds: BBox,
+    polar: Option<PolarDisc>,
     least: Scale,
     greatest: Scale,
     /// Squared radii: inside the first under `greatest`, or beyond the second under `least`.
@@ -73,12 +75,15 @@ impl Circle {
         let poleward = Parallel::at((lat + band).min(90.0));
         let least = Scale::new(poleward, equatorward);
         let (x, y) = center.steps();
+        let polar = PolarDisc::new(center.position().y, band, reach);
+        let lon_steps = (reach / least.x).min(polar.map_or(f64::INFINITY, PolarDisc::lon_steps));
         Some(Self {
             origin: Origin::new(center),
             x,
             y,
             meters,
-            bounds: BBox::around(center, reach / least.x + 1.0, reach / least.y + 1.0),
+            bounds: BBox::around(center, lon_steps + 1.0, reach / least.y + 1.0),
+            polar,
             least,
             greatest: Scale::new(equatorward, poleward),
             surely_in: (meters - STEP_ERROR).max(0.0).powi(2),
@@ -131,6 +136,12 @@ impl Region for Circle {
     }
 
     fn trim(&self, rect: Rect) -> Option<Rect> {
-        self.bounds.trim(rect)
+        let Some(polar) = self.polar else { return self.bounds.trim(rect) };
+        let trim_part = |part: Rect| {
+            let part = part.intersection(rect)?;
+            let gap = self.lon_steps_to(part.west).min(self.lon_steps_to(part.east));
+            polar.trim(part, if (part.west..=part.east).contains(&self.x) { 0 } else { gap })
+        };
+        self.bounds.parts().filter_map(trim_part).reduce(Rect::hull)
     }
 }

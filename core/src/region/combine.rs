@@ -1,34 +1,11 @@
-//! Set operations on regions, for conditions joined by `OR`, `AND` and `NOT`.
+//! The intersection and the complement of regions, for conditions with `AND` and `NOT`.
 
 use super::interface::{Region, Relation};
 use crate::interrupt::checked;
 use crate::{Cell, Key, Rect};
 
-/// The keys in any member. With no members it is empty.
-pub struct Union(pub Vec<Box<dyn Region>>);
-
 /// The keys in every member. With no members it is the whole world.
 pub struct Intersection(pub Vec<Box<dyn Region>>);
-
-impl Region for Union {
-    fn contains(&self, key: Key) -> bool {
-        checked(&self.0).any(|member| member.contains(key))
-    }
-
-    fn relate(&self, rect: Rect) -> Relation {
-        checked(&self.0).map(|member| member.relate(rect)).fold(Relation::Outside, Relation::max)
-    }
-
-    fn trim(&self, rect: Rect) -> Option<Rect> {
-        checked(&self.0).filter_map(|member| member.trim(rect)).reduce(Rect::hull)
-    }
-
-    fn relate_cell(&self, cell: Cell) -> Relation {
-        checked(&self.0)
-            .map(|member| member.relate_cell(cell))
-            .fold(Relation::Outside, Relation::max)
-    }
-}
 
 impl Region for Intersection {
     fn contains(&self, key: Key) -> bool {

@@ -10,11 +10,15 @@ mod circle_polygon;
 mod combine;
 mod interface;
 mod planar;
+mod polar;
+mod rtree;
 mod stored_circle;
+mod union;
 
 pub use bbox::BBox;
 pub use circle::Circle;
-pub use combine::{Complement, Intersection, Union};
+pub use combine::{Complement, Intersection};
 pub use interface::{Region, Relation};
 pub use planar::{Disc, Extent};
 pub use stored_circle::StoredCircle;
+pub use union::Union;

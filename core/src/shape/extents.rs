@@ -4,6 +4,7 @@ use geo_types::{Coord, Rect};
 
 use super::codec::{HEADER_BYTES, damaged, digest_of};
 use super::flatten::snap;
+use crate::axis::{LAT, LON};
 use crate::geometry::{self, MAX_NESTING};
 use crate::{Result, interrupt};
 
@@ -12,6 +13,23 @@ use crate::{Result, interrupt};
 pub(crate) fn path_extents(stored: &[u8], visit: impl FnMut(Rect)) -> Result<()> {
     digest_of(stored)?;
     Reader { bytes: &stored[HEADER_BYTES..], visit }.geometry(0)
+}
+
+/// A rectangle that has the step of every point of a stored shape, found in one pass over its
+/// bytes. `None` for an empty shape.
+pub fn stored_bounds(stored: &[u8]) -> Result<Option<crate::Rect>> {
+    let mut found: Option<crate::Rect> = None;
+    path_extents(stored, |extent| {
+        let (min, max) = (extent.min(), extent.max());
+        // A path that reaches the antimeridian may go on at the other side of the map.
+        let wraps = min.x <= -180.0 || max.x >= 180.0;
+        let (west, east) = if wraps { (0, u32::MAX) } else { (LON.step(min.x), LON.step(max.x)) };
+        // The extra step allows for rounding where such a path is cut.
+        let (south, north) = (LAT.step(min.y).saturating_sub(1), LAT.step(max.y).saturating_add(1));
+        let path = crate::Rect { west, south, east, north };
+        found = Some(found.map_or(path, |found| found.hull(path)));
+    })?;
+    Ok(found)
 }
 
 struct Reader<'a, F> {

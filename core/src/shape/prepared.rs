@@ -6,7 +6,7 @@ use super::distance::Measures;
 use super::edge::Edge;
 use super::tree::Tree;
 use super::value::Shape;
-use super::{covers, direct, flatten};
+use super::{covers, direct, flatten, span};
 use crate::axis::{LAT, LON};
 use crate::cover::{self, Budget, CoverCell};
 use crate::region::BBox;
@@ -117,7 +117,9 @@ impl Prepared {
 
     /// The shape's [`cover::cells`].
     pub fn cover(&self, budget: Budget) -> Result<Vec<CoverCell>> {
-        cover::cells(self, budget)
+        cover::cells_with_bound(self, budget, &|cell, bits, room| {
+            self.tree.as_ref().is_some_and(|tree| span::surely_exceeds(tree, cell, bits, room))
+        })
     }
 
     /// Where a closed rectangle of degrees lies.

@@ -4,6 +4,9 @@
 //! [`edge`](super::edge)). A point-in-polygon test then applies the even-odd rule along the path from that
 //! corner, which can cross only the node's own edges. A shape used once is never split, and costs
 //! one pass over its edges.
+//!
+//! Long edges side by side are separated by [halving](super::cut) nodes in place of quartering them,
+//! along [axes](super::frame) that are turned if the edges are diagonal.
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
@@ -11,7 +14,9 @@ use std::cell::{Cell, OnceCell};
 use geo::Intersects;
 use geo_types::{Coord, Rect};
 
-use super::edge::{Edge, PolygonId};
+use super::cut::Cut;
+use super::edge::{self, Edge, PolygonId};
+use super::frame::Frame;
 use crate::interrupt::{self, Steps};
 use crate::memory;
 
@@ -20,8 +25,8 @@ const LEAF_EDGES: usize = 12;
 static FIRST_NUMBERS: [u32; LEAF_EDGES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11];
 /// Splitting a node costs about as much as this many passes over its edges.
 const VISITS_BEFORE_SPLIT: u8 = 2;
-/// Edges that share a vertex can't be separated by any split.
-const MAX_DEPTH: u8 = 32;
+/// Edges that share a vertex can't be separated by any split. Quartering counts as two levels.
+const MAX_DEPTH: u8 = 64;
 /// Long edges lie in many nodes, so growth has a limit. Past it, leaves stay large.
 const TREE_BYTES_PER_EDGE: usize = 256;
 
@@ -29,10 +34,23 @@ pub(super) struct Tree {
     /// Each polygon's edges come before those of the next.
     pub edges: Vec<Edge>,
     root: Node,
+    /// Takes the root's place if the edges call for it. That is decided when the root is due to split.
+    turned: OnceCell<Option<Box<Turned>>>,
     node_bytes: Cell<usize>,
 }
 
+struct Turned {
+    frame: Frame,
+    root: Node,
+}
+
+struct Split {
+    cut: Cut,
+    parts: Box<[Node]>,
+}
+
 struct Node {
+    /// In the coordinates of the tree's frame.
     bounds: Rect,
     /// The edges that intersect `bounds`, in ascending order.
     edges: Cow<'static, [u32]>,
@@ -40,8 +58,7 @@ struct Node {
     corner_polygons: Vec<PolygonId>,
     depth: u8,
     visits: Cell<u8>,
-    /// South-west, south-east, north-west, north-east.
-    quadrants: OnceCell<Box<[Node; 4]>>,
+    split: OnceCell<Split>,
 }
 
 impl Node {
@@ -51,14 +68,7 @@ impl Node {
         corner_polygons: Vec<PolygonId>,
         depth: u8,
     ) -> Self {
-        Self {
-            bounds,
-            edges,
-            corner_polygons,
-            depth,
-            visits: Cell::new(0),
-            quadrants: OnceCell::new(),
-        }
+        Self { bounds, edges, corner_polygons, depth, visits: Cell::new(0), split: OnceCell::new() }
     }
 
     fn bytes(&self) -> usize {
@@ -116,7 +126,7 @@ impl Tree {
             None => Cow::Owned(memory::collect(0..edges.len() as u32)),
         };
         let root = Node::new(bounds, numbers, corner_polygons, 0);
-        Some(Self { edges, node_bytes: Cell::new(root.bytes()), root })
+        Some(Self { edges, node_bytes: Cell::new(root.bytes()), root, turned: OnceCell::new() })
     }
 
     pub fn bounds(&self) -> Rect {
@@ -129,50 +139,71 @@ impl Tree {
 
     /// Boundaries belong to the shape.
     pub fn contains(&self, point: Coord) -> bool {
-        self.leaf(point).is_some_and(|leaf| {
+        self.leaf(point).is_some_and(|(frame, leaf)| {
             if leaf.edges.is_empty() {
                 return !leaf.corner_polygons.is_empty();
             }
             self.edges_of(leaf).any(|edge| edge.contains(point))
-                || self.polygons_in(leaf, point).next().is_some()
+                || self.polygons_in(frame, leaf, point).next().is_some()
         })
     }
 
     /// The polygons that contain `point` once it is perturbed.
     pub fn polygons_at(&self, point: Coord) -> Vec<PolygonId> {
-        self.leaf(point)
-            .map_or_else(Vec::new, |leaf| memory::collect(self.polygons_in(leaf, point)))
+        self.leaf(point).map_or_else(Vec::new, |(frame, leaf)| {
+            memory::collect(self.polygons_in(frame, leaf, point))
+        })
     }
 
     pub fn intersects_rect(&self, rect: Rect) -> bool {
-        self.any(&|bounds| bounds.intersects(&rect), &mut |i| self.edges[i].intersects_rect(rect))
+        self.any_near_rect(rect, &mut |i| self.edges[i].intersects_rect(rect))
     }
 
     pub fn intersects_edge(&self, edge: &Edge) -> bool {
-        self.any(&|bounds| edge.intersects_rect(bounds), &mut |i| self.edges[i].intersects(edge))
+        self.any_near_edge(edge, &mut |i| self.edges[i].intersects(edge))
     }
 
     /// The number of each edge that intersects `edge`, once.
     pub fn edges_intersecting(&self, edge: &Edge) -> Vec<u32> {
         let mut found = Vec::new();
-        self.any(&|bounds| edge.intersects_rect(bounds), &mut |i| {
+        self.any_near_edge(edge, &mut |i| {
             if self.edges[i].intersects(edge) {
                 memory::push(&mut found, i as u32);
             }
             false
         });
-        interrupt::sort_by(&mut found, Ord::cmp);
-        found.dedup();
-        found
+        distinct(found)
+    }
+
+    /// The number of each edge that intersects `rect`, once, in ascending order.
+    pub fn edges_intersecting_rect(&self, rect: Rect) -> Vec<u32> {
+        let mut found = Vec::new();
+        self.any_near_rect(rect, &mut |i| {
+            if self.edges[i].intersects_rect(rect) {
+                memory::push(&mut found, i as u32);
+            }
+            false
+        });
+        distinct(found)
+    }
+
+    fn any_near_rect(&self, rect: Rect, test: &mut impl FnMut(usize) -> bool) -> bool {
+        let (frame, root) = self.top();
+        let enter = |bounds| frame.may_intersect(bounds, rect);
+        self.any_under(frame, root, &enter, test, &mut Steps::default())
+    }
+
+    fn any_near_edge(&self, edge: &Edge, test: &mut impl FnMut(usize) -> bool) -> bool {
+        let (frame, root) = self.top();
+        let edge = frame.edge(edge);
+        let enter = |bounds| edge.intersects_rect(frame.reach(bounds));
+        self.any_under(frame, root, &enter, test, &mut Steps::default())
     }
 
     /// Whether `test` passes for an edge of any leaf whose bounds pass `enter`.
-    fn any(&self, enter: &impl Fn(Rect) -> bool, test: &mut impl FnMut(usize) -> bool) -> bool {
-        self.any_under(&self.root, enter, test, &mut Steps::default())
-    }
-
     fn any_under(
         &self,
+        frame: Frame,
         node: &Node,
         enter: &impl Fn(Rect) -> bool,
         test: &mut impl FnMut(usize) -> bool,
@@ -182,22 +213,46 @@ impl Tree {
         if node.edges.is_empty() || !enter(node.bounds) {
             return false;
         }
-        match self.quadrants(node) {
-            Some(quadrants) => {
-                quadrants.iter().any(|quadrant| self.any_under(quadrant, enter, test, steps))
+        match self.visit(frame, node) {
+            Some(split) => {
+                split.parts.iter().any(|part| self.any_under(frame, part, enter, test, steps))
             }
             None => interrupt::checked(&*node.edges).any(|&i| test(i as usize)),
         }
     }
 
-    fn leaf(&self, point: Coord) -> Option<&Node> {
-        let mut node = Some(&self.root).filter(|root| root.bounds.intersects(&point))?;
-        while let Some(quadrants) = self.quadrants(node) {
-            let middle = quadrants[3].bounds.min();
-            node =
-                &quadrants[usize::from(point.x >= middle.x) + 2 * usize::from(point.y >= middle.y)];
+    /// Where a search starts.
+    #[inline]
+    fn top(&self) -> (Frame, &Node) {
+        if self.root.visits.get() >= VISITS_BEFORE_SPLIT
+            && let Some(turned) = self.turned.get_or_init(|| self.turn())
+        {
+            return (turned.frame, &turned.root);
         }
-        Some(node)
+        (Frame::Upright, &self.root)
+    }
+
+    #[cold]
+    fn turn(&self) -> Option<Box<Turned>> {
+        let frame = Frame::along(&self.edges, self.root.bounds)?;
+        let ends = self.edges.iter().flat_map(|edge| [edge.a, edge.b]);
+        let bounds = frame.reach(edge::bounds(ends.map(|end| frame.point(end)))?);
+        // The root has every edge, so it can place a corner that lies outside it.
+        let polygons = self.polygons_in(Frame::Upright, &self.root, frame.corner(bounds));
+        let numbers = memory::collect(0..self.edges.len() as u32);
+        let root = Node::new(bounds, numbers.into(), memory::collect(polygons), 0);
+        self.node_bytes.set(self.node_bytes.get() + root.bytes());
+        Some(Box::new(Turned { frame, root }))
+    }
+
+    fn leaf(&self, position: Coord) -> Option<(Frame, &Node)> {
+        let (frame, root) = self.top();
+        let point = frame.point(position);
+        let mut node = Some(root).filter(|root| root.bounds.intersects(&point))?;
+        while let Some(Split { cut, parts }) = self.visit(frame, node) {
+            node = &parts[cut.part_with(point, parts[parts.len() - 1].bounds.min())];
+        }
+        Some((frame, node))
     }
 
     fn edges_of<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Edge> {
@@ -205,16 +260,22 @@ impl Tree {
     }
 
     #[inline]
-    fn polygons_in<'a>(&'a self, node: &'a Node, point: Coord) -> impl Iterator<Item = PolygonId> {
-        let corner = node.bounds.min();
+    fn polygons_in<'a>(
+        &'a self,
+        frame: Frame,
+        node: &'a Node,
+        point: Coord,
+    ) -> impl Iterator<Item = PolygonId> {
+        let corner = frame.corner(node.bounds);
         let crossed = self.edges_of(node).filter(move |edge| edge.separates(corner, point));
         polygons_after(&node.corner_polygons, crossed)
     }
 
+    /// The node's parts, if it has any or has now been visited often enough to get them.
     #[inline]
-    fn quadrants<'a>(&self, node: &'a Node) -> Option<&'a [Node; 4]> {
-        if let Some(quadrants) = node.quadrants.get() {
-            return Some(quadrants);
+    fn visit<'a>(&self, frame: Frame, node: &'a Node) -> Option<&'a Split> {
+        if let Some(split) = node.split.get() {
+            return Some(split);
         }
         if node.edges.len() <= LEAF_EDGES {
             return None;
@@ -223,25 +284,32 @@ impl Tree {
         let visits = node.visits.replace(node.visits.get().saturating_add(1));
         let has_room = self.node_bytes.get() < TREE_BYTES_PER_EDGE * self.edges.len();
         (visits >= VISITS_BEFORE_SPLIT && node.depth < MAX_DEPTH && has_room)
-            .then(|| &**node.quadrants.get_or_init(|| self.split(node)))
+            .then(|| node.split.get_or_init(|| self.split(frame, node)))
     }
 
-    /// The tree changes only once all four quadrants are made, so an error leaves it as it was.
+    /// The tree changes only once all the parts are made, so an error leaves it as it was.
     #[cold]
-    fn split(&self, node: &Node) -> Box<[Node; 4]> {
-        let (min, middle, max) = (node.bounds.min(), node.bounds.center(), node.bounds.max());
-        let corners = [(min.x, min.y), (max.x, min.y), (min.x, max.y), (max.x, max.y)];
-        let quadrants = memory::collect(corners.into_iter().map(|corner| {
-            let bounds = Rect::new(middle, corner.into());
-            let intersects = |&i: &u32| self.edges[i as usize].intersects_rect(bounds);
+    fn split(&self, frame: Frame, node: &Node) -> Split {
+        let edges = self.edges_of(node).map(|edge| frame.edge(edge));
+        let cut = Cut::choose(node.bounds, edges, node.edges.len());
+        let depth = node.depth + if matches!(cut, Cut::Quarters) { 2 } else { 1 };
+        let parts = memory::collect(cut.parts(node.bounds).map(|bounds| {
+            let reach = frame.reach(bounds);
+            let intersects = |&i: &u32| frame.edge(&self.edges[i as usize]).intersects_rect(reach);
             let mut edges = memory::with_capacity(node.edges.len());
             edges.extend(interrupt::checked(&*node.edges).copied().filter(intersects));
             edges.shrink_to_fit();
-            let corner_polygons = memory::collect(self.polygons_in(node, bounds.min()));
-            Node::new(bounds, edges.into(), corner_polygons, node.depth + 1)
+            let polygons = memory::collect(self.polygons_in(frame, node, frame.corner(bounds)));
+            Node::new(bounds, edges.into(), polygons, depth)
         }));
-        let bytes: usize = quadrants.iter().map(Node::bytes).sum();
+        let bytes: usize = parts.iter().map(Node::bytes).sum();
         self.node_bytes.set(self.node_bytes.get() + bytes);
-        quadrants.try_into().unwrap_or_else(|_| unreachable!("there are four corners"))
+        Split { cut, parts: parts.into() }
     }
+}
+
+fn distinct(mut numbers: Vec<u32>) -> Vec<u32> {
+    interrupt::sort_by(&mut numbers, Ord::cmp);
+    numbers.dedup();
+    numbers
 }

@@ -9,7 +9,7 @@ mod small;
 use geoprefix_core::shape::Shape;
 use pgrx::pg_sys::Datum;
 
-pub use cache::PreparedShape;
+pub use cache::{LazyShape, PreparedShape};
 
 use crate::pg::datum::Stored;
 use crate::pg::error::OrRaise;
