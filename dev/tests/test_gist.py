@@ -240,16 +240,39 @@ def test_concurrent_writers_and_vacuum(db, connect):
     assert assert_gist(db, each("boxes", "zones", "shape && q"))
 
 
-@pytest.mark.parametrize(("column", "lock"), [("ctid::text", ""), ("id", "FOR UPDATE")])
-def test_nearest_shapes_keep_their_row_ids(db, column, lock):
+NEAREST_FIVE = "ORDER BY shape <-> (SELECT at FROM me) LIMIT 5"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT ctid::text FROM roads {NEAREST_FIVE}",
+        f"SELECT id FROM roads {NEAREST_FIVE} FOR UPDATE",
+        f"SELECT id FROM all_roads {NEAREST_FIVE} FOR UPDATE",
+        f"SELECT id FROM roads JOIN tolls USING (id) {NEAREST_FIVE} FOR UPDATE OF tolls",
+        f"SELECT id FROM (SELECT id FROM roads {NEAREST_FIVE}) near FOR UPDATE",
+        f"""UPDATE tolls SET id = near.id FROM (SELECT id FROM roads {NEAREST_FIVE}) near
+            WHERE tolls.id = near.id RETURNING tolls.id""",
+    ],
+)
+def test_nearest_shapes_keep_their_row_ids(db, connect, sql):
     db.execute(
-        """CREATE TABLE roads AS SELECT i AS id,
-               format('LINESTRING(%s 0,%s 1)', i / 10.0, i / 10.0 + 1)::zshape AS shape
+        """CREATE TABLE all_roads (id int, shape zshape) PARTITION BY RANGE (id);
+           CREATE TABLE roads PARTITION OF all_roads FOR VALUES FROM (0) TO (1000);
+           CREATE TABLE lanes PARTITION OF all_roads DEFAULT;
+           INSERT INTO roads
+           SELECT i, format('LINESTRING(%s 0,%s 1)', i / 10.0, i / 10.0 + 1)::zshape
            FROM generate_series(1, 500) i;
-           CREATE INDEX ON roads USING gist (shape); ANALYZE roads"""
+           CREATE TABLE tolls AS SELECT id FROM roads; CREATE INDEX ON tolls (id);
+           CREATE TABLE me AS SELECT zkey(20.03, 0.5) AS at;
+           CREATE INDEX ON all_roads USING gist (shape); ANALYZE"""
     )
-    sql = f"SELECT {column} FROM roads ORDER BY shape <-> zkey(20.03, 0.5) LIMIT 5 {lock}"
+    size = value(db, "SELECT pg_relation_size('roads')")
     with settings(db, UNINDEXED):
-        expected = rows(db, sql)
-    with settings(db, FORCED):
-        assert rows(db, sql) == expected
+        expected = sorted(rows(db, sql))
+    # Nothing has loaded the library in a new session, and this query has no constant that would.
+    with settings(fresh := connect(), {"enable_seqscan": "off"}):
+        assert sorted(rows(fresh, sql)) == expected
+    assert len(expected) == 5
+    # Locking a row whose id was lost would add a page.
+    assert value(db, "SELECT pg_relation_size('roads')") == size
