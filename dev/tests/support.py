@@ -117,6 +117,12 @@ def plan(conn: Connection, sql: str, params: Params = None) -> list[Node]:
     return list(walk(value(conn, f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}", params)[0]["Plan"]))
 
 
+def pages_read(conn: Connection, sql: str) -> int:
+    """The pages that running a query visits, whether or not they are cached."""
+    top = value(conn, f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {sql}")[0]["Plan"]
+    return int(top["Shared Hit Blocks"] + top["Shared Read Blocks"])
+
+
 def scans(conn: Connection, sql: str, params: Params = None) -> list[Node]:
     return [n for n in plan(conn, sql, params) if n.get("Custom Plan Provider") == "GeoprefixScan"]
 

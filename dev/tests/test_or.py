@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import UNINDEXED, crowd, plan, rows, settings
+from tests.support import UNINDEXED, crowd, pages_read, plan, rows, settings
 
 ME = "zkey(13.9, 52.9)"
 NEAR = f"zkey_dwithin(at, {ME}, 3000)"
@@ -30,8 +30,7 @@ def check(db, sql, most_pages):
     assert sorted(rows(db, sql)) == expected != [], sql
     searches = [n for n in plan(db, sql) if n["Node Type"] == "Bitmap Index Scan"]
     assert any(node["Index Name"] == "t_at" for node in searches), sql
-    [(top,)] = rows(db, f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {sql}")
-    assert top[0]["Plan"]["Shared Hit Blocks"] + top[0]["Plan"]["Shared Read Blocks"] < most_pages
+    assert pages_read(db, sql) < most_pages
 
 
 def test_regions_beside_other_conditions(city):

@@ -49,6 +49,8 @@ pub struct Access<'a, 'q> {
     pub btree: &'a BTreeIndex<'q>,
     pub condition: Option<Condition<Expr<'q>>>,
     pub region_clauses: Vec<Clause<'q>>,
+    /// Set if no clause pins the first column.
+    pub skip: Option<ScanKey<Expr<'q>>>,
     /// In the order of the index's columns.
     pub key_clauses: Vec<KeyClause<'q>>,
     /// In their given order, which puts row security first.
@@ -56,7 +58,7 @@ pub struct Access<'a, 'q> {
 }
 
 impl<'a, 'q> Access<'a, 'q> {
-    /// `None` unless every column before the key is pinned to one value or a list of them.
+    /// `None` unless every column between the first and the key is pinned to one value or a list.
     pub fn new(btree: &'a BTreeIndex<'q>, clauses: &[Clause<'q>]) -> Option<Self> {
         let table = btree.index.table;
         let (mut regions, mut region_clauses) = (Vec::new(), Vec::new());
@@ -84,18 +86,28 @@ impl<'a, 'q> Access<'a, 'q> {
 
         key_clauses.sort_by_key(|key| key.scan_key.column());
         let condition = Condition::and(regions);
-        let access = Self { table, btree, condition, region_clauses, key_clauses, filters };
-        let is_pinned = |column| access.scan_keys().any(|key| key.column() == column && key.pins());
-        (0..btree.key_column).all(is_pinned).then_some(access)
+        let is_pinned = |column| {
+            key_clauses.iter().any(|key| key.scan_key.column() == column && key.scan_key.pins())
+        };
+        let skip = (btree.key_column > 0 && !is_pinned(0)).then_some(ScanKey::SKIP);
+        let is_usable = (1..btree.key_column).all(is_pinned);
+        is_usable.then_some(Self {
+            table,
+            btree,
+            condition,
+            region_clauses,
+            skip,
+            key_clauses,
+            filters,
+        })
     }
 
     pub fn scan_keys(&self) -> impl Iterator<Item = &ScanKey<Expr<'q>>> {
-        self.key_clauses.iter().map(|key| &key.scan_key)
+        self.skip.iter().chain(self.key_clauses.iter().map(|key| &key.scan_key))
     }
 
-    /// With a list of values, the B-tree goes over each range once for every value.
     pub fn reads_in_order(&self) -> bool {
-        self.scan_keys().all(|key| key.list().is_none())
+        !self.scan_keys().any(ScanKey::repeats_ranges)
     }
 
     /// The index columns that the query needs, if it needs nothing else. Row locks and writes need

@@ -90,7 +90,7 @@ fn offer_orders<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
                 workers,
                 is_parallel_safe: measured_from
                     .is_none_or(|expr| table.query.is_parallel_safe(expr)),
-                can_scroll_backward: !is_nearest && workers == 0,
+                can_scroll_backward: !is_nearest && workers == 0 && access.skip.is_none(),
             },
         );
     };

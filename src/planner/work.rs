@@ -29,7 +29,10 @@ pub fn estimate<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
         .scan_keys()
         .filter_map(|key| key.list())
         .map(|&list| query.array_length(list))
-        .product();
+        .product::<f64>();
+    // A skip seeks each value before it searches under it, which doubles the descents.
+    let values = access.skip.as_ref().map(|_| index.distinct_values(access.btree.columns[0]));
+    let passes = passes * values.map_or(1.0, |values| 2.0 * values);
     // A join restarts the scan, which then finds in the cache what earlier searches read.
     let loops = parameters.map_or(1.0, |parameters| parameters.outer_relations().fewest_rows());
     let pages_read =

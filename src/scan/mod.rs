@@ -166,6 +166,9 @@ impl RunningScan<Shared> for Scan<'_> {
             plan.nearest_to.map(|to| expressions[to.argument]).as_slice(),
         );
         output.flag(c"Index Only", plan.path.index_only.is_some());
+        if plan.scan_keys.iter().any(|key| key.skips()) {
+            output.flag(c"Skips First Column", true);
+        }
         if plan.aggregation.is_some() {
             output.flag(c"Aggregates From Index", true);
         }

@@ -59,8 +59,7 @@ impl Walk {
             Order::Backward => cursor.index_order().reversed(),
             _ => cursor.index_order(),
         };
-        // With a list of values, the B-tree goes over a range once for each.
-        let comes_in_order = plan.scan_keys.iter().all(|key| key.list().is_none());
+        let comes_in_order = !plan.scan_keys.iter().any(|key| key.repeats_ranges());
 
         let route = if let Some(pieces) = shared_pieces {
             Route::Parallel { pieces, sweep: Sweep::default() }

@@ -10,6 +10,7 @@ use super::entry::{IndexEntry, RowId};
 use super::later_columns::{Columns, LaterColumns};
 use super::node::ScanNode;
 use super::scan_keys::{self, ValueCopier};
+use super::skip::Skip;
 use super::visibility::VisibilityMap;
 use crate::pg::error::{check_for_interrupts, intact};
 use crate::pg::planner::{Direction, ScanKey};
@@ -49,6 +50,9 @@ pub struct BTreeScan<'q> {
     /// In column order, as the B-tree wants. The two at `range_at` bound the range.
     pub(super) keys: Vec<ScanKeyData>,
     range_at: usize,
+    bounds: [ScanKeyData; 2],
+    /// Set if the first key takes each value of its column in turn.
+    skip: Option<Skip>,
     pub(super) later: LaterColumns,
     /// One for each planned test, and the memory that holds their values, if any has one.
     copiers: Vec<Option<ValueCopier>>,
@@ -94,6 +98,9 @@ impl<'q> BTreeScan<'q> {
             let has_values = copiers.iter().any(Option::is_some);
             (index, has_values.then(|| (*pg_sys::CreateExprContext(query)).ecxt_per_tuple_memory))
         };
+        let skips = tests.first().is_some_and(ScanKey::skips);
+        // SAFETY: the index has just been checked, and is closed only after the skip has ended.
+        let skip = skips.then(|| unsafe { Skip::begin(table, index, query) });
         let mut btree = Self {
             index,
             table,
@@ -102,6 +109,8 @@ impl<'q> BTreeScan<'q> {
             key_column,
             keys,
             range_at,
+            bounds: Default::default(),
+            skip,
             later: LaterColumns::new(Vec::new()),
             copiers,
             value_memory,
@@ -134,12 +143,9 @@ impl<'q> BTreeScan<'q> {
         // until `end`.
         unsafe {
             memory::in_context((*self.query).es_query_cxt, || {
-                let bounds = scan_keys::range(
-                    column,
-                    *(*index).rd_opfamily.add(column),
-                    *(*index).rd_opcintype.add(column),
-                );
-                self.keys[self.range_at..][..2].copy_from_slice(&bounds);
+                self.bounds =
+                    [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber]
+                        .map(|strategy| scan_keys::comparison(index, column, strategy));
                 self.scan = compat::begin_index_scan(
                     self.table,
                     index,
@@ -209,19 +215,31 @@ impl<'q> BTreeScan<'q> {
     /// Moves to the entries whose key is from `lo` to `hi`.
     pub fn open_range(&mut self, lo: i64, hi: i64) {
         self.ensure_scan();
-        self.keys[self.range_at].sk_argument = lo.into();
-        self.keys[self.range_at + 1].sk_argument = hi.into();
-        self.rescan();
+        (self.bounds[0].sk_argument, self.bounds[1].sk_argument) = (lo.into(), hi.into());
+        self.open(self.bounds);
     }
 
     /// Moves to the entries whose key is NULL.
     pub fn open_nulls(&mut self) {
         self.ensure_scan();
-        let at = self.range_at..self.range_at + 2;
-        let is_null = scan_keys::null_test(self.key_column, pg_sys::SK_SEARCHNULL);
-        let bounds: Vec<_> = self.keys.splice(at.clone(), [is_null; 2]).collect();
+        self.open([scan_keys::null_test(self.key_column, pg_sys::SK_SEARCHNULL); 2]);
+    }
+
+    fn open(&mut self, tests: [ScanKeyData; 2]) {
+        self.keys[self.range_at..][..2].copy_from_slice(&tests);
+        if let Some(skip) = &mut self.skip {
+            self.keys[0] = skip.first();
+        }
         self.rescan();
-        self.keys[at].copy_from_slice(&bounds);
+    }
+
+    /// Opens the same range again under the first column's next value, if the scan skips.
+    fn open_next_value(&mut self) -> bool {
+        let Some(test) = self.skip.as_mut().and_then(Skip::next) else { return false };
+        check_for_interrupts();
+        self.keys[0] = test;
+        self.rescan();
+        true
     }
 
     /// Lets go of the leaf that the scan is on, which is also when its dead entries get marked.
@@ -249,15 +267,40 @@ impl<'q> BTreeScan<'q> {
         matches!(self.position, Position::BetweenEntries | Position::OnEntry)
     }
 
-    /// Reads up to as many entries as fit in `into`. One guard serves them all, since it costs as
-    /// much as reading an entry.
+    /// Reads up to as many entries as fit in `into`.
     pub fn read(&mut self, direction: Direction, into: &mut [IndexEntry]) -> Reading {
         check_for_interrupts();
-        let (scan, mut reading) = (self.scan, Reading::default());
+        let mut reading = Reading::default();
+        if !self.has_more() {
+            return reading;
+        }
+        // SAFETY: the index is open.
+        let counters = |index| unsafe { compat::index_counters(index) };
+        let scans = counters(self.index).map_or(0, |counters| *counters.scans);
+        loop {
+            self.read_under_one_value(direction, into, &mut reading);
+            if self.has_more() || !self.open_next_value() {
+                break;
+            }
+        }
+        // The B-tree has counted each descent as a scan.
+        if let Some(counters) = counters(self.index) {
+            *counters.scans = scans;
+        }
+        reading
+    }
+
+    /// Adds entries to `reading`. One guard serves them all, since it costs as much as reading one.
+    fn read_under_one_value(
+        &mut self,
+        direction: Direction,
+        into: &mut [IndexEntry],
+        reading: &mut Reading,
+    ) {
+        let scan = self.scan;
         // SAFETY: a range is open. The closure owns nothing and can't panic. With no NULLs, the
         // first column lies right after the entry's header, which is aligned.
         unsafe {
-            let scans = compat::index_counters(self.index).map_or(0, |counters| *counters.scans);
             intact(|| {
                 while self.has_more() && reading.kept + reading.rejected < into.len() {
                     let Some(&row) = ffi::index_getnext_tid(scan, direction.to_pg()).as_ref()
@@ -285,12 +328,7 @@ impl<'q> BTreeScan<'q> {
                     self.position = Position::OnEntry;
                 }
             });
-            // The B-tree has counted each descent as a scan.
-            if let Some(counters) = compat::index_counters(self.index) {
-                *counters.scans = scans;
-            }
         }
-        reading
     }
 
     /// # Panics
@@ -306,6 +344,9 @@ impl<'q> BTreeScan<'q> {
         unsafe {
             if let Some(map) = self.visibility_map {
                 map.release();
+            }
+            if let Some(skip) = self.skip {
+                skip.end();
             }
             if !self.scan.is_null() {
                 pg_sys::index_endscan(self.scan);

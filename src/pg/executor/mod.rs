@@ -15,6 +15,7 @@ mod prefetch;
 mod result_row;
 mod rows;
 mod scan_keys;
+mod skip;
 mod visibility;
 
 pub use arguments::{Arguments, Values};

@@ -9,7 +9,7 @@ use crate::pg::{catalog, memory};
 /// A key for a planned test, with no value yet.
 pub fn for_test(key: &ScanKey<usize>) -> ScanKeyData {
     match key.test {
-        ColumnTest::IsNull => null_test(key.column, pg_sys::SK_SEARCHNULL),
+        ColumnTest::IsNull | ColumnTest::EachValue => null_test(key.column, pg_sys::SK_SEARCHNULL),
         ColumnTest::IsNotNull => null_test(key.column, pg_sys::SK_SEARCHNOTNULL),
         ColumnTest::Compare(how, _) => {
             let flags = if how.is_list { pg_sys::SK_SEARCHARRAY } else { 0 };
@@ -22,13 +22,19 @@ pub fn null_test(column: usize, wanted: u32) -> ScanKeyData {
     new(column, pg_sys::SK_ISNULL | wanted, 0, Oid::INVALID, Oid::INVALID, Oid::INVALID)
 }
 
-/// The keys for `column >= lo` and `column <= hi`, with no values yet.
-pub fn range(column: usize, family: Oid, of_type: Oid) -> [ScanKeyData; 2] {
-    [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber].map(|strategy| {
-        let operator = catalog::family_operator(family, of_type, of_type, strategy);
-        let function = catalog::operator_function(operator.expect("a B-tree has every comparison"));
-        new(column, 0, strategy as u16, of_type, Oid::INVALID, function)
-    })
+/// A key that compares a column with a value of its own type, with no value yet.
+///
+/// # Safety
+/// `index` is an open B-tree that is sorted by this column.
+pub unsafe fn comparison(index: pg_sys::Relation, column: usize, strategy: u32) -> ScanKeyData {
+    // SAFETY: the caller's promise.
+    let [family, of_type, collation] = unsafe {
+        [(*index).rd_opfamily, (*index).rd_opcintype, (*index).rd_indcollation]
+            .map(|oids| *oids.add(column))
+    };
+    let operator = catalog::family_operator(family, of_type, of_type, strategy);
+    let function = catalog::operator_function(operator.expect("a B-tree has every comparison"));
+    new(column, 0, strategy as u16, of_type, collation, function)
 }
 
 fn new(
@@ -80,20 +86,25 @@ impl ValueCopier {
     /// A plain copy in the current memory context.
     pub fn copy(&self, value: Value) -> Datum {
         assert_eq!(value.of_type.oid, self.value_type, "a scan key's value has the wrong type");
-        let datum = value.datum;
         // SAFETY: the value has the type that the length describes.
-        unsafe {
-            match usize::try_from(self.length) {
-                _ if self.by_value => datum,
-                Ok(length) => {
-                    memory::array(std::slice::from_raw_parts(datum.cast_mut_ptr::<u8>(), length))
-                        .into()
-                }
-                Err(_) if self.length == -1 => {
-                    pg_sys::pg_detoast_datum_copy(datum.cast_mut_ptr()).into()
-                }
-                Err(_) => pg_sys::pstrdup(datum.cast_mut_ptr()).into(),
+        unsafe { copy_datum(value.datum, self.by_value, self.length) }
+    }
+}
+
+/// A plain copy in the current memory context.
+///
+/// # Safety
+/// `by_value` and `length` describe the datum's type.
+pub unsafe fn copy_datum(datum: Datum, by_value: bool, length: i16) -> Datum {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match usize::try_from(length) {
+            _ if by_value => datum,
+            Ok(length) => {
+                memory::array(std::slice::from_raw_parts(datum.cast_mut_ptr::<u8>(), length)).into()
             }
+            Err(_) if length == -1 => pg_sys::pg_detoast_datum_copy(datum.cast_mut_ptr()).into(),
+            Err(_) => pg_sys::pstrdup(datum.cast_mut_ptr()).into(),
         }
     }
 }

@@ -3,6 +3,7 @@
 use pgrx::pg_sys::{self, IndexOptInfo, Oid};
 
 use super::relation::{Clause, Relation};
+use crate::pg::error::intact;
 use crate::pg::expr::Expr;
 use crate::pg::node::items;
 
@@ -52,6 +53,21 @@ impl<'q> Index<'q> {
 
     pub fn pages(self) -> u32 {
         self.info().pages
+    }
+
+    /// The estimated number of different values in one of its columns.
+    pub fn distinct_values(self, column: IndexColumn<'q>) -> f64 {
+        let root = self.table.query.0;
+        let (mut about, mut is_guess) = (pg_sys::VariableStatData::default(), false);
+        // SAFETY: all belong to this query, and the statistics are released after their last use.
+        unsafe {
+            pg_sys::examine_variable(root, column.expr.as_ptr(), 0, &mut about);
+            let values = pg_sys::get_variable_numdistinct(&mut about, &mut is_guess);
+            if let Some(release) = about.freefunc.filter(|_| !about.statsTuple.is_null()) {
+                intact(|| release(about.statsTuple));
+            }
+            values
+        }
     }
 
     /// The pages that a descent from the root visits.

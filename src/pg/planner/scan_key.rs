@@ -20,6 +20,8 @@ pub struct ScanKey<Arg> {
 pub enum ColumnTest<Arg> {
     IsNull,
     IsNotNull,
+    /// Passes every row, but the scan searches under each of the column's values in turn.
+    EachValue,
     Compare(Comparison, Arg),
 }
 
@@ -48,6 +50,18 @@ impl<'q> ScanKey<Expr<'q>> {
 }
 
 impl<Arg> ScanKey<Arg> {
+    /// Stands in for a missing test of the first column.
+    pub const SKIP: Self = Self { column: 0, test: ColumnTest::EachValue };
+
+    pub fn skips(&self) -> bool {
+        matches!(self.test, ColumnTest::EachValue)
+    }
+
+    /// Whether a range is searched once for each of several values, so keys come in no order.
+    pub fn repeats_ranges(&self) -> bool {
+        self.skips() || self.list().is_some()
+    }
+
     pub fn column(&self) -> usize {
         self.column
     }
@@ -55,7 +69,7 @@ impl<Arg> ScanKey<Arg> {
     /// Whether it leaves one value of the column, or a list of them.
     pub fn pins(&self) -> bool {
         match &self.test {
-            ColumnTest::IsNull => true,
+            ColumnTest::IsNull | ColumnTest::EachValue => true,
             ColumnTest::IsNotNull => false,
             ColumnTest::Compare(how, _) => u32::from(how.strategy) == pg_sys::BTEqualStrategyNumber,
         }
@@ -73,6 +87,7 @@ impl<Arg> ScanKey<Arg> {
         let test = match &self.test {
             ColumnTest::IsNull => ColumnTest::IsNull,
             ColumnTest::IsNotNull => ColumnTest::IsNotNull,
+            ColumnTest::EachValue => ColumnTest::EachValue,
             ColumnTest::Compare(how, value) => ColumnTest::Compare(*how, change(value)),
         };
         ScanKey { column: self.column, test }

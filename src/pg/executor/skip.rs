@@ -1,0 +1,93 @@
+//! Steps through the values of a B-tree's first column, for a query that doesn't give one.
+//!
+//! With an index on `(tenant, at)`, each range of `at` is then searched once for each tenant.
+
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, Datum, ScanKeyData};
+
+use super::later_columns::Columns;
+use super::scan_keys;
+use crate::pg::error::intact;
+use crate::pg::planner::Direction;
+use crate::pg::{compat, memory};
+
+pub struct Skip {
+    /// A second scan of the index, which is always ready to find the next value.
+    seeker: pg_sys::IndexScanDesc,
+    /// The direction in which the values rise.
+    upwards: Direction,
+    equal: ScanKeyData,
+    greater: ScanKeyData,
+    /// A copy of the last value found, which both scans' keys may point to.
+    value: Option<Datum>,
+    memory: pg_sys::MemoryContext,
+}
+
+impl Skip {
+    /// # Safety
+    /// `index` is an open B-tree on `table`, and both stay open in `query` until [`Self::end`].
+    pub unsafe fn begin(
+        table: pg_sys::Relation,
+        index: pg_sys::Relation,
+        query: *mut pg_sys::EState,
+    ) -> Self {
+        // SAFETY: the caller's promise, and an index has at least one column.
+        unsafe {
+            let seeker = compat::begin_index_scan(table, index, (*query).es_snapshot, 1);
+            (*seeker).xs_want_itup = true;
+            let is_descending = *(*index).rd_indoption as u32 & pg_sys::INDOPTION_DESC != 0;
+            Self {
+                seeker,
+                upwards: if is_descending { Direction::Backward } else { Direction::Forward },
+                equal: scan_keys::comparison(index, 0, pg_sys::BTEqualStrategyNumber),
+                greater: scan_keys::comparison(index, 0, pg_sys::BTGreaterStrategyNumber),
+                value: None,
+                memory: (*query).es_query_cxt,
+            }
+        }
+    }
+
+    /// Starts again, and gives the test for the first value, which is NULL.
+    pub fn first(&mut self) -> ScanKeyData {
+        self.seek(scan_keys::null_test(0, pg_sys::SK_SEARCHNOTNULL));
+        scan_keys::null_test(0, pg_sys::SK_SEARCHNULL)
+    }
+
+    /// The test for the next value. If there is one, the test before it must not be used again.
+    pub fn next(&mut self) -> Option<ScanKeyData> {
+        let seeker = self.seeker;
+        // SAFETY: the seeker has a key, and is on an entry when that is read. The key rules out a
+        // NULL. The old copy is freed only after the seeker has let go of it.
+        unsafe {
+            if pg_sys::index_getnext_tid(seeker, self.upwards.to_pg()).is_null() {
+                return None;
+            }
+            let column = compat::attribute((*seeker).xs_itupdesc, 0);
+            let (by_value, length) = (column.attbyval, column.attlen);
+            let found = intact(|| Columns::of(seeker).values[0]);
+            let sk_argument =
+                memory::in_context(self.memory, || scan_keys::copy_datum(found, by_value, length));
+            self.seek(ScanKeyData { sk_argument, ..self.greater });
+            if let Some(old) = self.value.replace(sk_argument).filter(|_| !by_value) {
+                pg_sys::pfree(old.cast_mut_ptr());
+            }
+            Some(ScanKeyData { sk_argument, ..self.equal })
+        }
+    }
+
+    /// This reads nothing yet, and lets go of the page that the seeker was on.
+    fn seek(&mut self, mut key: ScanKeyData) {
+        // SAFETY: the seeker was begun with one key, and copies it.
+        unsafe {
+            memory::in_context(self.memory, || {
+                pg_sys::index_rescan(self.seeker, &mut key, 1, null_mut(), 0)
+            })
+        }
+    }
+
+    pub fn end(self) {
+        // SAFETY: the scan is ours, and taking `self` prevents a second end.
+        unsafe { pg_sys::index_endscan(self.seeker) }
+    }
+}
