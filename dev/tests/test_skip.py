@@ -39,7 +39,7 @@ def test_every_value_of_the_first_column_is_searched(db, value, order):
     wide = f"zkey_dwithin(at, {ME}, 30000)"
     with settings(db, FORCED):
         check(db, f"SELECT id FROM b WHERE {wide} ORDER BY id")
-        check(db, f"SELECT count(*) FROM b WHERE {wide} AND owner IS NOT NULL")
+        check(db, f"SELECT count(owner), sum(id) FROM b WHERE {wide}")
         check(db, "SELECT count(*) FROM q JOIN b ON zkey_dwithin(b.at, q.at, 5000)")
         with settings(db, {"enable_sort": "off"}):
             check(db, f"SELECT at <-> {ME} FROM b ORDER BY 1")

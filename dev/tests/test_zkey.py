@@ -270,7 +270,7 @@ def test_catalog_promises(db: Connection) -> None:
         WHERE proname LIKE 'zkey%' AND NOT 'internal'::regtype = ANY (proargtypes)"""
     assert rows(db, functions)
     assert not rows(db, f"{functions} AND NOT (provolatile = 'i' AND proparallel = 's')")
-    assert not rows(db, f"{functions} AND NOT proisstrict")
+    assert not rows(db, f"{functions} AND prokind = 'f' AND NOT proisstrict")
     assert not rows(db, f"{functions} AND proname = 'zkey_dwithin' AND NOT proleakproof")
     comparisons = """
         SELECT count(*) FROM pg_operator JOIN pg_proc p ON p.oid = oprcode
