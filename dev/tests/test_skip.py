@@ -21,12 +21,12 @@ def check(db, sql):
         ("id % 7", ""),
         ("id % 7", "DESC"),
         ("id % 7", "DESC NULLS LAST"),
-        ("repeat('tenant ', 200) || id % 5", ""),  # compressed in the index
+        ("repeat('tenant ', 100) || id % 5", ""),  # compressed in the index
         ("('tenant ' || id % 5)::name", ""),
         ("(id % 3)::varchar", "varchar_pattern_ops NULLS FIRST"),
         ("round(id % 3, id % 2)", ""),  # 1 and 1.0 are one value
         ("ARRAY[id % 3, 1]", ""),
-        ("NULL::int", ""),
+        ("CASE WHEN id < 3 THEN 1 END", ""),
     ],
 )
 def test_every_value_of_the_first_column_is_searched(db, value, order):
