@@ -618,3 +618,15 @@ COMMENT ON AGGREGATE ztile_mvt(text, integer, integer, integer, zshape, jsonb) I
 -- A query that only groups by cell has no predicate, so this is what loads the library in time for
 -- the planner to be offered aggregates from the index.
 ALTER FUNCTION zcell(zkey, integer) SUPPORT geoprefix_support;
+
+-- Statistics for columns of shapes and circles: the usual ones, and a sample of bounding boxes.
+
+CREATE FUNCTION zshape_analyze(internal) RETURNS boolean
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_analyze_wrapper';
+COMMENT ON FUNCTION zshape_analyze(internal) IS 'gathers a sample of bounding boxes for zshape';
+ALTER TYPE zshape SET (ANALYZE = zshape_analyze);
+
+CREATE FUNCTION zcircle_analyze(internal) RETURNS boolean
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'zcircle_analyze_wrapper';
+COMMENT ON FUNCTION zcircle_analyze(internal) IS 'gathers a sample of bounding boxes for zcircle';
+ALTER TYPE zcircle SET (ANALYZE = zcircle_analyze);

@@ -19,6 +19,7 @@ mod cell;
 pub mod cover;
 pub mod density;
 mod error;
+pub mod extents;
 pub mod geodesy;
 pub mod geohash;
 pub mod geometry;

@@ -17,7 +17,8 @@ pub trait Summary {
     const KIND: i16;
     type Sampled: Stored + 'static;
 
-    /// `sample` has the sampled values that are not NULL. `None` stores nothing.
+    /// `sample` has the sampled values that are not NULL, in a scattered order, so its start is a
+    /// fair sample too. `None` stores nothing.
     fn summarize(sample: impl Iterator<Item = Self::Sampled>) -> Option<Slot>;
 }
 
@@ -80,11 +81,21 @@ unsafe extern "C-unwind" fn compute<S: Summary>(
                 let datum = intact(|| fetch_row(column, row, &mut is_null));
                 (!is_null).then(|| S::Sampled::from_datum(datum))
             };
-            if let Some(slot) = S::summarize((0..sampled).filter_map(value)) {
+            if let Some(slot) = S::summarize(scattered(sampled).filter_map(value)) {
                 store(&mut *column, S::KIND, &slot);
             }
         });
     }
+}
+
+/// Every number below `count` once, in steps of about the golden ratio, which spread most evenly.
+fn scattered(count: i32) -> impl Iterator<Item = i32> {
+    fn gcd(a: i64, b: i64) -> i64 {
+        if b == 0 { a } else { gcd(b, a % b) }
+    }
+    let count = i64::from(count);
+    let step = (count * 618 / 1000..count).find(|&step| gcd(step, count) == 1).unwrap_or(1);
+    (0..count).map(move |i| (i * step % count) as i32)
 }
 
 /// Fills the first free slot. Its values are stored as `bigint`s.

@@ -4,11 +4,14 @@ mod access;
 mod aggregate;
 mod bitmap;
 mod clause;
+mod comparisons;
 mod cost;
+mod extents;
 mod paths;
 mod plan;
 mod prune;
 mod ranges;
+mod sampled;
 mod selectivity;
 mod statistics;
 mod support;
@@ -36,6 +39,14 @@ pub fn register() {
 struct Planner;
 
 impl Hooks for Planner {
+    fn relation_has_usual_paths(relation: Relation<'_>) {
+        comparisons::estimate(relation);
+    }
+
+    fn relation_has_all_paths(relation: Relation<'_>) {
+        comparisons::estimate_parameterized(relation);
+    }
+
     fn table_has_paths(table: Relation<'_>) {
         if ENABLE_SCAN.get() && Settings::current().enable_index_scan {
             paths::offer(table);

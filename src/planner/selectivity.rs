@@ -1,15 +1,27 @@
 //! Row estimates for location predicates. A selectivity is the fraction of the rows that pass.
 
+use super::sampled;
 use super::statistics::KeyStatistics;
 use crate::pg::expr::Expr;
 use crate::pg::planner::Query;
 use crate::pg::planner::support::SelectivityQuestion;
-use crate::predicate::{Condition, UNKNOWN_SELECTIVITY, read_predicate};
+use crate::predicate::{Condition, Reading, UNKNOWN_SELECTIVITY, read_predicate};
 
 pub fn of_call(question: &SelectivityQuestion<'_>) -> f64 {
+    let readings = read_predicate(&question.call);
+    // This is the commonest case, and the density of the keys settles it.
+    let has_constant_region =
+        readings.iter().any(|reading| reading.args.iter().all(|arg| arg.is_constant()));
+    let from_samples = if has_constant_region { None } else { sampled::selectivity(question) };
+    let selectivity = from_samples.unwrap_or_else(|| from_density(question, readings));
+    if selectivity.is_nan() { UNKNOWN_SELECTIVITY } else { selectivity.clamp(0.0, 1.0) }
+}
+
+/// Estimates from one column of keys alone.
+fn from_density<'q>(question: &SelectivityQuestion<'q>, readings: Vec<Reading<'q>>) -> f64 {
     let query = question.query;
     // In a join, the larger table is the one that will be searched.
-    let best = read_predicate(&question.call)
+    let best = readings
         .into_iter()
         .filter(|reading| !reading.key.is_constant())
         .map(|reading| (KeyStatistics::of(query, reading.key, question.only_relation), reading))
@@ -18,10 +30,7 @@ pub fn of_call(question: &SelectivityQuestion<'_>) -> f64 {
         of_condition(query, &statistics, &Condition::One(reading.form, reading.args))
     });
     // If matches were spread evenly, an outer row's would follow a Poisson distribution.
-    let selectivity = question
-        .semi_join_inner
-        .map_or(per_pair, |inner| -(-per_pair * inner.fewest_rows()).exp_m1());
-    if selectivity.is_nan() { UNKNOWN_SELECTIVITY } else { selectivity.clamp(0.0, 1.0) }
+    question.semi_join_inner.map_or(per_pair, |inner| -(-per_pair * inner.fewest_rows()).exp_m1())
 }
 
 /// The fraction of a table's rows whose key meets `condition`.

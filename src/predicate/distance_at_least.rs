@@ -11,9 +11,6 @@ use super::{Predicate, everywhere, nowhere};
 use crate::pg::catalog::Declared;
 use crate::pg::value::Value;
 
-/// Paging starts near the centre, so a floor on the distance leaves most rows.
-const SELECTIVITY: f64 = 0.9;
-
 pub struct DistanceAtLeast {
     center: Key,
     meters: f64,
@@ -40,7 +37,7 @@ impl Predicate for DistanceAtLeast {
         nearer.map_or_else(everywhere, |nearer| Box::new(Complement(nearer)))
     }
 
-    fn estimate(_: &[Option<Value>], _: &Density) -> f64 {
-        SELECTIVITY
+    fn estimate(args: &[Option<Value>], density: &Density) -> f64 {
+        1.0 - DistanceAtMost::estimate(args, density)
     }
 }

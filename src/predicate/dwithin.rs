@@ -13,7 +13,7 @@ use crate::pg::datum::Sql;
 use crate::pg::value::Value;
 
 /// The radius that is assumed when the planner can't tell.
-const UNKNOWN_METERS: f64 = 1000.0;
+pub(super) const UNKNOWN_METERS: f64 = 1000.0;
 
 #[derive(Clone, PartialEq)]
 pub struct DWithin {

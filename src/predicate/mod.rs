@@ -6,6 +6,7 @@
 
 mod bounds;
 mod condition;
+mod contact;
 mod distance_at_least;
 mod distance_at_most;
 mod dwithin;
@@ -29,8 +30,9 @@ use serde::{Deserialize, Serialize};
 
 pub use bounds::RUN_TIME_RANGES;
 pub use condition::Condition;
+pub use contact::BoxCondition;
+pub use spelling::{Reading, compares_distance, is_call, read_distance, read_predicate};
 use spelling::{Spelling, Syntax};
-pub use spelling::{is_call, read_distance, read_predicate};
 
 use crate::pg::catalog::Declared;
 use crate::pg::value::Value;

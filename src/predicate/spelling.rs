@@ -45,15 +45,36 @@ pub struct Reading<'q> {
     pub is_exact: bool,
 }
 
+/// `lesser < greater` or `lesser <= greater` on floats, written either way round.
+pub(super) struct Comparison<'q> {
+    pub lesser: Expr<'q>,
+    pub greater: Expr<'q>,
+    pub allows_equal: bool,
+}
+
+impl<'q> Comparison<'q> {
+    pub fn read(call: &Call<'q>) -> Option<Self> {
+        let (lesser, greater, allows_equal) = match (call.function.to_u32(), &call.args[..]) {
+            (pg_sys::F_FLOAT8LE, &[left, right]) => (left, right, true),
+            (pg_sys::F_FLOAT8LT, &[left, right]) => (left, right, false),
+            (pg_sys::F_FLOAT8GE, &[left, right]) => (right, left, true),
+            (pg_sys::F_FLOAT8GT, &[left, right]) => (right, left, false),
+            _ => return None,
+        };
+        Some(Self { lesser, greater, allows_equal })
+    }
+}
+
+/// Whether a call is a predicate that is written as a comparison, such as `a <-> b <= 500`.
+pub fn compares_distance(call: &Call<'_>) -> bool {
+    Comparison::read(call).is_some() && !read_predicate(call).is_empty()
+}
+
 /// Every reading of a call as a predicate. There are two where the key and the centre can trade
 /// places, and none for a call that is no predicate.
 pub fn read_predicate<'q>(call: &Call<'q>) -> Vec<Reading<'q>> {
-    let (lesser, greater, allows_equal) = match (call.function.to_u32(), &call.args[..]) {
-        (pg_sys::F_FLOAT8LE, &[left, right]) => (left, right, true),
-        (pg_sys::F_FLOAT8LT, &[left, right]) => (left, right, false),
-        (pg_sys::F_FLOAT8GE, &[left, right]) => (right, left, true),
-        (pg_sys::F_FLOAT8GT, &[left, right]) => (right, left, false),
-        _ => return read(call, |syntax| matches!(syntax, Syntax::Boolean)),
+    let Some(Comparison { lesser, greater, allows_equal }) = Comparison::read(call) else {
+        return read(call, |syntax| matches!(syntax, Syntax::Boolean));
     };
     let with_limit = |limit| {
         move |mut reading: Reading<'q>| {

@@ -67,6 +67,13 @@ impl Envelope {
         self.south > self.north
     }
 
+    /// Its middle, and its width and height in steps. `None` if it is empty.
+    pub(crate) fn center_and_size(self) -> Option<(Key, [u32; 2])> {
+        let height = self.north.checked_sub(self.south)?;
+        let center = Key::from_steps(self.longitudes.middle(), self.south + height / 2);
+        Some((center, [self.longitudes.width(), height]))
+    }
+
     /// The smallest envelope that covers both.
     #[inline]
     pub fn union(self, other: Self) -> Self {

@@ -14,6 +14,12 @@ use super::relation::Relation;
 use crate::pg::error::guard;
 
 pub trait Hooks {
+    /// A relation of any kind has got its usual paths. This comes before the other calls about it.
+    fn relation_has_usual_paths(relation: Relation<'_>);
+
+    /// The table of [`Self::table_has_paths`] has got our paths too.
+    fn relation_has_all_paths(relation: Relation<'_>);
+
     /// A table that has indexes and is scanned in the ordinary way has got its usual paths.
     fn table_has_paths(table: Relation<'_>);
 
@@ -57,6 +63,11 @@ unsafe extern "C-unwind" fn has_paths<H: Hooks>(
             earlier(root, rel, position, entry);
         }
         let (entry, table) = (&*entry, Relation { query: Query::new(root), rel });
+        guard(|| {
+            if !pg_sys::is_dummy_rel(rel) {
+                H::relation_has_usual_paths(table);
+            }
+        });
         if entry.rtekind != pg_sys::RTEKind::RTE_RELATION {
             return;
         }
@@ -70,6 +81,7 @@ unsafe extern "C-unwind" fn has_paths<H: Hooks>(
                 && !pg_sys::is_dummy_rel(rel)
             {
                 H::table_has_paths(table);
+                H::relation_has_all_paths(table);
             }
         });
     }

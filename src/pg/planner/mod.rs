@@ -8,6 +8,7 @@ mod partition;
 mod path;
 mod query;
 mod relation;
+mod rows;
 mod scan_key;
 mod settings;
 mod statistics;

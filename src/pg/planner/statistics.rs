@@ -14,7 +14,7 @@ use crate::pg::expr::Expr;
 pub struct ColumnStatistics<'a>(pg_sys::HeapTuple, PhantomData<&'a ()>);
 
 /// Tells one version of a row of `pg_statistic` from every other, so it can be a cache's key.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct StatisticsVersion {
     table: Oid,
     column: i16,

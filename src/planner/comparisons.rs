@@ -1,0 +1,50 @@
+//! Estimates comparisons of a distance, such as `a <-> b <= 500`.
+//!
+//! PostgreSQL asks the estimator of `<=`, which knows nothing of distances and says a third. So our
+//! estimate is put where the planner caches a clause's selectivity, and the row counts that it has
+//! already worked out are corrected.
+
+use super::selectivity::of_call;
+use crate::pg::expr::Call;
+use crate::pg::planner::support::SelectivityQuestion;
+use crate::pg::planner::{Clause, Relation};
+use crate::predicate::compares_distance;
+
+fn as_comparison(clause: Clause<'_>) -> Option<Call<'_>> {
+    clause.expr().as_call().filter(|call| !clause.is_pseudoconstant() && compares_distance(call))
+}
+
+/// Runs before any join is estimated, and before our own paths are priced.
+pub fn estimate(relation: Relation<'_>) {
+    let query = relation.query;
+    let ask = |clause, semi_join_inner| {
+        let call = as_comparison(clause)?;
+        Some(of_call(&SelectivityQuestion { query, call, only_relation: 0, semi_join_inner }))
+    };
+    let mut is_restricted = false;
+    for clause in relation.restrictions() {
+        if let Some(selectivity) = ask(clause, None) {
+            clause.set_selectivity(selectivity, selectivity);
+            is_restricted = true;
+        }
+    }
+    if is_restricted {
+        relation.estimate_rows_again();
+    }
+    for clause in relation.top_level_joins() {
+        if let Some(per_pair) = ask(clause, None) {
+            let semi_join =
+                query.semi_join_inner(clause).and_then(|inner| ask(clause, Some(inner)));
+            clause.set_selectivity(per_pair, semi_join.unwrap_or(per_pair));
+        }
+    }
+}
+
+/// Corrects the paths that take a row from another relation. For those, PostgreSQL ignores its cache.
+pub fn estimate_parameterized(relation: Relation<'_>) {
+    let (query, only_relation) = (relation.query, relation.position());
+    relation.estimate_parameterized_rows(|clause| {
+        let call = as_comparison(clause)?;
+        Some(of_call(&SelectivityQuestion { query, call, only_relation, semi_join_inner: None }))
+    });
+}

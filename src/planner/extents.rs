@@ -1,0 +1,177 @@
+//! Stores a sample of the bounding boxes of a column of shapes or circles at `ANALYZE`, and reads
+//! any operand back as such a sample.
+
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
+use std::rc::Rc;
+
+use geoprefix_core::Key;
+use geoprefix_core::density::Density;
+use geoprefix_core::extents::{Extents, Outline};
+use geoprefix_core::gist::Envelope;
+use geoprefix_core::region::{BBox, StoredCircle};
+use lru::LruCache;
+use pgrx::pg_sys::Datum;
+use pgrx::prelude::*;
+
+use crate::pg::analyze::{Column, Slot, Summary};
+use crate::pg::catalog;
+use crate::pg::datum::{Sql, Stored};
+use crate::pg::error::OrRaise;
+use crate::pg::expr::Expr;
+use crate::pg::planner::{ColumnStatistics, Query, StatisticsVersion};
+use crate::pg::varlena::Varlena;
+
+/// Enough for a search that matches 0.1% of the table to find ten.
+const KEPT_BOXES: usize = 10_000;
+/// A shape is read whole to find its box, so `ANALYZE` settles for fewer boxes after so many bytes.
+const MAX_BYTES_READ: usize = 256 << 20;
+/// Each takes up to 450 kB.
+const CACHED_COLUMNS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
+
+thread_local! {
+    static CACHE: RefCell<LruCache<StatisticsVersion, Option<Rc<Sample>>>> = RefCell::new(LruCache::new(CACHED_COLUMNS));
+}
+
+/// A `zshape`, of which only the box is kept.
+struct ShapeBox {
+    envelope: Envelope,
+    stored_bytes: usize,
+}
+
+impl Stored for ShapeBox {
+    const SQL_NAME: &'static str = "zshape";
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        // SAFETY: a `zshape` has a variable length.
+        unsafe { Varlena::new(datum) }.with_bytes(|stored| Self {
+            envelope: Envelope::of_stored_shape(stored).or_raise(),
+            stored_bytes: stored.len(),
+        })
+    }
+}
+
+struct ShapeBoxes;
+
+impl Summary for ShapeBoxes {
+    const KIND: i16 = 27_542;
+    type Sampled = ShapeBox;
+
+    fn summarize(sample: impl Iterator<Item = ShapeBox>) -> Option<Slot> {
+        to_slot(sample.scan(0, |bytes_read, shape| {
+            let is_in_budget = *bytes_read < MAX_BYTES_READ;
+            *bytes_read += shape.stored_bytes;
+            is_in_budget.then_some(shape.envelope)
+        }))
+    }
+}
+
+struct CircleBoxes;
+
+impl Summary for CircleBoxes {
+    const KIND: i16 = 27_543;
+    type Sampled = StoredCircle;
+
+    fn summarize(sample: impl Iterator<Item = StoredCircle>) -> Option<Slot> {
+        to_slot(sample.map(Envelope::of_circle))
+    }
+}
+
+/// The slot has two values for each box, which are the halves of its stored form. Its one number is
+/// the fraction of the boxes that are not empty.
+fn to_slot(sample: impl Iterator<Item = Envelope>) -> Option<Slot> {
+    let boxes: Vec<_> = sample.take(KEPT_BOXES).collect();
+    let filled = boxes.iter().filter(|envelope| !envelope.is_empty()).count();
+    let halves = |envelope: &Envelope| {
+        let bits = i128::from_be_bytes(envelope.to_bytes());
+        [(bits >> 64) as i64, bits as i64]
+    };
+    (!boxes.is_empty()).then(|| Slot {
+        values: boxes.iter().flat_map(halves).collect(),
+        numbers: vec![filled as f32 / boxes.len() as f32],
+    })
+}
+
+#[pg_extern(sql = false)]
+fn zshape_analyze(column: Sql<Column<'_>>) -> bool {
+    column.0.gather::<ShapeBoxes>()
+}
+
+#[pg_extern(sql = false)]
+fn zcircle_analyze(column: Sql<Column<'_>>) -> bool {
+    column.0.gather::<CircleBoxes>()
+}
+
+pub struct Sample {
+    pub extents: Extents,
+    /// The fraction of the rows that are neither NULL nor empty.
+    pub present: f64,
+}
+
+impl Sample {
+    fn read(stored: &ColumnStatistics) -> Option<Self> {
+        let not_null = 1.0 - stored.null_fraction();
+        if let Some(slot) = stored.slot(Density::KIND) {
+            let keys = slot.values.into_iter().map(|key| Key::from_bigint(key).into());
+            return Some(Self { extents: Extents::new(keys, Outline::Box), present: not_null });
+        }
+        let (slot, outline) = match stored.slot(ShapeBoxes::KIND) {
+            Some(slot) => (slot, Outline::Box),
+            None => (stored.slot(CircleBoxes::KIND)?, Outline::Ellipse),
+        };
+        let boxes = slot.values.as_chunks().0.iter().map(|&[high, low]| {
+            Envelope::from_bytes((i128::from(high) << 64 | i128::from(low as u64)).to_be_bytes())
+        });
+        let present = not_null * f64::from(*slot.numbers.first()?);
+        Some(Self { extents: Extents::new(boxes, outline), present })
+    }
+}
+
+/// What is known of one operand of a condition.
+pub struct Operand {
+    pub sample: Rc<Sample>,
+    pub table_rows: f64,
+    /// `None` if the sample has no lasting name, as for a constant.
+    pub version: Option<StatisticsVersion>,
+}
+
+impl Operand {
+    /// `None` unless it is a constant or has statistics.
+    pub fn of<'q>(query: Query<'q>, expr: Expr<'q>) -> Option<Self> {
+        Self::of_column(query, expr).or_else(|| Self::of_constant(query.estimate(expr)))
+    }
+
+    /// The rows that are neither NULL nor empty.
+    pub fn present_rows(&self) -> f64 {
+        (self.table_rows * self.sample.present).round()
+    }
+
+    fn of_column<'q>(query: Query<'q>, expr: Expr<'q>) -> Option<Self> {
+        query.with_statistics(expr, 0, |table_rows, stored| {
+            let stored = stored?;
+            let (version, read) = (stored.version(), || Sample::read(&stored).map(Rc::new));
+            let sample = match version {
+                Some(version) => {
+                    CACHE.with_borrow_mut(|cache| cache.get_or_insert(version, read).clone())
+                }
+                None => read(),
+            }?;
+            let table_rows = table_rows.unwrap_or(0.0).max(sample.extents.len() as f64);
+            Some(Self { sample, table_rows, version })
+        })
+    }
+
+    fn of_constant(expr: Expr<'_>) -> Option<Self> {
+        let value = expr.value()?;
+        let (envelope, outline) = match catalog::type_name(expr.base_type())? {
+            Key::SQL_NAME => (value.get::<Key>().into(), Outline::Box),
+            BBox::SQL_NAME => (value.get::<BBox>().into(), Outline::Box),
+            ShapeBox::SQL_NAME => (value.get::<ShapeBox>().envelope, Outline::Box),
+            StoredCircle::SQL_NAME => (Envelope::of_circle(value.get()), Outline::Ellipse),
+            _ => return None,
+        };
+        let sample =
+            Sample { extents: Extents::new([envelope].into_iter(), outline), present: 1.0 };
+        Some(Self { sample: Rc::new(sample), table_rows: 1.0, version: None })
+    }
+}
