@@ -22,16 +22,23 @@ pub fn estimate(relation: Relation<'_>) {
         Some(of_call(&SelectivityQuestion { query, call, only_relation: 0, semi_join_inner }))
     };
     let mut is_restricted = false;
-    for clause in relation.restrictions() {
-        if let Some(selectivity) = ask(clause, None) {
-            clause.set_selectivity(selectivity, selectivity);
-            is_restricted = true;
+    for restriction in relation.restrictions() {
+        let parts = restriction.parts();
+        let estimates: Vec<_> =
+            parts.iter().filter_map(|&part| Some((part, ask(part, None)?))).collect();
+        if estimates.is_empty() {
+            continue;
+        }
+        is_restricted = true;
+        parts.into_iter().for_each(Clause::forget_selectivity);
+        for (comparison, selectivity) in estimates {
+            comparison.set_selectivity(selectivity, selectivity);
         }
     }
     if is_restricted {
         relation.estimate_rows_again();
     }
-    for clause in relation.top_level_joins() {
+    for clause in relation.top_level_joins().into_iter().flat_map(Clause::parts) {
         if let Some(per_pair) = ask(clause, None) {
             let semi_join =
                 query.semi_join_inner(clause).and_then(|inner| ask(clause, Some(inner)));

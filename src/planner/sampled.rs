@@ -52,6 +52,15 @@ pub fn selectivity(question: &SelectivityQuestion<'_>) -> Option<f64> {
         [only] if catalog::type_name(only.base_type()) == Some(Key::SQL_NAME) => return None,
         _ => {}
     }
+    from_samples(question, &condition)
+        .or_else(|| from_samples(question, &condition.with_center_for_circle()?))
+}
+
+fn from_samples<'q>(
+    question: &SelectivityQuestion<'q>,
+    condition: &BoxCondition<'q>,
+) -> Option<f64> {
+    let query = question.query;
     let [left, right] = condition.operands;
     let mut sides = [Operand::of(query, left)?, Operand::of(query, right)?];
     let mut test = condition.test(query);

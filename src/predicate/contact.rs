@@ -33,6 +33,19 @@ impl<'q> BoxCondition<'q> {
         Test { contact: self.contact, meters: self.meters.map_or(0.0, guess) }
     }
 
+    /// Restates an operand `zcircle(center, meters)` as a distance from its centre, which may have
+    /// statistics where the circle has none. `None` if there is no such operand.
+    pub fn with_center_for_circle(mut self) -> Option<Self> {
+        let (side, [center, meters]) =
+            self.operands.iter().enumerate().find_map(|(side, operand)| {
+                let call = operand.as_call()?;
+                let is_circle = catalog::symbol(call.function) == Some("zcircle_new");
+                Some((side, call.args.try_into().ok().filter(|_| is_circle)?))
+            })?;
+        (self.operands[side], self.meters) = (center, Some(meters));
+        Some(self)
+    }
+
     fn of_distance(distance: Expr<'q>, meters: Expr<'q>, is_negated: bool) -> Option<Self> {
         let call = distance.as_call()?;
         let ("zkey_distance" | "zkey_shape_distance" | "zshape_distance") =
@@ -56,16 +69,7 @@ impl<'q> BoxCondition<'q> {
             "zcircle_meets_box" | "zbox_meets_circle" => Contact::Intersects,
             _ => return None,
         };
-        let (mut operands, mut meters) = (*call.args.first_chunk()?, call.args.get(2).copied());
-        // A circle that is made on the spot has no statistics, but its centre may.
-        for operand in &mut operands {
-            if let Some(made) = operand.as_call()
-                && catalog::symbol(made.function) == Some("zcircle_new")
-                && let [center, radius] = made.args[..]
-            {
-                (*operand, meters) = (center, Some(radius));
-            }
-        }
+        let (operands, meters) = (*call.args.first_chunk()?, call.args.get(2).copied());
         Some(Self { operands, contact, meters, is_negated: false })
     }
 }

@@ -146,7 +146,7 @@ impl Extents {
             let matched = probes as f64 - unmatched;
             // A sample can't show that all rows match, or that none do.
             selectivity = matched.clamp(0.5, probes as f64 - 0.5) / probes as f64;
-            if matched.min(unmatched) >= RELIABLE_COUNT / 2.0 || probes == self.len() {
+            if matched.min(unmatched) >= RELIABLE_COUNT || probes == self.len() {
                 break;
             }
         }

@@ -24,6 +24,12 @@ pub struct Clause<'q>(pub(super) *mut RestrictInfo, PhantomData<&'q RestrictInfo
 
 impl<'q> Clause<'q> {
     /// # Safety
+    /// `info` is valid, and lasts for `'q`.
+    pub(super) unsafe fn new(info: *mut RestrictInfo) -> Self {
+        Self(info, PhantomData)
+    }
+
+    /// # Safety
     /// `list` holds `RestrictInfo`s that last for `'q`.
     pub(super) unsafe fn list(list: *mut pg_sys::List) -> Vec<Self> {
         // SAFETY: the caller's promise.

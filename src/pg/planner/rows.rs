@@ -1,7 +1,7 @@
 //! Replaces the planner's estimates of a clause's selectivity and of a relation's rows.
 
 use pgrx::pg_sys::{
-    self, AppendRelInfo, JoinType, ParamPathInfo, Path, RelOptKind, SpecialJoinInfo,
+    self, AppendRelInfo, JoinType, NodeTag, ParamPathInfo, Path, RelOptKind, SpecialJoinInfo,
 };
 
 use super::query::{Query, RelationSet};
@@ -10,6 +10,34 @@ use crate::pg::expr::Expr;
 use crate::pg::node::items;
 
 impl Clause<'_> {
+    /// The clause itself, and every clause within it if it is an `OR`.
+    pub fn parts(self) -> Vec<Self> {
+        let (mut parts, mut pending) = (Vec::new(), vec![self.0.cast::<pg_sys::Node>()]);
+        // SAFETY: `orclause` is null, or a tree of `BoolExpr`s and `RestrictInfo`s of this query.
+        unsafe {
+            while let Some(node) = pending.pop() {
+                match node.as_ref().map(|node| node.type_) {
+                    Some(NodeTag::T_RestrictInfo) => {
+                        let part = Self::new(node.cast());
+                        pending.push(part.info().orclause.cast());
+                        parts.push(part);
+                    }
+                    Some(NodeTag::T_BoolExpr) => {
+                        pending
+                            .extend(items::<pg_sys::Node>((*node.cast::<pg_sys::BoolExpr>()).args));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        parts
+    }
+
+    /// Has the planner work its selectivity out again.
+    pub fn forget_selectivity(self) {
+        self.set_selectivity(-1.0, -1.0);
+    }
+
     /// Fills the planner's cache: for a restriction or an inner join, and for any other join.
     pub fn set_selectivity(self, inner: f64, outer: f64) {
         // SAFETY: the clause is valid, and no reference to it is held.
