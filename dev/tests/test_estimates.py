@@ -103,7 +103,8 @@ def market(db):
            SELECT i AS id, CASE WHEN i % 10 = 0 THEN zkey(6 + 8 * random(), 48 + 6 * random())
                            ELSE zkey(13.3 + .2 * random(), 52.45 + .15 * random()) END AS at
            FROM generate_series(1, 12000) i;
-           CREATE TABLE s AS SELECT i AS id, zkey(13.3 + .2 * random(), 52.45 + .15 * random()) AS at
+           CREATE TABLE s AS
+           SELECT i AS id, zkey(13.3 + .2 * random(), 52.45 + .15 * random()) AS at
            FROM generate_series(1, 100) i;
            CREATE INDEX ON s (at); CREATE INDEX ON c (at); ANALYZE c, s"""
     )
@@ -134,7 +135,8 @@ def test_a_semi_join_allows_for_rows_that_were_not_sampled(market):
            SET default_statistics_target = 2; ANALYZE c, visits"""
     )
     queries = [
-        f"SELECT FROM visits v WHERE {test} (SELECT FROM c WHERE zkey_dwithin(c.at, v.at, {meters}))"
+        f"SELECT FROM visits v WHERE {test}"
+        f" (SELECT FROM c WHERE zkey_dwithin(c.at, v.at, {meters}))"
         for test, meters in (("EXISTS", 30), ("EXISTS", 200), ("NOT EXISTS", 200))
     ]
     assert misestimated(market, queries, at_least=20) == {}
