@@ -1,5 +1,6 @@
 """Builds the release library and installs the extension's files."""
 
+import json
 import os
 import re
 import shutil
@@ -35,16 +36,37 @@ def cargo_env(installation: Installation) -> dict[str, str]:
     return env
 
 
+def private_paths() -> dict[Path, str]:
+    """This machine's folders of source code, each with the name that the library has for it.
+
+    rustc compiles a source file's path into every message that a panic could print.
+    """
+    cargo_home = os.environ.get("CARGO_HOME") or Path.home() / ".cargo"
+    names = {ROOT: "geoprefix", TARGET: "target", ROOT / cargo_home: "cargo"}
+    if sysroot := system.output("rustc", "--print", "sysroot"):
+        names[Path(sysroot, "lib/rustlib")] = "rustlib"
+    return names | {path.resolve(): name for path, name in names.items()}
+
+
+def rustflags() -> tuple[list[str], dict[str, str]]:
+    """Cargo's arguments and environment that hide `private_paths`, and keep the user's flags."""
+    # The last prefix that matches wins, so a folder comes before those inside it.
+    flags = [f"--remap-path-prefix={path}={name}" for path, name in sorted(private_paths().items())]
+    # Cargo takes its flags from the first of these three places that has any.
+    if "CARGO_ENCODED_RUSTFLAGS" in os.environ:
+        own = list(filter(None, os.environ["CARGO_ENCODED_RUSTFLAGS"].split("\x1f")))
+    elif "RUSTFLAGS" in os.environ:
+        own = os.environ["RUSTFLAGS"].split()
+    else:
+        return ["--config", f"build.rustflags={json.dumps(flags, ensure_ascii=False)}"], {}
+    return [], {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join([*flags, *own])}
+
+
 def install_extension(installation: Installation, destdir: Path = Path("/")) -> None:
     """Build for `installation` and install there. GEOPREFIX_NO_BUILD=1 reuses the last build."""
     with files.locked(TARGET / "geoprefix.lock"):
         if os.environ.get("GEOPREFIX_NO_BUILD") != "1":
-            ensure_toolchain()
-            system.say(f"Building geoprefix for PostgreSQL {installation.version}")
-            build = ("cargo", "build", "--release", "--locked", *cargo_features(installation))
-            system.run(*build, env=cargo_env(installation))
-            built = TARGET / "release" / "libgeoprefix.so"
-            files.replace(library_path(installation), built.read_bytes(), 0o755)
+            _build(installation)
         if not (library := library_path(installation)).exists():
             raise HarnessError(f"{library} has not been built")
         library_dir = destdir / installation.directory("pkglibdir").relative_to("/")
@@ -72,6 +94,16 @@ def extension_files() -> dict[str, bytes]:
     upgrades = {path.name: path.read_bytes() for path in ROOT.glob("sql/geoprefix--*--*.sql")}
     script = {f"geoprefix--{version()}.sql": install_script()}
     return {**script, **upgrades, "geoprefix.control": control}
+
+
+def _build(installation: Installation) -> None:
+    ensure_toolchain()
+    system.say(f"Building geoprefix for PostgreSQL {installation.version}")
+    arguments, env = rustflags()
+    command = ("cargo", "build", "--release", "--locked", *cargo_features(installation))
+    system.run(*command, *arguments, env=cargo_env(installation) | env)
+    built = TARGET / "release" / "libgeoprefix.so"
+    files.replace(library_path(installation), built.read_bytes(), 0o755)
 
 
 def _install(path: Path, content: bytes, mode: int) -> None:
