@@ -57,8 +57,9 @@ test-postgres: python ## Run the tests that need a server
 test-pgrx: python
 	$(HARNESS) pgrx-test
 
+# Each pytest worker has a server of its own.
 test-sql: $(VENV)/ready ## Run dev/tests/ alone; takes PYTEST_ARGS
-	$(PYTHON) -m pytest $(PYTEST_ARGS)
+	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_ARGS)
 
 test-valgrind: $(VENV)/ready ## Run the scan's tests with the server under valgrind
 	GEOPREFIX_VALGRIND=1 GEOPREFIX_QUERIES=400 $(PYTHON) -m pytest @dev/tests/valgrind.txt $(PYTEST_ARGS)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from harness import ROOT, HarnessError
+from harness import ROOT, HarnessError, files
 
 CLUSTER_DEFAULTS = Path("/etc/postgresql-common/createcluster.d/geoprefix.conf")
 SERVER_PACKAGE = r"postgresql-\d+"
@@ -60,6 +60,12 @@ def ensure_packages(*debs: str) -> None:
     if not has_apt():
         say(f"This needs your system's equivalent of Debian's {', '.join(debs)}")
         return
+    # apt fails instead of waiting when another test process has its lock.
+    with files.locked(files.scratch_dir() / "apt.lock"):
+        _install_missing(debs)
+
+
+def _install_missing(debs: tuple[str, ...]) -> None:
     missing = [deb for deb in debs if not _is_installed(deb)]
     if not missing:
         return

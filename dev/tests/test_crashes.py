@@ -1,6 +1,7 @@
 """Every acknowledged write is found through the indexes after an immediate shutdown."""
 
 import itertools
+import os
 import random
 import re
 import time
@@ -14,6 +15,7 @@ from tests.conftest import CRASH
 from tests.integrity import assert_intact
 from tests.support import FORCED, assert_indexed, rows, settings, wait_until
 
+CRASHES = int(os.environ.get("GEOPREFIX_CRASHES", "20"))
 SCHEMA = """
     CREATE EXTENSION geoprefix;
     CREATE TABLE t (
@@ -94,12 +96,12 @@ def assert_found(conn, acknowledged):
             assert sorted(n for (n,) in rows(conn, sql, params)) == sorted(live)
 
 
-def test_twenty_immediate_shutdowns(server):
+def test_immediate_shutdowns(server):
     rng, batches, everything = random.Random(0), itertools.count(), {}
     # Few buffers, so that pages reach the disk between checkpoints too.
     with Server(server.installation, server.settings | {"shared_buffers": "1MB"}) as victim:
         victim.psql(SCHEMA)
-        for _ in range(20):
+        for _ in range(CRASHES):
             acknowledged = crash_amid_writes(victim, batches, rng.uniform(0, 0.2))
             everything |= acknowledged
             victim.start()
@@ -110,5 +112,5 @@ def test_twenty_immediate_shutdowns(server):
         with client.connect(victim) as conn:
             assert_found(conn, everything)
         log = victim.log_path.read_text()
-    assert log.count("automatic recovery in progress") == 20
+    assert log.count("automatic recovery in progress") == CRASHES
     assert not CRASH.search(log)
