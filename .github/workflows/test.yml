@@ -24,3 +24,34 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: make test VERSIONS=${{ matrix.postgres }}
         shell: bash -el {0}
+
+  # Packaged servers leave out PostgreSQL's own checks of locks, pins, memory and plan nodes.
+  assertions:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        postgres: [14, 18]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: geoprefix
+      - uses: actions/checkout@v4
+        with:
+          repository: postgres/postgres
+          ref: REL_${{ matrix.postgres }}_STABLE
+          path: postgres
+      - run: rustup default 1.95.0
+      - run: sudo apt-get update && sudo apt-get install --yes bison flex libicu-dev libreadline-dev pkg-config zlib1g-dev
+      - name: Build PostgreSQL and its contrib modules with assertions
+        working-directory: postgres
+        run: |
+          ./configure --prefix="$RUNNER_TEMP/pgsql" --enable-cassert --enable-debug
+          make --jobs="$(nproc)" world-bin
+          make install-world-bin
+      # The test of pg_upgrade fetches an older server.
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make test-postgres PG_CONFIG="$RUNNER_TEMP/pgsql/bin/pg_config"
+        working-directory: geoprefix
+        shell: bash -el {0}
