@@ -18,6 +18,7 @@ use pgrx::prelude::*;
 
 pgrx::pg_module_magic!(name, version);
 
+// The install script, in order. `make install` reads this list too, in `dev/harness/build.py`.
 extension_sql_file!("../sql/10-zkey.sql", name = "zkey", bootstrap);
 extension_sql_file!("../sql/20-zbox.sql", name = "zbox", requires = ["zkey"]);
 extension_sql_file!("../sql/30-zcell.sql", name = "zcell", requires = ["zbox"]);

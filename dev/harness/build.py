@@ -52,7 +52,8 @@ def rustflags() -> tuple[list[str], dict[str, str]]:
     """Cargo's arguments and environment that hide `private_paths`, and keep the user's flags."""
     # The last prefix that matches wins, so a folder comes before those inside it.
     flags = [f"--remap-path-prefix={path}={name}" for path, name in sorted(private_paths().items())]
-    # Cargo takes its flags from the first of these three places that has any.
+    # Cargo takes its flags from one place only: the first that is set of these two variables,
+    # a configuration's `target.*.rustflags`, which can't be added to here, and `build.rustflags`.
     if "CARGO_ENCODED_RUSTFLAGS" in os.environ:
         own = list(filter(None, os.environ["CARGO_ENCODED_RUSTFLAGS"].split("\x1f")))
     elif "RUSTFLAGS" in os.environ:
@@ -60,6 +61,15 @@ def rustflags() -> tuple[list[str], dict[str, str]]:
     else:
         return ["--config", f"build.rustflags={json.dumps(flags, ensure_ascii=False)}"], {}
     return [], {"CARGO_ENCODED_RUSTFLAGS": "\x1f".join([*flags, *own])}
+
+
+def cflags() -> dict[str, str]:
+    """Hides the path of PostgreSQL's headers, whose inline functions report their file in errors.
+
+    A prefix map would differ between versions, and then each one's build would undo the last.
+    """
+    flags = '-Wno-builtin-macro-redefined -D__FILE__="postgres"'
+    return {"CFLAGS": f"{flags} {os.environ.get('CFLAGS', '')}"}
 
 
 def install_extension(installation: Installation, destdir: Path = Path("/")) -> None:
@@ -85,8 +95,15 @@ def version() -> str:
     return match[1]
 
 
+def script_parts() -> list[Path]:
+    """The files of the install script, from the list that `cargo pgrx install` uses too."""
+    source = (ROOT / "src" / "lib.rs").read_text()
+    names = re.findall(r'^extension_sql_file!\(\s*"\.\./(.+?)"', source, re.MULTILINE)
+    return [ROOT / name for name in names]
+
+
 def install_script() -> bytes:
-    return b"\n".join(part.read_bytes() for part in sorted(ROOT.glob("sql/[0-9]*.sql")))
+    return b"\n".join(part.read_bytes() for part in script_parts())
 
 
 def extension_files() -> dict[str, bytes]:
@@ -101,7 +118,7 @@ def _build(installation: Installation) -> None:
     system.say(f"Building geoprefix for PostgreSQL {installation.version}")
     arguments, env = rustflags()
     command = ("cargo", "build", "--release", "--locked", *cargo_features(installation))
-    system.run(*command, *arguments, env=cargo_env(installation) | env)
+    system.run(*command, *arguments, env=cargo_env(installation) | env | cflags())
     built = TARGET / "release" / "libgeoprefix.so"
     files.replace(library_path(installation), built.read_bytes(), 0o755)
 
