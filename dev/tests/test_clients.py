@@ -5,9 +5,7 @@ auto_explain sends each client the plan of the very execution whose rows are com
 
 import json
 import re
-import shutil
 import struct
-import subprocess
 from dataclasses import dataclass
 
 import psycopg
@@ -17,25 +15,18 @@ from psycopg.adapt import Dumper
 from psycopg.pq import Format
 from sqlalchemy import orm
 
-from harness import DEV, TARGET, client, files, system
-from harness.server import client_env
-from tests.support import FORCED, UNINDEXED, rows, settings, value
+from harness import DEV, client
+from tests.clients import OPTIONS, SCAN, node_connection, run_node
+from tests.support import UNINDEXED, rows, settings, value
 
 # The server weighs a generic plan from the sixth execution on.
 EXECUTIONS = 8
-COLUMNS = {"zkey": "at", "zcell": "cell", "zbox": "box", "zshape": "shape"}
-EXPLAINING = {
-    "session_preload_libraries": "auto_explain",
-    "auto_explain.log_min_duration": "0",
-    "auto_explain.log_level": "notice",
-    **FORCED,
-}
-OPTIONS = " ".join(f"-c {name}={setting}" for name, setting in EXPLAINING.items())
+COLUMNS = {"zkey": "at", "zcell": "cell", "zbox": "box", "zshape": "shape", "zcircle": "reach"}
 PLAN_MODES = ("auto", "force_generic_plan")
 GENERIC_PLANS = "SELECT min(generic_plans)::int FROM pg_prepared_statements"
 
-SCAN = r"Custom Scan \(GeoprefixScan\)"
 GIN = r"Bitmap Index Scan on t_shape_idx .*\n *Index Cond"
+GIST = r"Index Scan (on|using) t_reach_idx .*\n *Index Cond"
 BTREE = r"Index.* t_(at|cell|box)_idx .*\n *Index Cond"
 # Left operand, operator, right operand, the operator's function, and what must be in the plan.
 OPERATORS = (
@@ -45,6 +36,10 @@ OPERATORS = (
     ("$1::zbox", "@>", "at", "zbox_covers", SCAN),
     ("$1::zcell", "@>", "at", "zcell_covers", SCAN),
     ("$1::zshape", "@>", "at", "zshape_covers", SCAN),
+    ("at", "<@", "$1::zcircle", "zkey_within", SCAN),
+    ("$1::zcircle", "@>", "at", "zcircle_covers", SCAN),
+    ("reach", "@>", "$1::zkey", "zcircle_covers", GIST),
+    ("reach", "&&", "$1::zbox", "zcircle_intersects", GIST),
     ("shape", "@>", "$1::zkey", "zshape_covers", GIN),
     ("shape", "@>", "$1::zshape", "zshape_covers", GIN),
     ("shape", "<@", "$1::zshape", "zshape_within", GIN),
@@ -95,12 +90,14 @@ def places(server):
             CREATE TABLE shops AS
             SELECT id, 13 + random() AS lon, 52 + random() AS lat FROM generate_series(1, 2000) id;
             CREATE TABLE t AS
-            SELECT id, at, cell, cell::zbox AS box, cell::zshape AS shape
+            SELECT id, at, cell, cell::zbox AS box, cell::zshape AS shape,
+                   zcircle(at, id) AS reach
             FROM shops, zkey(lon, lat) at, zcell(at, 24 + id % 8) cell;
             CREATE INDEX ON t (at);
             CREATE INDEX ON t (cell);
             CREATE INDEX ON t (box);
             CREATE INDEX ON t USING gin (shape);
+            CREATE INDEX ON t USING gist (reach);
             ANALYZE t;
             """
         )
@@ -187,43 +184,17 @@ def test_an_untyped_parameter_is_a_key_beside_a_distance_and_a_shape_beside_with
         assert value(places, sql.format(""), [param]) == typed > 0
 
 
-@pytest.fixture(scope="module")
-def node_modules():
-    for command, deb in (("node", "nodejs"), ("npm", "npm")):
-        if not shutil.which(command):
-            system.ensure_packages(deb)
-    home, manifest = TARGET / "node", (DEV / "tests/node/package.json").read_bytes()
-    with files.locked(home / "lock"):
-        stamp = home / "installed.json"
-        if not stamp.exists() or stamp.read_bytes() != manifest:
-            files.replace(home / "package.json", manifest, 0o644)
-            flags = ("--no-package-lock", "--ignore-scripts", "--no-audit", "--omit=optional")
-            system.run("npm", "install", "--prefix", home, "--no-update-notifier", *flags)
-            stamp.write_bytes(manifest)
-    return home / "node_modules"
-
-
 @pytest.mark.parametrize("mode", ["unnamed", *PLAN_MODES])
-def test_node_postgres(server, executions, node_modules, mode):
+def test_node_postgres(server, executions, mode):
     # node-postgres prepares the statements that have a name.
     names = {} if mode == "unnamed" else {run.sql: f"s{i}" for i, run in enumerate(executions)}
     queries = [{"name": names.get(r.sql), "text": r.sql, "values": r.params} for r in executions]
-    connection = {
-        "host": str(server.socket_dir),
-        "port": server.port,
-        "user": "postgres",
-        "database": "clients",
-        "options": f"{OPTIONS} -c plan_cache_mode={mode if names else 'auto'}",
+    options = f"{OPTIONS} -c plan_cache_mode={mode if names else 'auto'}"
+    request = {
+        "connection": node_connection(server, "clients") | {"options": options},
+        "queries": [*queries, {"text": GENERIC_PLANS}],
     }
-    printed = subprocess.check_output(
-        ["node", DEV / "tests/node/run.js"],
-        input=json.dumps(
-            {"connection": connection, "queries": [*queries, {"text": GENERIC_PLANS}]}
-        ),
-        env=client_env() | {"NODE_PATH": str(node_modules)},
-        text=True,
-        timeout=120,
-    )
+    printed = run_node(DEV / "tests/node/run.js", stdin=json.dumps(request))
     *results, generic = json.loads(printed)
     for run, result in zip(executions, results, strict=True):
         run.check(result["rows"], result["notices"])

@@ -1,0 +1,57 @@
+"""examples/orms/knex, copied into a project: its migration, searches, writes and paging."""
+
+import json
+import shutil
+
+import pytest
+
+from harness import DEV
+from tests import orms
+from tests.clients import OPTIONS, node_connection, node_modules, run_node
+
+
+@pytest.fixture(scope="module")
+def project(server, tmp_path_factory):
+    folder = shutil.copytree(orms.EXAMPLES / "knex", tmp_path_factory.mktemp("knex") / "project")
+    (folder / "node_modules").symlink_to(node_modules())
+    config = {"client": "pg", "connection": node_connection(server, "knex") | {"options": OPTIONS}}
+    (folder / "knexfile.js").write_text(f"module.exports = {json.dumps(config)};")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def atlas(server, project):
+    with orms.database(server, "knex") as conn:
+        run_node("node_modules/.bin/knex", "migrate:latest", cwd=project)
+        orms.load(conn)
+        yield conn
+        run_node("node_modules/.bin/knex", "migrate:rollback", cwd=project)
+
+
+@pytest.fixture(scope="module")
+def results(project, atlas):
+    names = ("HERE", "BOX", "TRIANGLE", "ROUTE", "PAGES", "PAGE_SIZE", "VALUES")
+    given = json.dumps({name: getattr(orms, name) for name in names})
+    return json.loads(run_node(DEV / "tests/node/knex.js", cwd=project, stdin=given))
+
+
+def test_searches(atlas, results):
+    for name in orms.SEARCHES:
+        orms.check_search(atlas, name, *results["searches"][name])
+
+
+def test_keyset_paging(atlas, results):
+    orms.check_pages(atlas, results["pages"])
+
+
+def test_every_type_is_written_and_read_as_text(results):
+    assert results["values"] == [orms.VALUES] * 2
+
+
+def test_the_manual(project, atlas):
+    [code], [shown] = orms.blocks("Knex", "javascript"), orms.blocks("Knex", "text")
+    script = f"""
+        const knex = require("knex")(require("./knexfile.js"));
+        (async () => {{ {code} }})().finally(() => knex.destroy());
+    """
+    assert run_node("-", cwd=project, stdin=script) == shown
