@@ -74,16 +74,16 @@ def cflags() -> dict[str, str]:
 
 def install_extension(installation: Installation, destdir: Path = Path("/")) -> None:
     """Build for `installation` and install there. GEOPREFIX_NO_BUILD=1 reuses the last build."""
-    with files.locked(TARGET / "geoprefix.lock"):
-        if os.environ.get("GEOPREFIX_NO_BUILD") != "1":
+    if os.environ.get("GEOPREFIX_NO_BUILD") != "1":
+        with files.locked(TARGET / "geoprefix.lock"):
             _build(installation)
-        if not (library := library_path(installation)).exists():
-            raise HarnessError(f"{library} has not been built")
-        library_dir = destdir / installation.directory("pkglibdir").relative_to("/")
-        _install(library_dir / "geoprefix.so", library.read_bytes(), 0o755)
-        extension_dir = destdir / installation.extension_dir.relative_to("/")
-        for name, content in extension_files().items():
-            _install(extension_dir / name, content, 0o644)
+    if not (library := library_path(installation)).exists():
+        raise HarnessError(f"{library} has not been built")
+    library_dir = destdir / installation.directory("pkglibdir").relative_to("/")
+    _install(library_dir / "geoprefix.so", library.read_bytes(), 0o755)
+    extension_dir = destdir / installation.extension_dir.relative_to("/")
+    for name, content in extension_files().items():
+        _install(extension_dir / name, content, 0o644)
 
 
 def version() -> str:
