@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, HarnessError, build, client, package, postgres, system
+from harness import ROOT, HarnessError, build, client, files, package, postgres, system
 from harness.server import Server
 from tests.support import (
     FORCED,
@@ -118,6 +118,17 @@ def test_uninstall_undoes_install_under_a_destdir(server, tmp_path):
 def test_the_tarball_leaves_directories_alone(packages):
     with tarfile.open(packages[".gz"]) as archive:
         assert {(m.isfile(), m.uid, m.gid, m.mode) for m in archive} == {(True, 0, 0, 0o644)}
+
+
+def test_the_packaged_library_holds_no_path_of_this_machine(packages):
+    with tarfile.open(packages[".gz"]) as archive:
+        [library] = [archive.extractfile(m).read() for m in archive if m.name.endswith(".so")]
+    assert b"core/src/" in library
+    headers = postgres.find().directory("includedir-server")
+    private = [*build.private_paths(), files.scratch_dir(), headers]
+    assert [path for path in private if bytes(path) + b"/" in library] == []
+    # The usual names of these folders, wherever they are.
+    assert not re.findall(rb"/\.cargo/|/\.rustup/|/target/release/", library)
 
 
 def test_the_deb_names_its_dependencies_and_checksums(deb, tmp_path):
