@@ -225,6 +225,19 @@ def test_joins_by_containment(parcels):
     assert misestimated(parcels, queries, at_least=100) == {}
 
 
+def test_joins_with_columns_of_boxes_and_cells(market):
+    market.execute(
+        """CREATE TABLE views AS
+           SELECT zbox(x, y, x + .02, y + .01) AS box, zcell(at, 28) AS cell
+           FROM s, zkey_lon(at) x, zkey_lat(at) y;
+           ANALYZE views"""
+    )
+    conditions = ("c.at <@ box", "box @> c.at", "c.at <@ cell", "cell @> c.at")
+    queries = [f"SELECT FROM views JOIN c ON {condition}" for condition in conditions]
+    queries.append("SELECT FROM c WHERE NOT EXISTS (SELECT FROM views WHERE c.at <@ box)")
+    assert misestimated(market, queries, at_least=1000) == {}
+
+
 def test_an_index_expression_has_statistics(market):
     market.execute("CREATE INDEX ON c USING gist (zcircle(at, 50 + id % 1000)); ANALYZE c")
     sql = "SELECT FROM c WHERE zcircle(at, 50 + id % 1000) && zbox(13, 52, 14, 53)"

@@ -1,15 +1,15 @@
-//! Stores a sample of the bounding boxes of a column of shapes or circles at `ANALYZE`, and reads
-//! any operand back as such a sample.
+//! Stores a sample of the bounding boxes of a column of shapes, circles, boxes or cells at `ANALYZE`,
+//! and reads any operand back as such a sample.
 
 use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
-use geoprefix_core::Key;
 use geoprefix_core::density::Density;
 use geoprefix_core::extents::{Extents, Outline};
 use geoprefix_core::gist::Envelope;
 use geoprefix_core::region::{BBox, StoredCircle};
+use geoprefix_core::{Cell, Key};
 use lru::LruCache;
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
@@ -77,6 +77,28 @@ impl Summary for CircleBoxes {
     }
 }
 
+struct Boxes;
+
+impl Summary for Boxes {
+    const KIND: i16 = ShapeBoxes::KIND;
+    type Sampled = BBox;
+
+    fn summarize(sample: impl Iterator<Item = BBox>) -> Option<Slot> {
+        to_slot(sample.map(Envelope::from))
+    }
+}
+
+struct CellBoxes;
+
+impl Summary for CellBoxes {
+    const KIND: i16 = ShapeBoxes::KIND;
+    type Sampled = Cell;
+
+    fn summarize(sample: impl Iterator<Item = Cell>) -> Option<Slot> {
+        Boxes::summarize(sample.map(|cell| cell.rect().into()))
+    }
+}
+
 /// The slot has two values for each box, which are the halves of its stored form. Its one number is
 /// the fraction of the boxes that are not empty.
 fn to_slot(sample: impl Iterator<Item = Envelope>) -> Option<Slot> {
@@ -100,6 +122,16 @@ fn zshape_analyze(column: Sql<Column<'_>>) -> bool {
 #[pg_extern(sql = false)]
 fn zcircle_analyze(column: Sql<Column<'_>>) -> bool {
     column.0.gather::<CircleBoxes>()
+}
+
+#[pg_extern(sql = false)]
+fn zbox_analyze(column: Sql<Column<'_>>) -> bool {
+    column.0.gather::<Boxes>()
+}
+
+#[pg_extern(sql = false)]
+fn zcell_analyze(column: Sql<Column<'_>>) -> bool {
+    column.0.gather::<CellBoxes>()
 }
 
 pub struct Sample {

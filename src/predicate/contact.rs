@@ -9,7 +9,7 @@ use crate::pg::expr::{Call, Expr};
 use crate::pg::planner::Query;
 use crate::pg::value::Value;
 
-/// A condition on two keys, boxes, circles or shapes.
+/// A condition on two keys, boxes, cells, circles or shapes.
 pub struct BoxCondition<'q> {
     pub operands: [Expr<'q>; 2],
     contact: Contact,
@@ -63,6 +63,9 @@ impl<'q> BoxCondition<'q> {
             "zshape_in_shape" | "zshape_in_box" | "zbox_in_shape" => Contact::Within,
             "zkey_dwithin" | "zshape_dwithin" | "zshape_in_reach" => Contact::Intersects,
             "zkey_in_shape" | "zshape_holds_key" | "zkey_in_circle" | "zcircle_holds_key" => {
+                Contact::Intersects
+            }
+            "zkey_in_box" | "zbox_holds_key" | "zkey_in_cell" | "zcell_holds_key" => {
                 Contact::Intersects
             }
             "zshape_meets_shape" | "zshape_meets_box" | "zbox_meets_shape" => Contact::Intersects,
