@@ -22,14 +22,14 @@ SAMPLES = {
     "double precision": ["13.4", "52.5"],
     "integer": ["1", "6"],
     "json": [FEATURE],
-    "jsonb": [FEATURE],
+    "jsonb": [FEATURE, '{"type": "Point", "coordinates": [13.4, 52.5]}'],
     "point": ["(13.4,52.5)", "(3,4)"],
-    "text": ["u33d", FEATURE],
+    "text": ["u33d", FEATURE, "_ibE_seK_seK_seK"],
     "zbox": ["(13.39,52.49,13.41,52.51)", "(10,50,190,60)"],
     "zcell": ["u", "u33d"],
     "zcircle": ["<(13.4,52.5),1000>", "<(180,89),3e5>"],
     "zkey": ["(13.4,52.5)", "(-122.42,37.77)"],
-    "zshape": [POLYGON, "POINT(13.4 52.5)"],
+    "zshape": [POLYGON, "POINT(13.4 52.5)", "LINESTRING(13 52, 14 53)"],
 }
 
 KEYS = """CREATE TEMP TABLE keys AS SELECT zkey(i, i / 2) AS at FROM generate_series(1, 99) i;
@@ -38,6 +38,25 @@ SHAPES = """CREATE TEMP TABLE shapes AS
             SELECT i, zshape(zbox(i, i, i + 2, i + 2)) AS shape FROM generate_series(1, 50) i;
             CREATE INDEX ON shapes USING gin (shape);
             SELECT i FROM shapes WHERE shape && zbox(10, 10, 20, 20) ORDER BY i"""
+# Enough rows to split pages, half of them from a sorted build and half inserted.
+GIST = """CREATE TEMP TABLE areas AS SELECT i, {0} AS area FROM generate_series(1, 900) i;
+          CREATE INDEX ON areas USING gist (area);
+          INSERT INTO areas SELECT i, {0} FROM generate_series(901, 1800) i;
+          SELECT i FROM areas WHERE area && zbox(10, 0, 20, 20) ORDER BY {1}"""
+GIST_SHAPES = GIST.format("zshape(zkey(i / 10.0, i / 30.0))", "area <-> zkey(15, 0)")
+GIST_CIRCLES = GIST.format("zcircle(zkey(i / 10.0, i / 30.0), 1000)", "i")
+# Each partition is aggregated apart, so the states are serialized and combined.
+SUMMARIES = """CREATE TEMP TABLE parts (i int, at zkey) PARTITION BY RANGE (i);
+    CREATE TEMP TABLE low PARTITION OF parts FOR VALUES FROM (0) TO (500);
+    CREATE TEMP TABLE high PARTITION OF parts DEFAULT;
+    INSERT INTO parts SELECT i, zkey(i / 10.0, i / 30.0) FROM generate_series(1, 999) i;
+    SET LOCAL enable_partitionwise_aggregate = on; SET LOCAL enable_seqscan = on;
+    SELECT zkey_centroid(at), zbox_extent(at), zbox_extent(at::zshape) FROM parts"""
+REGIONS = """CREATE TEMP TABLE regions AS
+    SELECT zbox(i, 0, i + 1, 1), zcell(k, 20), zcircle(k, 9), zshape(k)
+    FROM generate_series(1, 9) i, zkey(i, i) k;
+    ANALYZE regions;
+    SELECT attname, n_distinct FROM pg_stats WHERE tablename = 'regions' ORDER BY 1"""
 # For each function that takes `internal`, statements that make PostgreSQL call it.
 CALLBACKS = {
     "geoprefix_as_operator": f"{KEYS} SELECT at FROM keys WHERE zkey_eq(at, zkey(4, 2))",
@@ -50,6 +69,23 @@ CALLBACKS = {
     "zshape_gin_extract_query": SHAPES,
     "zshape_gin_extract_value": SHAPES,
     "zshape_gin_triconsistent": SHAPES,
+    **{f"{name}_analyze": REGIONS for name in ("zbox", "zcell", "zcircle", "zshape")},
+    **{
+        f"geoprefix_gist_{step}": GIST_SHAPES
+        for step in ("union", "penalty", "picksplit", "same", "sortsupport")
+    },
+    **{f"zshape_gist_{step}": GIST_SHAPES for step in ("compress", "consistent", "distance")},
+    **{f"zcircle_gist_{step}": GIST_CIRCLES for step in ("compress", "consistent")},
+    **{
+        f"{aggregate}_{step}": SUMMARIES
+        for aggregate in ("zkey_centroid", "zbox_extent")
+        for step in ("combine", "serialize", "deserialize", "final")
+    },
+    "zkey_centroid_add": SUMMARIES,
+    "zbox_extent_add_key": SUMMARIES,
+    "zbox_extent_add_shape": SUMMARIES,
+    "zshape_line_add": f"{KEYS} SELECT zshape_line(at ORDER BY at) FROM keys",
+    "zshape_line_final": f"{KEYS} SELECT zshape_line(at ORDER BY at) FROM keys",
     "ztile_mvt_add_key": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at, NULL) FROM keys",
     "ztile_mvt_add_shape": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at::zshape, NULL) FROM keys",
     "ztile_mvt_final": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at, '{{}}') FROM keys",
