@@ -37,6 +37,14 @@ def test(installation: Installation) -> None:
         shutil.rmtree(data_dir, ignore_errors=True)
 
 
+def install(installation: Installation) -> None:
+    """Install a debug build, the way that a user of cargo-pgrx would."""
+    build.ensure_toolchain()
+    target = ("--pg-config", str(installation.pg_config), *build.cargo_features(installation))
+    with files.locked(TARGET / "pgrx.lock"):
+        system.run(_cargo_pgrx(), "pgrx", "install", *target, env=_env(installation))
+
+
 def _env(installation: Installation) -> dict[str, str]:
     """Shared by clippy and the tests: a change would make pgrx regenerate its bindings."""
     home = files.make_dirs(TARGET / "pgrx-home")
