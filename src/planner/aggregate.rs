@@ -43,6 +43,7 @@ pub fn offer(grouping: Grouping<'_>) {
             order,
             index_only: Some(Vec::new()),
             entries: work.entries as u32,
+            table_pages: access.table.pages(),
         };
         let new = NewPath {
             rows: cost.rows,

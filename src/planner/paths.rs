@@ -77,6 +77,7 @@ fn offer_orders<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
             order,
             index_only,
             entries: work.entries as u32,
+            table_pages: table.pages(),
         };
         let measured_from = distance.filter(|_| is_nearest).map(|distance| distance.argument);
         table.add_path(

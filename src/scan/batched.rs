@@ -9,6 +9,7 @@ use super::leaves::Leaves;
 use super::plan::{Order, ScanPlan};
 use super::read_ahead::ReadAhead;
 use super::search::Search;
+use super::sieve::Sieve;
 use super::walk::Walk;
 use crate::pg::error::check_for_interrupts;
 use crate::pg::executor::{BTreeScan, Fetched, IndexEntry, PREFETCH_GROUP, Rows};
@@ -36,6 +37,8 @@ pub struct Batched<'q> {
     /// The entries that this search has been asked for.
     taken: usize,
     dead: DeadEntries,
+    /// Set if a nearest-first search has a filter.
+    sieve: Option<Sieve<'q>>,
 }
 
 impl<'q> Batched<'q> {
@@ -46,6 +49,7 @@ impl<'q> Batched<'q> {
         leaves: Option<Leaves<'q>>,
         rows: Rows<'q>,
         order: Order,
+        sieve: Option<Sieve<'q>>,
     ) -> Self {
         assert!(leaves.is_some() || !rows.needs_other_columns());
         Self {
@@ -60,6 +64,7 @@ impl<'q> Batched<'q> {
             expected_rows: 0,
             taken: 0,
             dead: DeadEntries::default(),
+            sieve,
         }
     }
 
@@ -69,6 +74,7 @@ impl<'q> Batched<'q> {
 
     pub fn start(&mut self, search: Search, plan: &ScanPlan) {
         (self.expected_rows, self.taken) = (plan.limit.unwrap_or(0) as usize, 0);
+        self.sieve.iter_mut().for_each(Sieve::restart);
         match &mut self.leaves {
             Some(_) if !self.index.btree.has_values() => {}
             Some(leaves) => {
@@ -148,9 +154,20 @@ impl<'q> Batched<'q> {
         };
         self.expected_rows = self.expected_rows.saturating_sub(wanted);
         self.taken += wanted;
+        let last_key = self.batch.last().map(|entry| entry.key);
         self.batch.clear();
         if let Some(leaves) = &mut self.leaves {
-            leaves.fill(&mut self.index.btree, &mut self.batch, wanted, shared);
+            let ReadAhead { btree, counts, .. } = &mut self.index;
+            leaves.fill(btree, &mut self.batch, wanted, shared);
+            if let Some(sieve) = self.sieve.as_mut().filter(|sieve| sieve.is_due(self.taken))
+                && let Some(next) = self.batch.first().filter(|next| Some(next.key) != last_key)
+                // SAFETY: this runs only when the executor asks for a row, and a nearest-first
+                // search fetches its rows into the node's slot.
+                && let Some(rest) = unsafe { sieve.sift(next, leaves, btree, &mut self.rows, counts) }
+            {
+                self.batch = rest;
+                leaves.finish_search(btree);
+            }
         }
         if let Some(walk) = self.walk.as_mut().filter(|_| self.batch.is_empty()) {
             let matches =

@@ -7,9 +7,10 @@ use super::counts::{Counts, Shared};
 use super::leaves::Leaves;
 use super::plan::{Order, ScanPlan};
 use super::search::Search;
+use super::sieve::Sieve;
 use super::stepwise::Stepwise;
 use super::walk::Walk;
-use crate::pg::executor::{self, BTreeScan, IndexEntry, Rows, ScanNode, Values};
+use crate::pg::executor::{self, BTreeScan, IndexEntry, RowFilter, Rows, ScanNode, Values};
 use crate::pg::planner::Direction;
 
 pub static ENABLE_LEAF_READER: GucSetting<bool> = GucSetting::<bool>::new(true);
@@ -43,7 +44,9 @@ impl<'q> Cursor<'q> {
         if may_turn_round || (needs_the_entry && leaves.is_none()) {
             Self::Stepwise { cursor: Box::new(Stepwise::new(btree, rows)), may_turn_round }
         } else {
-            Self::Batched(Box::new(Batched::new(btree, leaves, rows, path.order)))
+            let filter = RowFilter::of(node).filter(|_| path.order == Order::Nearest);
+            let sieve = filter.map(|filter| Sieve::new(filter, path));
+            Self::Batched(Box::new(Batched::new(btree, leaves, rows, path.order, sieve)))
         }
     }
 

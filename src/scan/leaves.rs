@@ -1,9 +1,9 @@
 //! Finds a search's matches with the [leaf reader](geoprefix_core::btree), a page at a time.
 
-use geoprefix_core::Region;
 use geoprefix_core::btree::{Entry, LeafSource, LeafSweep, OpenRange, Reader, Reuse};
 use geoprefix_core::cover::Piece;
 use geoprefix_core::nearest::Nearest;
+use geoprefix_core::{Region, Target, memory};
 
 use super::counts::{Counts, Shared};
 use super::plan::Order;
@@ -12,6 +12,12 @@ use crate::pg::executor::{self, BTreeScan, IndexEntry, LeafPages, Rows};
 
 /// Nearest-first goes to and fro among the leaves round its centre, so it keeps several.
 const NEAREST_LEAVES: usize = 16;
+
+/// A sweep of a search's whole region, which leaves that search's own place as it is.
+pub struct SecondSweep {
+    reader: Reader,
+    sweep: LeafSweep,
+}
 
 enum Route {
     Sweep,
@@ -133,6 +139,40 @@ impl<'q> Leaves<'q> {
             (None, _) => {}
         }
         pages.unpin();
+    }
+
+    /// What the search measures from, if it is nearest-first.
+    pub fn target(&self) -> Option<&dyn Target> {
+        let is_nearest = matches!(self.search, Some((_, Route::Nearest)));
+        self.nearest.as_ref().filter(|_| is_nearest).map(Nearest::target)
+    }
+
+    /// `None` between searches.
+    pub fn sweep_again(&self, btree: &BTreeScan<'q>) -> Option<SecondSweep> {
+        let mut sweep = LeafSweep::default();
+        sweep.start(&*self.search.as_ref()?.0);
+        Some(SecondSweep { reader: Reader::new(Reuse::Keep(1), btree.uses_dead_marks()), sweep })
+    }
+
+    /// Replaces a batch with about `wanted` of the second sweep's matches. False if there are none.
+    /// Like a nearest-first search, it tests no other column and reads no visibility map.
+    pub fn fill_again(
+        &mut self,
+        second: &mut SecondSweep,
+        batch: &mut Vec<IndexEntry>,
+        wanted: usize,
+    ) -> bool {
+        batch.clear();
+        let (SecondSweep { reader, sweep }, pages) = (second, &mut self.pages);
+        while batch.len() < wanted
+            && let Some((region, _)) = &self.search
+            && sweep.next_leaf(reader, pages, &**region, |entry| {
+                memory::reserve(batch, 1);
+                batch.push(entry.into());
+            })
+        {}
+        pages.unpin();
+        !batch.is_empty()
     }
 
     /// Adds an entry's other columns to the output.

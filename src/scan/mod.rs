@@ -13,6 +13,7 @@ mod leaves;
 pub mod plan;
 mod read_ahead;
 mod search;
+mod sieve;
 mod stepwise;
 mod walk;
 
@@ -181,6 +182,9 @@ impl RunningScan<Shared> for Scan<'_> {
             }
             output.count(c"Matches", counts.matches);
             output.count(c"Heap Fetches", counts.heap_fetches);
+            if counts.sifted_out > 0 {
+                output.count(c"Removed Before Ordering", counts.sifted_out);
+            }
         }
     }
 

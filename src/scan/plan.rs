@@ -28,6 +28,7 @@ pub struct ScanPath {
     pub index_only: Option<Vec<usize>>,
     /// The index entries expected in the region.
     pub entries: u32,
+    pub table_pages: u32,
 }
 
 /// A number that stands for an expression is its position in the plan's list of them. That list has

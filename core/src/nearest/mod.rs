@@ -8,11 +8,12 @@
 mod queue;
 mod source;
 
+pub use queue::Rank;
 pub use source::KeySource;
 
 use crate::geodesy::Origin;
 use crate::{Cell, Key, KeyRange, Rect, Region, Relation, Target, interrupt};
-use queue::{Item, Queue, Queued, Rank};
+use queue::{Item, Queue, Queued};
 
 /// The density beside a point is guessed from the span of this many rows.
 const PROBE_ROWS: usize = 8;
@@ -203,6 +204,10 @@ impl<Row: Copy> Nearest<Row> {
                 item: Item::Crowd,
             });
         }
+    }
+
+    pub fn target(&self) -> &dyn Target {
+        &*self.target
     }
 
     /// The bytes that the queue holds now.

@@ -29,7 +29,7 @@ pub(super) enum Item<Row> {
 /// a lower bound on the rank of its rows. So the many rows at no distance from a polygon come out
 /// as they are read.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank(u128);
+pub struct Rank(u128);
 
 impl Rank {
     /// The bits of a distance sort as it does.

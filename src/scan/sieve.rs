@@ -1,0 +1,116 @@
+//! Finishes a nearest-first search whose filter passes few rows, by filtering before ordering.
+//!
+//! Putting a row in order costs about ten times as much as just reading it, and is wasted if the
+//! filter then drops the row. The planner can't always foresee that. So once a search has given
+//! out a good part of its region, the sieve reads the whole region in the table's order, keeps the
+//! rows that pass and are still owed, and sorts only those. If it meets more rows than expected, or
+//! many that pass, it gives up, and the search goes on from where it was.
+
+use geoprefix_core::nearest::Rank;
+use geoprefix_core::{Target, interrupt, memory};
+
+use super::counts::Counts;
+use super::leaves::Leaves;
+use super::plan::ScanPath;
+use super::read_ahead::key_of;
+use crate::pg::error::check_for_interrupts;
+use crate::pg::executor::{self, BTreeScan, Fetched, IndexEntry, RowFilter, Rows};
+
+/// Putting one row in order costs about as much as reading this many.
+const READS_PER_ORDERED_ROW: usize = 12;
+/// A shorter search is quick in any case.
+const LEAST_TAKEN: usize = 256;
+/// It gives up if more than one row in this many passes, beyond the first [`LEAST_TAKEN`].
+const PASSING_SHARE: usize = 8;
+
+pub struct Sieve<'q> {
+    filter: RowFilter<'q>,
+    /// The entries that a search gives out before the sieve is tried. By then it has spent as much
+    /// time, and visited as many pages, as the sieve is expected to.
+    patience: usize,
+    /// It is tried once in each search.
+    was_tried: bool,
+}
+
+/// How many values fill a quarter of `work_mem`. The sieve has two vectors, and one that is growing
+/// may take twice its length.
+fn room<T>() -> usize {
+    executor::work_memory() / 4 / size_of::<T>()
+}
+
+impl<'q> Sieve<'q> {
+    pub fn new(filter: RowFilter<'q>, path: &ScanPath) -> Self {
+        let entries = path.entries as usize;
+        let batches = entries.div_ceil(room::<IndexEntry>());
+        let page_visits = entries.min(batches * path.table_pages as usize);
+        let patience = (entries / READS_PER_ORDERED_ROW).max(page_visits).max(LEAST_TAKEN);
+        Self { filter, patience, was_tried: false }
+    }
+
+    pub fn restart(&mut self) {
+        self.was_tried = false;
+    }
+
+    pub fn is_due(&self, taken: usize) -> bool {
+        !self.was_tried && taken >= self.patience
+    }
+
+    /// All the rest of a search's entries whose rows pass, nearest first, or `None` if it gives up.
+    /// `first_owed` is the search's next entry, and no entry with its key has been given out.
+    ///
+    /// # Safety
+    /// The executor is asking the filter's node for a row, and `rows` fills that node's slot.
+    #[cold]
+    pub unsafe fn sift(
+        &mut self,
+        first_owed: &IndexEntry,
+        leaves: &mut Leaves<'q>,
+        btree: &mut BTreeScan<'q>,
+        rows: &mut Rows<'q>,
+        counts: &mut Counts,
+    ) -> Option<Vec<IndexEntry>> {
+        self.was_tried = true;
+        if !self.filter.is_repeatable() {
+            return None;
+        }
+        let rank = |target: &dyn Target, entry: &IndexEntry| {
+            Rank::new(target.distance(key_of(entry)), key_of(entry))
+        };
+        let floor = rank(leaves.target()?, first_owed);
+        let (mut tested, mut passed, mut page_visits) = (0, 0, 0);
+        let mut sweep = leaves.sweep_again(btree)?;
+        let (mut batch, mut owed) = (Vec::new(), Vec::new());
+        while leaves.fill_again(&mut sweep, &mut batch, room::<IndexEntry>()) {
+            interrupt::sort_by(&mut batch, |a, b| a.row().block.cmp(&b.row().block));
+            page_visits += batch.chunk_by(|a, b| a.row().block == b.row().block).count();
+            let cost = page_visits.max((tested + batch.len()) / READS_PER_ORDERED_ROW);
+            if cost > 2 * self.patience {
+                return None;
+            }
+            for entry in &batch {
+                check_for_interrupts();
+                (tested, counts.heap_fetches) = (tested + 1, counts.heap_fetches + 1);
+                if rows.fetch_queued(btree, entry.row()) != Fetched::Visible {
+                    continue;
+                }
+                // SAFETY: the caller's promise, and the row has just been fetched.
+                if !unsafe { self.filter.passes() } {
+                    counts.sifted_out += 1;
+                    continue;
+                }
+                passed += 1;
+                let is_full = owed.len() >= room::<(Rank, IndexEntry)>();
+                if is_full || passed > LEAST_TAKEN + tested / PASSING_SHARE {
+                    return None;
+                }
+                let rank = rank(leaves.target()?, entry);
+                if rank >= floor {
+                    memory::reserve(&mut owed, 1);
+                    owed.push((rank, *entry));
+                }
+            }
+        }
+        interrupt::sort_by(&mut owed, |a, b| a.0.cmp(&b.0));
+        Some(owed.into_iter().map(|(_, entry)| entry).collect())
+    }
+}
