@@ -16,7 +16,11 @@ class Search:
 
 KEY, GEOG = "zkey({lon}, {lat})", "ST_Point({lon}, {lat})::geography"
 GEOM = "ST_Point({lon}, {lat}, 4326)"
-BOUNDS = "{lon} - 0.02, {lat} - 0.01, {lon} + 0.02, {lat} + 0.01"
+# Rounded as the points are, or one on an edge could miss PostGIS's box by a rounding error.
+BOUNDS = ", ".join(
+    f"round(({edge})::numeric, 7)::float8"
+    for edge in ("{lon} - 0.02", "{lat} - 0.01", "{lon} + 0.02", "{lat} + 0.01")
+)
 WIDE = "{lon} - 1.5, {lat} - 1, {lon} + 1.5, {lat} + 1"
 ROUTE = "format('LINESTRING(%s %s, %s %s, 10 51)', {lon}, {lat}, {lon} + 0.05, {lat} + 0.02)"
 DRAWN = (

@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from cluster import local
 from cluster.local import Cluster
+from harness import HarnessError
 from harness.server import Server
 from tests.conftest import CRASH
 
@@ -27,6 +28,12 @@ def cluster_fixture(servers: dict[str, Server]) -> Iterator[Cluster]:
     """A store with no partitions yet."""
     with Cluster(servers, f"store_{next(_numbers)}") as cluster:
         yield cluster
+    # Files that have not reached the disk yet are far quicker to delete. A database that a test
+    # left with a subscription can't be dropped, and goes with its server.
+    databases = [(each, cluster.dbname) for each in servers.values()]
+    for each, name in [*databases, (servers["coordinator"], f"{cluster.dbname}_single")]:
+        with suppress(HarnessError):
+            each.psql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture(name="loaded")

@@ -20,6 +20,8 @@ Node = dict[str, Any]
 Connect = Callable[[], Connection]
 
 CLUSTERS = ((13.405, 52.52), (-122.42, 37.77), (151.21, -33.87), (179.999, -16.5), (0.0, 0.0))
+# Whether the server is Debian's or Ubuntu's own build. version() would also name the compiler's.
+IS_PACKAGED = "SELECT current_setting('server_version') ~ 'Debian|Ubuntu'"
 # The penalty on a disabled plan would otherwise set off JIT compilation.
 FORCED = {"enable_seqscan": "off", "jit": "off"}
 UNINDEXED = {
@@ -175,7 +177,7 @@ def crowd(conn: Connection, count: int = 30_000) -> None:
 def need(conn: Connection, extension: str) -> None:
     """Create a peer's extension. Only Debian's PostgreSQL is expected to have it."""
     if not rows(conn, "SELECT FROM pg_available_extensions WHERE name = %s", [extension]):
-        assert not value(conn, "SELECT version() ~ 'Debian|Ubuntu'"), f"{extension} is missing"
+        assert not value(conn, IS_PACKAGED), f"{extension} is missing"
         pytest.skip(f"{extension} is not installed for this PostgreSQL")
     conn.execute(f"CREATE EXTENSION {extension}")
 

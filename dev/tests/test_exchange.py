@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from harness import system
-from tests.support import assert_indexed, need, points, rows, value
+from tests.support import IS_PACKAGED, assert_indexed, need, points, rows, value
 
 SHAPES = [
     "POINT(7.123456789012345 46.5)",
@@ -108,7 +108,7 @@ def test_every_dialect_that_postgis_writes(db):
 
 @pytest.fixture
 def ogr2ogr(db):
-    if not value(db, "SELECT version() ~ 'Debian|Ubuntu'"):
+    if not value(db, IS_PACKAGED):
         pytest.skip("GDAL is tested with Debian's PostgreSQL only")
     system.ensure_packages("gdal-bin")
     return lambda *arguments: subprocess.run(["ogr2ogr", *arguments], check=True)

@@ -209,8 +209,13 @@ def test_composite_indexes(bare, index, where, columns):
 def test_an_index_is_used_only_where_it_holds_every_row(bare):
     bare.execute("CREATE INDEX ON t (at) WHERE kind = 'cafe'; CREATE INDEX ON t (tenant, at)")
     with settings(bare, FORCED):
-        assert not scans(bare, f"SELECT id FROM t WHERE {NEAR} AND tenant > 1")
         assert not scans(bare, f"SELECT id FROM t TABLESAMPLE SYSTEM (50) WHERE {NEAR}")
+    # The second index holds every row, and is searched under each tenant.
+    sql = f"SELECT id FROM t WHERE {NEAR} AND tenant > 1"
+    assert assert_indexed(bare, sql)
+    bare.execute("DROP INDEX t_tenant_at_idx")
+    with settings(bare, FORCED):
+        assert not scans(bare, sql)
 
 
 def test_leading_column_from_a_join(bare):

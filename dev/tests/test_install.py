@@ -194,6 +194,7 @@ def test_every_operator_has_a_named_function(db):
     operators = rows(db, sql)
     assert operators
     sample = {"zkey": "(1,2)", "zbox": "(0,0,5,5)", "zcell": "s0", "zshape": "POINT(1 2)"}
+    sample["zcircle"] = "<(1,2),3>"
     for left, symbol, right, function in operators:
         assert function.startswith(f"{left}_")
         a, b = f"{left} '{sample[left]}'", f"{right} '{sample[right]}'"

@@ -11,7 +11,7 @@ import pytest
 from demo import browser
 from demo import map as demo_map
 from harness import client
-from tests.support import rows, value
+from tests.support import IS_PACKAGED, rows, value
 
 MARKUP = "<b>O'Hare</b> & <img src=x>"
 # These read lon and lat, which have no index.
@@ -128,7 +128,7 @@ def test_only_a_loopback_host_is_served(api, host, status):
 
 
 def test_the_page_draws_tiles_and_shows_each_search(server, atlas):
-    if not value(atlas, "SELECT version() ~ 'Debian'"):
+    if not value(atlas, IS_PACKAGED):
         pytest.skip("the page is the same on every PostgreSQL, so only Debian's runs a browser")
     requests, errors = [], []
     with demo_map.serve(server.dsn("map"), demo_map.maplibre()) as url, browser.new_page() as page:
