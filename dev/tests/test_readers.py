@@ -73,13 +73,16 @@ def test_isolation_levels(city, level, leaves):
 def test_an_idle_cursor_does_not_delay_vacuum(city, connect):
     city.execute("CREATE INDEX ON t (at)")
     city.execute("DELETE FROM t WHERE id % 2 = 0")
+    rows_per_page = 2 * value(city, "SELECT count(*) FROM t WHERE ctid < '(1,0)'")
     expected, janitor = Counter(assert_indexed(city, REGION)), connect()
     janitor.execute("SET statement_timeout = '30s'")
     with settings(city, FORCED):
         city.execute(f"DECLARE c NO SCROLL CURSOR FOR {REGION}")
         found = rows(city, "FETCH 1 c")
         janitor.execute("VACUUM (INDEX_CLEANUP ON) t")
-        assert value(janitor, "SELECT reltuples FROM pg_class WHERE relname = 't_at_idx'") == 1500
+        # Like any scan, it pins the table page of its current row, which VACUUM may skip.
+        entries = value(janitor, "SELECT reltuples FROM pg_class WHERE relname = 't_at_idx'")
+        assert 1500 <= entries <= 1500 + rows_per_page < 2000
         assert Counter(found + rows(city, "FETCH ALL c")) == expected
 
 
