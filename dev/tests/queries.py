@@ -17,6 +17,7 @@ FILTERS = (*TENANTS, *KINDS, "{t}.seen > '20'::int", "{t}.id % 3 > 0", "{t}.kind
 # measures every key against the shape, which takes as long as ten other queries.
 MEASURED = 0.08
 LITERAL = re.compile(r"('[^']*')::(\w+(?:\[\])?)")
+KEY_COMPARISON = re.compile(r"t\.at [<>]=? ")
 
 
 @dataclass(frozen=True)
@@ -380,4 +381,9 @@ class Generator:
         columns = self.pick(
             "t.id", "t.*", key, "count(*)", "t.id, t.kind", f"min({key}), max({key})"
         )
-        return f"SELECT {columns} FROM {table.name} t WHERE {self.where(table)}", False
+        where = self.where(table)
+        if table.name == "ranged" and columns.startswith("min") and KEY_COMPARISON.search(where):
+            # PostgreSQL's own pruning can lose the default partition here, with any type of key.
+            # This is the remedy from "Limits of pruning" in docs/sharding.md.
+            where += " AND t.at >= '(-180,-90)'"
+        return f"SELECT {columns} FROM {table.name} t WHERE {where}", False
