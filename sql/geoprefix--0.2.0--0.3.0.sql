@@ -1,0 +1,1 @@
+-- Updates geoprefix 0.2.0 to 0.3.0. No stored value changes its format.
