@@ -50,6 +50,11 @@ CREATE FUNCTION zshape_from_wkb(wkb bytea) RETURNS zshape
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_from_wkb_wrapper';
 COMMENT ON FUNCTION zshape_from_wkb(bytea) IS 'reads WKB or EWKB';
 
+CREATE FUNCTION zshape_from_postgis(value anyelement) RETURNS zshape
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_from_postgis_wrapper';
+COMMENT ON FUNCTION zshape_from_postgis(anyelement) IS 'the same region as a PostGIS geometry or geography';
+
 -- PostGIS's geometry casts implicitly to both text and bytea, so a function zshape(bytea) beside
 -- zshape(text) would make zshape(geom) ambiguous. PostgreSQL lets a cast that goes through text be
 -- written as a call, so this one gives zshape(wkb) without such a function.

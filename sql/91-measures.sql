@@ -104,7 +104,7 @@ COMMENT ON FUNCTION zkey_project(zkey, float8, float8) IS 'the place at a distan
 CREATE FUNCTION zshape_length(shape zshape) RETURNS float8
     IMMUTABLE STRICT PARALLEL SAFE COST 1000
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_length_wrapper';
-COMMENT ON FUNCTION zshape_length(zshape) IS 'geodesic metres along the lines of a shape';
+COMMENT ON FUNCTION zshape_length(zshape) IS 'metres along the lines of a shape, on WGS84';
 
 CREATE FUNCTION zshape_area(shape zshape) RETURNS float8
     IMMUTABLE STRICT PARALLEL SAFE COST 1000
@@ -130,6 +130,11 @@ CREATE FUNCTION zshape_simplify(shape zshape, meters float8) RETURNS zshape
     IMMUTABLE STRICT PARALLEL SAFE COST 1000
     LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_simplify_wrapper';
 COMMENT ON FUNCTION zshape_simplify(zshape, float8) IS 'the shape with fewer vertices, within a tolerance';
+
+CREATE FUNCTION zshape_geodesic(shape zshape, meters float8 DEFAULT 1) RETURNS zshape
+    IMMUTABLE STRICT PARALLEL SAFE COST 1000
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_geodesic_wrapper';
+COMMENT ON FUNCTION zshape_geodesic(zshape, float8) IS 'the shape with each edge following its geodesic, within a tolerance';
 
 CREATE FUNCTION zshape_clip(shape zshape, box zbox) RETURNS zshape
     IMMUTABLE STRICT PARALLEL SAFE COST 1000

@@ -14,7 +14,9 @@ from tests.support import FORCED, rows, settings
 POLYGON = '{"type": "Polygon", "coordinates": [[[13, 52], [14, 52], [13.4, 53], [13, 52]]]}'
 FEATURE = f'{{"type": "Feature", "id": 7, "properties": {{"a": 1}}, "geometry": {POLYGON}}}'
 # A function is called with every combination of these. A release that takes a new type adds it.
-SAMPLES = {
+SAMPLES: dict[str, list[str]] = {
+    # Only PostGIS has values for this one, and test_edges.py passes them.
+    "anyelement": [],
     "bigint": ["7"],
     "box": ["(0,0),(100,50)"],
     "bytea": [r"\x01010000000000000000001d400000000000404740"],

@@ -70,7 +70,8 @@ def functions_that_differ(server, db, old, new):
     functions = declared.functions(db)
     before = {function.signature: calls.results(db, function) for function in functions}
     # The test's database has no functions but the extension's.
-    in_pg_proc = "SELECT oid::regprocedure::text FROM pg_proc WHERE pronamespace = %s::regnamespace"
+    in_pg_proc = """SELECT oid::regprocedure::text FROM pg_proc
+                    WHERE pronamespace = %s::regnamespace AND proname <> 'zshape_from_postgis'"""
     answered = {signature for signature, results in before.items() if any(results.values())}
     assert answered == {signature for (signature,) in rows(db, in_pg_proc, ["public"])}
     install(server, db, new)
@@ -108,7 +109,8 @@ def changed_meanings(server, db, old, new):
     install(server, db, old)
     before = resolution.resolve(db, resolution.expressions(db))
     chosen = {name for names in before.values() for name in names}
-    assert {f.signature for f in declared.functions(db) if not f.is_callback} <= chosen
+    callable_ = [f for f in declared.functions(db) if not {"internal", "anyelement"} & {*f.types}]
+    assert {f.signature for f in callable_} <= chosen
     install(server, db, new)
     after = resolution.resolve(db, before)
     return {

@@ -56,10 +56,11 @@ def copy(db, source, target):
 def test_a_column_changes_type_and_back(db, kind):
     keys, shapes = postgis_places(db, kind), postgis_zones(db, kind)
     original = rows(db, "SELECT id, area::text FROM zones ORDER BY id")
-    convert = "zshape" if kind == "geometry" else "zshape_from_wkb"
+    # A geography's edges are great circles, which test_edges.py follows. This keeps its vertices.
+    convert = "zshape(area)" if kind == "geometry" else "zshape_from_postgis(area::geometry)"
     db.execute(
         f"""ALTER TABLE places ALTER spot TYPE zkey USING zkey(spot);
-            ALTER TABLE zones ALTER area TYPE zshape USING {convert}(area)"""
+            ALTER TABLE zones ALTER area TYPE zshape USING {convert}"""
     )
     assert rows(db, "TABLE places ORDER BY id") == keys
     assert rows(db, "TABLE zones ORDER BY id") == shapes

@@ -115,7 +115,7 @@ FAULTS = [
     (f"zshape_from_polyline('\"{POLYLINE}\"')", "22P02", "character 1"),
     (f"zshape_from_polyline('{POLYLINE}', 10)", "22023", "precision 10"),
     (f"zshape_polyline('{POINT}')", "22023", "single line"),
-    ("zshape_polyline('LINESTRING(179 0,181 0)')", "22003", "181"),
+    ("zshape_polyline('MULTILINESTRING((0 0,1 0),(2 0,3 0))')", "22023", "single line"),
 ]
 
 

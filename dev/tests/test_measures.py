@@ -67,16 +67,16 @@ def tangles(db, count):
 
 
 @pytest.mark.usefixtures("shapes")
-def test_lengths_and_areas_equal_those_of_geography(db):
-    sql = """SELECT zshape_length(shape), ST_Length(geom::geography), zshape_area(shape),
-                    ST_Area(geom::geography),
+def test_lengths_and_areas_equal_those_of_finely_divided_geography(db):
+    sql = """SELECT zshape_length(shape), ST_Length(fine), zshape_area(shape), ST_Area(fine),
                     zshape_area(zshape(ST_AsText(ST_Reverse(geom), 17)))
-             FROM shapes"""
+             FROM shapes, geography(ST_Segmentize(geom, 0.01)) fine"""
     found = rows(db, sql)
     assert len(found) > 150
     for length, their_length, area, their_area, reversed_area in found:
-        assert length == pytest.approx(their_length, rel=1e-11)
-        assert [area, reversed_area] == pytest.approx([their_area] * 2, rel=1e-9, abs=0.01)
+        assert length == pytest.approx(their_length, rel=1e-8)
+        assert area == pytest.approx(their_area, rel=1e-5, abs=0.01)
+        assert reversed_area == pytest.approx(area, rel=1e-11)
 
 
 @pytest.mark.usefixtures("shapes")

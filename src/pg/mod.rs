@@ -5,6 +5,7 @@
 
 pub mod aggregate;
 pub mod analyze;
+pub mod argument;
 pub mod array;
 pub mod catalog;
 mod compat;

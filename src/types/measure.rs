@@ -51,6 +51,11 @@ fn zshape_simplify(shape: Sql<Shape>, meters: f64) -> Sql<Shape> {
 }
 
 #[pg_extern(sql = false)]
+fn zshape_geodesic(shape: Sql<Shape>, meters: f64) -> Sql<Shape> {
+    Sql(measure::along_geodesics(&shape, meters).or_raise())
+}
+
+#[pg_extern(sql = false)]
 fn zshape_clip(shape: Sql<Shape>, bbox: Sql<BBox>) -> Sql<Shape> {
     Sql(measure::clip(&shape, bbox.0).or_raise())
 }

@@ -1,49 +1,77 @@
 //! Reads and writes encoded polylines, the text in which routing services return a route.
 //!
 //! Each number is the change in latitude or longitude since the last vertex, five bits to a
-//! character. The `polyline` crate does the arithmetic.
+//! character. The `polyline` crate does the arithmetic. Its longitudes stay within ±180, and each
+//! edge goes the short way round.
 
 use std::ops::RangeInclusive;
 
-use geo_types::{Coord, Geometry, LineString};
+use geo_types::{Coord, Geometry};
 use polyline::errors::PolylineError;
 
 use super::limits::{MAX_VERTICES, too_many_vertices};
+use super::short_way::{short_step, short_way_line};
 use crate::error::excerpt;
-use crate::{Error, ErrorKind, Result, in_range, interrupt, memory, text};
+use crate::{Error, ErrorKind, Result, axis, in_range, interrupt, text};
 
 const PRECISIONS: RangeInclusive<u32> = 0..=9;
 /// A change of 360 degrees at the highest precision takes this many characters.
 const MAX_NUMBER_CHARS: usize = 8;
-/// A vector that grows by doubling needs up to this many times its final size while it moves.
-const GROWTH: usize = 3;
+/// The degrees of longitude in each piece of an edge that goes the long way round.
+const PIECE_DEGREES: f64 = 120.0;
 
-pub(crate) fn from_polyline(input: &str, precision: i32) -> Result<LineString> {
+pub(crate) fn from_polyline(input: &str, precision: i32) -> Result<Geometry> {
     let precision = in_range("precision", precision, PRECISIONS)?;
     let body = text::trim(input);
-    memory::require(GROWTH * size_of::<Coord>() * count_vertices(body)?);
-    polyline::decode_polyline(body, precision).map_err(|error| {
+    count_vertices(body)?;
+    let places = polyline::decode_polyline(body, precision).map_err(|error| {
         let hint = format!(
             "Check that the precision is {precision}: Google and OSRM use 5, and Valhalla uses 6."
         );
         out_of_range(&error, hint)
-    })
+    })?;
+    short_way_line(places)
 }
 
-/// Takes a line, or a multi-line of one part, as a GeoPackage often holds.
+/// Takes a line, or a multi-line whose parts each start where the last one ended.
 pub fn to_polyline(geometry: &Geometry, precision: i32) -> Result<String> {
     let precision = in_range("precision", precision, PRECISIONS)?;
-    let line = match geometry {
-        Geometry::LineString(line) => line,
-        Geometry::MultiLineString(lines) if lines.0.len() == 1 => &lines.0[0],
-        _ => {
-            let hint = "A polyline holds one line. Use zshape_wkt or GeoJSON for other shapes.";
-            return Err(Error::new(ErrorKind::InvalidArgument, "shape is not a single line", hint));
-        }
+    let lines = match geometry {
+        Geometry::LineString(line) => std::slice::from_ref(line),
+        Geometry::MultiLineString(lines) if !lines.0.is_empty() => &lines.0,
+        _ => return Err(not_a_single_line()),
     };
-    memory::require(GROWTH * 2 * MAX_NUMBER_CHARS * line.0.len());
-    polyline::encode_coordinates(interrupt::checked(line).copied(), precision)
-        .map_err(|error| out_of_range(&error, "A polyline's longitudes run from -180 to 180."))
+    let scale = 10_f64.powi(precision.cast_signed());
+    let written = |vertex: Coord| Coord {
+        x: (axis::wrap(vertex.x) * scale).round() / scale,
+        y: (vertex.y.clamp(-90.0, 90.0) * scale).round() / scale,
+    };
+    let mut places = Vec::<Coord>::new();
+    for line in interrupt::checked(lines) {
+        let Some(start) = line.0.first().copied().map(written) else { continue };
+        match places.last() {
+            None => places.push(start),
+            Some(end) if end.y == start.y && short_step(end.x, start.x) == 0.0 => {}
+            Some(_) => return Err(not_a_single_line()),
+        }
+        for edge in interrupt::checked(line.lines()) {
+            let (last, end) = (places[places.len() - 1], written(edge.end));
+            // An edge that would be read the other way round the globe gets vertices between.
+            if (short_step(last.x, end.x) - edge.dx()).abs() > 180.0 {
+                let pieces = (edge.dx().abs() / PIECE_DEGREES).ceil();
+                let after = |piece| edge.start + edge.delta() * (f64::from(piece) / pieces);
+                places.extend((1..pieces as u32).map(after).map(written));
+            }
+            places.push(end);
+        }
+    }
+    polyline::encode_coordinates(interrupt::checked(places), precision)
+        .map_err(|error| out_of_range(&error, "Use zshape_wkt or GeoJSON for this shape."))
+}
+
+fn not_a_single_line() -> Error {
+    let hint = "A polyline holds one line. Use zshape_wkt or GeoJSON for other shapes.";
+    Error::new(ErrorKind::InvalidArgument, "shape is not a single line", hint)
 }
 
 /// Whether text that is no geometry was probably meant as a polyline.

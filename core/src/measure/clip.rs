@@ -102,7 +102,7 @@ impl Rewrite for Clip {
 
 /// Sorts rings into outer rings and their holes. Rings that cross have no such order, and stay in
 /// one polygon, where the even-odd rule still gives them the right meaning.
-fn assemble(mut rings: Vec<LineString>) -> Vec<Polygon> {
+pub(super) fn assemble(mut rings: Vec<LineString>) -> Vec<Polygon> {
     if rings.len() < 2 {
         return rings.into_iter().map(|ring| Polygon::new(ring, Vec::new())).collect();
     }

@@ -1,11 +1,11 @@
-//! Lengths, areas and directions on WGS84, from GeographicLib.
+//! Lengths, areas and directions on WGS84.
 
 use geo_types::{LineString, Polygon};
-use geographiclib_rs::{DirectGeodesic, InverseGeodesic, PolygonArea, Winding};
+use geographiclib_rs::{DirectGeodesic, InverseGeodesic};
 
 use super::parts::{Member, for_each_member};
-use crate::geodesy::{WGS84, distance_between};
-use crate::shape::{Shape, snap};
+use crate::geodesy::WGS84;
+use crate::shape::{Shape, edge_length, ring_area, snap};
 use crate::{Error, ErrorKind, Key, Result, interrupt};
 
 /// The metres along the shape's lines. Points and polygons count nothing.
@@ -20,7 +20,7 @@ pub fn length(shape: &Shape) -> f64 {
     for_each_member(shape.geometry(), &mut |member| {
         let Member::Lines(lines) = member else { return };
         for edge in interrupt::checked(interrupt::checked(lines).flat_map(LineString::lines)) {
-            meters += distance_between(snap(edge.start), snap(edge.end));
+            meters += edge_length(snap(edge.start), snap(edge.end));
         }
     });
     meters
@@ -31,25 +31,17 @@ pub fn area(shape: &Shape) -> f64 {
     let mut total = 0.0;
     for_each_member(shape.geometry(), &mut |member| {
         let Member::Polygons(polygons) = member else { return };
-        total += polygons.iter().map(polygon_area).sum::<f64>();
+        total += interrupt::checked(polygons).map(polygon_area).sum::<f64>();
     });
     total
 }
 
 fn polygon_area(polygon: &Polygon) -> f64 {
-    let holes: f64 = polygon.interiors().iter().map(ring_area).sum();
-    (ring_area(polygon.exterior()) - holes).max(0.0)
-}
-
-/// The smaller of the two areas that a ring divides the globe into, so winding means nothing.
-fn ring_area(ring: &LineString) -> f64 {
-    interrupt::check();
-    let mut sum = PolygonArea::new(&WGS84, Winding::CounterClockwise);
-    for vertex in interrupt::checked(&ring.0).skip(1).copied().map(snap) {
-        sum.add_point(vertex.y, vertex.x);
-    }
-    let (_perimeter, signed_area, _count) = sum.compute(true);
-    signed_area.abs()
+    let area = |ring: &LineString| {
+        interrupt::check();
+        ring_area(&ring.0)
+    };
+    (area(polygon.exterior()) - polygon.interiors().iter().map(area).sum::<f64>()).max(0.0)
 }
 
 /// The direction in which the geodesic leaves `from`, in degrees clockwise from north, from 0 up to

@@ -1,11 +1,8 @@
 //! Joins keys into a line.
 
-use geo_types::{Coord, LineString, MultiLineString};
-
-use super::parts::single_or;
-use crate::geometry::{MAX_LONGITUDE, MAX_VERTICES, too_many_vertices};
+use crate::geometry::{MAX_VERTICES, short_way_line, too_many_vertices};
 use crate::shape::Shape;
-use crate::{Key, Result, axis, interrupt, memory};
+use crate::{Key, Result};
 
 /// A line whose every edge goes the short way round, so its longitudes may run past ±180.
 ///
@@ -26,35 +23,14 @@ impl LineBuilder {
         if self.0.len() == MAX_VERTICES {
             return Err(too_many_vertices());
         }
-        memory::push(&mut self.0, key);
+        self.0.push(key);
         Ok(())
     }
 
     /// A lone key is written twice, as GeoJSON asks. A trip that goes round the globe so often that
     /// it would pass the limit on longitudes continues in a further line.
     pub fn finish(&self) -> Result<Shape> {
-        let (mut lines, mut line) = (Vec::new(), Vec::<Coord>::new());
-        for key in interrupt::checked(&self.0) {
-            let mut vertex = key.position();
-            if let Some(&last) = line.last() {
-                if beside(vertex, last).x.abs() > MAX_LONGITUDE {
-                    let restart = vec![Coord { x: axis::wrap(last.x), ..last }];
-                    memory::push(&mut lines, LineString(std::mem::replace(&mut line, restart)));
-                }
-                vertex = beside(vertex, line[line.len() - 1]);
-            }
-            memory::push(&mut line, vertex);
-        }
-        if let [only] = line[..] {
-            line.push(only);
-        }
-        memory::push(&mut lines, LineString(line));
-        Shape::new(single_or(lines, MultiLineString))
+        let again = self.0.first().filter(|_| self.0.len() == 1);
+        Shape::new(short_way_line(self.0.iter().chain(again).map(|key| key.position()))?)
     }
-}
-
-/// The same place, written within half a turn of `other`.
-fn beside(vertex: Coord, other: Coord) -> Coord {
-    let turns = ((other.x - vertex.x) / 360.0).round_ties_even();
-    Coord { x: axis::turn(vertex.x, 360.0 * turns), ..vertex }
 }

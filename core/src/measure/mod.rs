@@ -1,14 +1,16 @@
 //! Measures of shapes, and shapes that are built from others.
 //!
-//! Lengths and areas join vertices by geodesics, as PostGIS's `geography` does. Everything else
-//! takes edges to be straight in longitude and latitude, as the predicates do.
+//! Every measure takes edges to be straight in longitude and latitude, as the predicates do.
+//! [`along_geodesics`] turns a shape whose edges are meant as geodesics into such a shape.
 //!
 //! `geo` has algorithms for validity, simplifying and clipping, but they can't be cancelled, and
 //! some are quadratic or recurse without a bound. So those here use only its exact predicates.
 
+mod arcs;
 mod centroid;
 mod clip;
 mod geodesic;
+mod globe;
 mod half_plane;
 mod line;
 mod nesting;
@@ -16,6 +18,7 @@ mod parts;
 mod simplify;
 mod validity;
 
+pub use arcs::{along_geodesics, along_great_circles};
 pub use centroid::centroid;
 pub use clip::clip;
 pub use geodesic::{area, azimuth, length, project};

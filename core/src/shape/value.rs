@@ -31,7 +31,7 @@ impl Shape {
 
     /// Reads an encoded polyline whose coordinates have `precision` decimal places.
     pub fn from_polyline(text: &str, precision: i32) -> Result<Self> {
-        geometry::from_polyline(text, precision).map(|line| Self(line.into()))
+        geometry::from_polyline(text, precision).map(Self)
     }
 
     /// Refuses any shape but a single point.

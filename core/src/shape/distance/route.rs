@@ -4,9 +4,10 @@ use geo_types::Geometry;
 
 use super::hierarchy::{Edges, Hierarchy, Node, Visitor};
 use super::search::{Nearest, Search};
-use crate::geodesy::{DistanceBounds, Origin, distance_between};
+use crate::geodesy::{DistanceBounds, Origin};
 use crate::shape::edge::Edge;
 use crate::shape::flatten::snap;
+use crate::shape::integral::edge_length;
 use crate::shape::value::Shape;
 use crate::{Error, ErrorKind, Key, Result, interrupt, memory};
 
@@ -37,7 +38,7 @@ impl Route {
         add_lines(shape.geometry(), &mut edges)?;
         edges.shrink_to_fit();
         let ends = interrupt::checked(&edges).scan(0.0, |total, edge| {
-            *total += distance_between(edge.a, edge.b);
+            *total += edge_length(edge.a, edge.b);
             Some(*total)
         });
         let mut travelled = memory::with_capacity(edges.len() + 1);
@@ -52,8 +53,8 @@ impl Route {
             + self.hierarchy.bytes()
     }
 
-    /// Metres from the start, with vertices joined by geodesics. Where the route passes the same
-    /// place twice, the first pass counts. `None` if it is empty.
+    /// Metres from the start. Where the route passes the same place twice, the first pass counts.
+    /// `None` if it is empty.
     pub fn locate(&self, key: Key) -> Option<f64> {
         self.edges.first()?;
         let origin = Origin::new(key);
@@ -63,13 +64,14 @@ impl Route {
         let mut first_pass = FirstPass { origin: &origin, limit: best.meters + TIE, best };
         edges.walk(&mut first_pass);
 
-        let Nearest { edge: number, position, .. } = first_pass.best;
+        let Nearest { edge: number, mut position, .. } = first_pass.best;
         let (edge, start, end) =
             (self.edges[number], self.travelled[number], self.travelled[number + 1]);
-        // An edge is not quite a geodesic, so its two parts share its length in proportion.
-        let (behind, ahead) =
-            (distance_between(edge.a, position), distance_between(position, edge.b));
-        Some(if ahead > 0.0 { start + (end - start) * (behind / (behind + ahead)) } else { end })
+        if edge.a.y == edge.b.y && (position.x - edge.a.x).abs() >= 360.0 {
+            // An edge along a parallel may lap the globe.
+            position.x = edge.a.x + (position.x - edge.a.x) % 360.0;
+        }
+        Some((start + edge_length(edge.a, position)).min(end))
     }
 }
 
