@@ -34,7 +34,7 @@ uninstall: python ## Remove it from PG_CONFIG's PostgreSQL
 package: python ## Build a .deb and a tarball in dist/, for PG_CONFIG's PostgreSQL
 	@$(HARNESS) package
 
-test: lint test-core test-postgres ## Run the linters and every test; takes VERSIONS="14 18"
+test: lint test-core test-postgres ## Run the linters and every test; takes VERSIONS="14 15-assert 18"
 
 test-all: ## The same, on every supported PostgreSQL
 	$(MAKE) test VERSIONS="14 15 16 17 18"

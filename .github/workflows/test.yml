@@ -11,11 +11,12 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 120
     strategy:
       fail-fast: false
       matrix:
-        postgres: [14, 15, 16, 17, 18]
+        # 16 is the version whose source Ubuntu packages.
+        postgres: [14, 15, 16-assert, 17, 18]
     steps:
       - uses: actions/checkout@v4
       - run: rustup default 1.95.0 && rustup component add clippy rustfmt
@@ -25,7 +26,7 @@ jobs:
       - run: make test VERSIONS=${{ matrix.postgres }}
         shell: bash -el {0}
 
-  # Packaged servers leave out PostgreSQL's own checks of locks, pins, memory and plan nodes.
+  # The oldest and the newest version with assertions too, which Ubuntu has no source package for.
   assertions:
     runs-on: ubuntu-24.04
     timeout-minutes: 120

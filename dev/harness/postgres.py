@@ -11,6 +11,8 @@ from harness import ROOT, HarnessError, files, system
 
 VERSIONS = range(14, 19)
 DEBIAN_ROOT = Path("/usr/lib/postgresql")
+# The extensions that the tests compare with, and the end of the name of each one's Debian package.
+PEERS = {"postgis": "postgis-3", "q3c": "q3c"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,12 @@ def stage(pg_config: Path | None = None, *, purpose: str = "release") -> Install
         if not copy.directory(name).resolve().is_relative_to(root.resolve()):
             raise HarnessError(f"the installation of {source.pg_config} is not relocatable")
     return copy
+
+
+def ensure_peers(version: int) -> None:
+    """Install Debian's server of that version, with the extensions that the tests compare with."""
+    _ensure_debian_server(version)
+    system.ensure_packages(*(f"postgresql-{version}-{package}" for package in PEERS.values()))
 
 
 def _system_pg_config() -> Path:

@@ -4,8 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import HarnessError, files, postgres, system
+from harness import HarnessError, assertions, files, postgres, system
 from harness.postgres import Installation
+
+ASSERT = "-assert"
+PACKAGING_TESTS = "dev/tests/test_install.py"
 
 
 def find(version: int) -> Installation:
@@ -25,7 +28,8 @@ def pg_config(version: int) -> Path:
 
     package = f"postgresql-{version}"
     if system.has_apt():
-        system.update_package_lists()
+        with files.locked(files.scratch_dir() / "apt.lock"):
+            system.update_package_lists()
         if system.output("apt-cache", "madison", package):
             system.ensure_packages(package)
             return debian / "bin/pg_config"
@@ -44,10 +48,25 @@ def pg_config(version: int) -> Path:
 
 
 def run_tests() -> None:
-    """The tests that need a server, on each of $VERSIONS, or else on the default one."""
+    """The tests that need a server, on each of $VERSIONS, or else on the default one.
+
+    `15-assert` is PostgreSQL 15 with assertions. It stands in for the packaged 15, which then
+    runs only the tests of packaging, since a package for it has another name and dependencies.
+    """
     wanted = os.environ.get("VERSIONS", "").split()
-    if unknown := set(wanted) - set(map(str, postgres.VERSIONS)):
+    supported = {f"{version}{kind}" for version in postgres.VERSIONS for kind in ("", ASSERT)}
+    if unknown := set(wanted) - supported:
         raise HarnessError(f"VERSIONS has {', '.join(sorted(unknown))}, which is not supported")
-    for chosen in [pg_config(int(version)) for version in wanted] or [postgres.find().pg_config]:
-        system.say(f"Testing on {system.output(chosen, '--version')}")
-        system.run("make", "test-pgrx", "test-sql", f"PG_CONFIG={chosen}")
+    everything = ("test-pgrx", "test-sql")
+    runs: list[tuple[Path, tuple[str, ...]]] = []
+    for name in wanted:
+        version = name.removesuffix(ASSERT)
+        if name == version:
+            runs.append((pg_config(int(version)), everything))
+            continue
+        runs.append((assertions.pg_config(int(version)), everything))
+        if version not in wanted:
+            runs.append((pg_config(int(version)), ("test-sql", f"PYTEST_ARGS={PACKAGING_TESTS}")))
+    for chosen, targets in runs or [(postgres.find().pg_config, everything)]:
+        system.say(f"Testing on {system.output(chosen, '--version')}, of {chosen}")
+        system.run("make", *targets, f"PG_CONFIG={chosen}")

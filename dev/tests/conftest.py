@@ -8,14 +8,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness import build, client, postgres, system, valgrind
+from harness import build, client, postgres, valgrind
 from harness.client import Connection
 from harness.server import Server
 from tests.support import Connect
 
 # Autovacuum would change plans and heap fetch counts in the middle of a test.
 SETTINGS = {"fsync": "off", "autovacuum": "off", "statement_timeout": "2min"}
-PEERS = ("postgis-3", "q3c")
 CRASH = re.compile(r"(?m)^.*(?:terminated by signal|PANIC:|TRAP:|terminating any other active).*")
 _database_numbers = itertools.count()
 
@@ -25,7 +24,7 @@ def server() -> Iterator[Server]:
     source = postgres.find()
     # Before staging, which links only the extensions that are there already.
     if source.bindir.is_relative_to(postgres.DEBIAN_ROOT):
-        system.ensure_packages(*(f"postgresql-{source.version}-{peer}" for peer in PEERS))
+        postgres.ensure_peers(source.version)
     installation = postgres.stage()
     build.install_extension(installation)
     start = valgrind.server if os.environ.get("GEOPREFIX_VALGRIND") == "1" else Server

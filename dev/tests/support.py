@@ -12,6 +12,7 @@ from typing import Any
 import psycopg
 import pytest
 
+from harness import assertions
 from harness.client import Connection
 
 Point = tuple[float, float]
@@ -20,8 +21,13 @@ Node = dict[str, Any]
 Connect = Callable[[], Connection]
 
 CLUSTERS = ((13.405, 52.52), (-122.42, 37.77), (151.21, -33.87), (179.999, -16.5), (0.0, 0.0))
-# Whether the server is Debian's or Ubuntu's own build. version() would also name the compiler's.
-IS_PACKAGED = "SELECT current_setting('server_version') ~ 'Debian|Ubuntu'"
+# Whether the server is Debian's or Ubuntu's own build, or the harness's build of their source with
+# assertions. Such a server skips no comparison. version() would also name the compiler's origin.
+IS_PACKAGED = f"""
+    SELECT current_setting('server_version') ~ 'Debian|Ubuntu'
+           OR strpos(setting, '--prefix={assertions.root()}/') > 0
+    FROM pg_config WHERE name = 'CONFIGURE'
+"""
 # The penalty on a disabled plan would otherwise set off JIT compilation.
 FORCED = {"enable_seqscan": "off", "jit": "off"}
 UNINDEXED = {
@@ -175,7 +181,7 @@ def crowd(conn: Connection, count: int = 30_000) -> None:
 
 
 def need(conn: Connection, extension: str) -> None:
-    """Create a peer's extension. Only Debian's PostgreSQL is expected to have it."""
+    """Create a peer's extension. A server that `IS_PACKAGED` must have it."""
     if not rows(conn, "SELECT FROM pg_available_extensions WHERE name = %s", [extension]):
         assert not value(conn, IS_PACKAGED), f"{extension} is missing"
         pytest.skip(f"{extension} is not installed for this PostgreSQL")
