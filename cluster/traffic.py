@@ -64,7 +64,7 @@ def traffic(cluster: Cluster, clients: int = 3) -> Iterator[Tally]:
             here, there, elsewhere = rng.sample(venues, 3)
             both(tally.writes, "SELECT check_in(%s, %s, %s) > 0", person, here, str(turn))
             if turn % 2:
-                both(tally.writes, "SELECT move_check_in(%s, %s, %s)", person, here, there)
+                both(tally.writes, "CALL relocate_check_in(%s, %s, %s)", person, here, there)
             both(tally.writes, "SELECT check_out(%s, %s)", person, elsewhere)
             both(tally.reads, SEARCH, here)
 

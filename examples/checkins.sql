@@ -24,10 +24,26 @@ CREATE FUNCTION check_out(person text, place zkey) RETURNS boolean LANGUAGE sql 
 $$;
 
 -- Corrects a check-in's place. Returns false if there is none, or one at the destination already.
+-- Like store_move, it refuses to go from one server to another.
 CREATE FUNCTION move_check_in(person text, place zkey, destination zkey) RETURNS boolean LANGUAGE sql AS $$
     SELECT count(store_move(place, 'guest/' || person, destination, version)) > 0
     FROM store_get(place, 'guest/' || person)
     WHERE NOT EXISTS (SELECT FROM store_get(destination, 'guest/' || person))
+$$;
+
+-- The same between any two servers. Call it outside a transaction block, and again if it is interrupted.
+CREATE PROCEDURE relocate_check_in(person text, place zkey, destination zkey, INOUT moved boolean DEFAULT NULL)
+LANGUAGE plpgsql AS $$
+DECLARE
+    guest text := 'guest/' || person;
+    expected bigint := (SELECT version FROM store_get(place, guest));
+BEGIN
+    moved := expected IS NOT NULL
+             AND NOT EXISTS (SELECT FROM store_get(destination, guest) WHERE version <> expected);
+    IF moved THEN
+        CALL store_relocate(place, guest, destination, expected);
+    END IF;
+END
 $$;
 
 CREATE FUNCTION who_is_near(center zkey, radius float8) RETURNS TABLE (person text, note text, meters float8)

@@ -71,11 +71,78 @@ BEGIN
 END
 $$;
 
--- An UPDATE can't take a row out of a foreign partition. Refuses a destination that is taken.
--- Between two shards this is two commits: a failure between them loses or doubles the item.
+-- The foreign server that holds an item. NULL if the item is on this server, or is missing.
+CREATE FUNCTION store_server(place zkey, name text) RETURNS oid
+STABLE LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    holder oid;
+BEGIN
+    SELECT tableoid INTO holder FROM items WHERE at = place AND context = name;
+    RETURN (SELECT ftserver FROM pg_foreign_table WHERE ftrelid = holder);
+END
+$$;
+
+-- Moves an item within one server, and returns its new version. Refuses a destination that is taken.
+-- Two servers commit one after the other, and a crash in between could keep only the delete.
 CREATE FUNCTION store_move(place zkey, name text, destination zkey, expected bigint)
-RETURNS bigint LANGUAGE sql AS $$
-    SELECT store_put(destination, name, store_delete(place, name, expected))
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    origin oid := store_server(place, name);
+    -- An UPDATE can't take a row out of a foreign partition.
+    moved bigint := store_put(destination, name, store_delete(place, name, expected));
+BEGIN
+    IF store_server(destination, name) IS DISTINCT FROM origin THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot move item "%s" from %s to %s in one transaction', name, place, destination),
+            DETAIL = 'The two places are on different servers, so a crash could lose the item.',
+            HINT = 'Use CALL store_relocate(place, name, destination, expected), outside a transaction block.';
+    END IF;
+    RETURN moved;
+END
+$$;
+
+-- Moves an item between any two servers: it copies, commits, and only then deletes. If it is
+-- interrupted the item may be in both places, so call it again with the same arguments.
+-- The item keeps its version, which is how a second call tells the copy from another item.
+CREATE PROCEDURE store_relocate(place zkey, name text, destination zkey, expected bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    is_resumed boolean;
+    content bytea;
+BEGIN
+    -- A procedure that commits can't have a SET clause.
+    SET LOCAL plan_cache_mode = force_custom_plan;
+    is_resumed := EXISTS (SELECT FROM store_get(destination, name) WHERE version = expected);
+    IF NOT is_resumed THEN
+        SELECT value INTO content FROM store_get(place, name) WHERE version = expected;
+        IF NOT FOUND THEN
+            PERFORM store_refuse(place, name);
+        END IF;
+        INSERT INTO items VALUES (destination, name, content, expected, now()) ON CONFLICT DO NOTHING;
+        IF NOT FOUND THEN
+            PERFORM store_refuse(destination, name);
+        END IF;
+    ELSIF place = destination THEN
+        RETURN;
+    END IF;
+    COMMIT;
+
+    SET LOCAL plan_cache_mode = force_custom_plan;
+    -- Lock the copy, or a move the other way could delete it while this one deletes the original.
+    UPDATE items SET version = expected WHERE at = destination AND context = name AND version = expected
+    RETURNING value INTO content;
+    IF NOT FOUND THEN
+        PERFORM store_refuse(destination, name);
+    END IF;
+    DELETE FROM items WHERE at = place AND context = name AND version = expected AND value = content;
+    IF NOT FOUND AND (NOT is_resumed OR EXISTS (SELECT FROM store_get(place, name))) THEN
+        -- The copy may be the only one by now, so it is not ours to take back.
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('item "%s" at %s was changed after it was copied to %s', name, place, destination),
+            HINT = 'Nothing was deleted. Read both places, and delete the item that you do not want.';
+    END IF;
+    COMMIT;
+END
 $$;
 
 -- The items within a radius whose context starts with `prefix`, nearest first.

@@ -15,6 +15,7 @@ BERLIN, POTSDAM, TOKYO = "(13.405,52.52)", "(13.06,52.4)", "(139.69,35.69)"
 PUT = "SELECT store_put(%s, %s, %s, %s)"
 DELETE = "SELECT store_delete(%s, %s, %s)"
 MOVE = "SELECT store_move(%s, %s, %s, %s)"
+RELOCATE = "CALL store_relocate(%s, %s, %s, %s)"
 
 
 @pytest.fixture(params=["one server", "shards"])
@@ -55,13 +56,19 @@ def test_a_write_needs_the_current_version(store: Connection) -> None:
 
 
 @pytest.mark.parametrize("destination", [POTSDAM, TOKYO])
-def test_move(store: Connection, destination: str) -> None:
+def test_move(cluster: Cluster, store: Connection, destination: str) -> None:
     version = put(store, BERLIN, "a", b"1")
     blocker = put(store, destination, "a", b"2")
     assert refused(store, MOVE, BERLIN, "a", destination, version)
     assert get(store, BERLIN, "a") == [(b"1", version)]
     store.execute(DELETE, (destination, "a", blocker))
-    moved = value(store, MOVE, (BERLIN, "a", destination, version))
+    if store is cluster.db and destination == TOKYO:
+        assert error(store, MOVE, (BERLIN, "a", destination, version)).sqlstate == "0A000"
+        assert get(store, BERLIN, "a") == [(b"1", version)]
+        store.execute(RELOCATE, (BERLIN, "a", destination, version))
+        moved = version
+    else:
+        moved = value(store, MOVE, (BERLIN, "a", destination, version))
     assert get(store, destination, "a") == [(b"1", moved)]
     assert value(store, "SELECT count(*) FROM items") == 1
 
