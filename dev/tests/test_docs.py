@@ -14,7 +14,7 @@ from tests.support import need, rows
 
 PAGES = {
     page.name: page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
     if manual.examples(page.read_text())
 }
 DEMO = f"\\cd '{DEV}/demo'\n\\i load.sql"
