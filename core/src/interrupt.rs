@@ -1,4 +1,4 @@
-//! Lets the host cancel a long loop or sort.
+//! Lets the host stop a long loop or sort, when the user cancels it or memory runs out.
 //!
 //! A loop whose steps can be slow calls [`check`] at each one. A loop over many quick steps goes
 //! through [`checked`], and a sort through [`sort_by`].
@@ -17,7 +17,16 @@ use std::sync::OnceLock;
 /// Quick steps between two checks. A loop with fewer never calls the host.
 pub const STEPS_PER_CHECK: usize = 256;
 
+/// The host is not asked about a smaller vector.
+const LARGE_BYTES: usize = 1 << 20;
+
 static CHECK: OnceLock<fn()> = OnceLock::new();
+static CHECK_ROOM: OnceLock<fn(usize)> = OnceLock::new();
+
+/// Registers a function that unwinds if so many more bytes can't be had.
+pub fn set_room_check(check: fn(usize)) {
+    CHECK_ROOM.get_or_init(|| check);
+}
 
 /// Registers a function that long loops call often. It cancels them by unwinding.
 pub fn set_check(check: fn()) {
@@ -60,4 +69,17 @@ pub fn sort_by<T>(items: &mut [T], mut compare: impl FnMut(&T, &T) -> Ordering) 
         steps.count();
         compare(a, b)
     });
+}
+
+/// An empty vector with room for `capacity` items, for a size that the input states. The host
+/// refuses a size that it can't afford before any of it is allocated, by unwinding.
+///
+/// A vector that just grows needs nothing special: the host counts all memory, and stops the work at
+/// a [`check`].
+pub fn vec_with_room<T>(capacity: usize) -> Vec<T> {
+    let bytes = capacity.saturating_mul(size_of::<T>());
+    if let Some(check_room) = CHECK_ROOM.get().filter(|_| bytes >= LARGE_BYTES) {
+        check_room(bytes);
+    }
+    Vec::with_capacity(capacity)
 }

@@ -12,12 +12,16 @@ from tests.support import Point, load, points, rows
 EXTENT = "box '(-170,-80),(170,80)'"
 TENANTS = ("{t}.tenant = '1'::int", "{t}.tenant IN (2, 0, NULL, 2)", "{t}.tenant IS NULL")
 KINDS = ("{t}.kind = 'cafe'::text", "{t}.kind = ANY ('{{shop,park}}'::text[])", "{t}.kind IS NULL")
-FILTERS = (*TENANTS, *KINDS, "{t}.seen > '20'::int", "{t}.id % 3 > 0", "{t}.kind LIKE '%p%'")
+NULL_KEYS = (
+    "{t}.at IS NOT NULL",
+    "({t}.at IS NOT NULL AND {t}.seen > 9 OR {t}.at IS NULL AND {t}.seen < 30)",
+)
+OTHERS = ("{t}.seen > '20'::int", "{t}.id % 3 > 0", "{t}.kind LIKE '%p%'")
+FILTERS = (*TENANTS, *KINDS, *NULL_KEYS, *OTHERS)
 # How often a corridor is spelled with a distance. It is the same region, but a full scan then
 # measures every key against the shape, which takes as long as ten other queries.
 MEASURED = 0.08
 LITERAL = re.compile(r"('[^']*')::(\w+(?:\[\])?)")
-KEY_COMPARISON = re.compile(r"t\.at [<>]=? ")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Table:
 
 
 PLANAR = Table("planar", f"(zkey_planar(p, {EXTENT}))", f"zkey_planar({{t}}.p, {EXTENT})")
+RANGED = Table("ranged", "(at)", partitioning="RANGE (at)")
 TABLES = (
     Table("plain", "(at)"),
     Table("descending", "(at DESC NULLS LAST)"),
@@ -41,7 +46,7 @@ TABLES = (
     Table("wide", "(kind DESC, at DESC, id)", needs=KINDS),
     Table("partial", "(at) WHERE kind = 'cafe'", needs=("{t}.kind = 'cafe'",)),
     Table("expression", "(zkey(lon, lat))", "zkey({t}.lon, {t}.lat)"),
-    Table("ranged", "(at)", partitioning="RANGE (at)"),
+    RANGED,
     Table("hashed", "(at)", partitioning="HASH (tenant)"),
     PLANAR,
 )
@@ -78,6 +83,8 @@ def create(conn: Connection, seed: int) -> list[Point]:
                     WHEN 2 THEN 'POINT EMPTY' ELSE shape END AS shape
         FROM source LEFT JOIN zones ON zones.id = source.id % 120;
         CREATE INDEX areas_shape ON areas USING gist (shape) WITH (fillfactor = 10);
+        CREATE TABLE covered AS SELECT * FROM areas WHERE pg_column_size(shape) < 500;
+        CREATE INDEX areas_covered ON covered USING gist (shape) INCLUDE (id, shape);
         CREATE INDEX areas_reach ON areas USING gist (zcircle(at, r)) WITH (fillfactor = 10);
         """
     )
@@ -99,7 +106,7 @@ def create(conn: Connection, seed: int) -> list[Point]:
                 CREATE INDEX ON {table.name} {columns} WITH (fillfactor = 10) {where} {predicate}"""
         )
         conn.execute(f"VACUUM ANALYZE {table.name}")
-    conn.execute("ANALYZE q, areas")
+    conn.execute("VACUUM ANALYZE q, areas, covered")
     return places
 
 
@@ -129,16 +136,31 @@ class Generator:
         ]
 
     def parameterize(self, sql: str) -> tuple[str, str]:
-        """Turn some literals into parameters, giving a PREPARE and its EXECUTE."""
+        """Turn some literals into parameters, giving a PREPARE and its EXECUTE.
+
+        Equal ones are treated alike, since a grouping expression must be the same each time.
+        """
         numbers: dict[str, int] = {"0": 1}
+        kept: dict[str, bool] = {}
 
         def replace(literal: re.Match[str]) -> str:
-            if self.chance(0.2):
+            if kept.setdefault(literal[0], self.chance(0.2)):
                 return literal[0]
             return f"${numbers.setdefault(literal[0], len(numbers) + 1)}::{literal[2]}"
 
         body = LITERAL.sub(replace, sql)
         return f"PREPARE generated(int) AS {body}", f"EXECUTE generated({', '.join(numbers)})"
+
+    def with_subqueries(self, sql: str) -> str:
+        """Turn some literals into subqueries, wherever they are. Equal ones are treated alike."""
+        chosen: dict[str, bool] = {}
+
+        def replace(literal: re.Match[str]) -> str:
+            # `= ANY ((SELECT …))` would compare with the subquery's rows, and not its elements.
+            is_chosen = chosen.setdefault(literal[0], self.chance(0.5)) and "[" not in literal[2]
+            return f"(SELECT {literal[0]})" if is_chosen else literal[0]
+
+        return LITERAL.sub(replace, sql)
 
     def place(self) -> Point:
         lon, lat = self.rng.choice(self.places)
@@ -184,7 +206,7 @@ class Generator:
             return f"zcircle({self.center()}, {self.radius(0, 7)})"
         lon, lat = self.place()
         if kind == "zcell":
-            return f"zcell('({lon!r},{lat!r})'::zkey, {int(63 * self.rng.random() ** 2)})"
+            return f"zcell('({lon!r},{lat!r})'::zkey, '{int(63 * self.rng.random() ** 2)}'::int)"
         dx, dy = (self.rng.choice((0, 1, 1, 1)) * 10 ** self.rng.uniform(-4, 2.3) for _ in "xy")
         if kind == "zbox":
             west = lon - self.rng.choice((0, dx))
@@ -203,7 +225,8 @@ class Generator:
         outer = outer if self.chance(0.9) else None
         if table is PLANAR and self.chance(0.85):
             center = f"{outer}.p" if outer else "'({!r},{!r})'::point".format(*self.place())
-            return f"zkey_planar_dwithin(t.p, {center}, {self.radius(-4, 2.3)}, {EXTENT})"
+            extent = self.pick(*[EXTENT] * 9, "'(-170,-80),(170,80)'::box")
+            return f"zkey_planar_dwithin(t.p, {center}, {self.radius(-4, 2.3)}, {extent})"
         kind = self.pick("circle", "circle", "corridor", "zbox", "zcell", "zcircle", "zshape")
         if kind == "circle":
             center = f"{outer}.at" if outer else self.center()
@@ -316,12 +339,13 @@ class Generator:
         key = table.key.format(t="t")
         columns, grouping = [self.summary(table) for _ in range(self.rng.randint(1, 3))], ""
         if self.chance(0.55):
-            # The same text twice, which `parameterize` could make differ if it were quoted.
-            bits = str(int(63 * self.rng.random() ** 2))
+            bits = f"'{int(63 * self.rng.random() ** 2)}'::int"
             if self.chance(0.25):
                 bits = self.pick("NULL", "63", f"nullif(abs({outer}.id), 7)" if outer else "0")
-            grouping = f"GROUP BY zcell({key}, {bits})"
-            columns = [f"zcell({key}, {bits})", *columns][self.rng.choice((0, 0, 0, 1)) :]
+            cell = f"zcell({key}, {bits})"
+            grouping = f"GROUP BY {cell}"
+            shown = self.pick(cell, cell, f"zcell_center({cell})")
+            columns = [shown, *columns][self.rng.choice((0, 0, 0, 1)) :]
         if self.chance(0.25):
             grouping += " HAVING " + self.pick(
                 f"count(*) > '{self.rng.randrange(4)}'::int",
@@ -356,16 +380,24 @@ class Generator:
             f"zcircle(a.at, a.r) @> {center}",
             f"zcircle(a.at, a.r) && {box}",
         )
-        sql, nearest = f"SELECT a.id AS v FROM areas a WHERE {where}", self.chance(0.35)
+        areas = self.pick("areas", "areas", "covered")
+        sql, nearest = f"SELECT a.id AS v FROM {areas} a WHERE {where}", self.chance(0.35)
         if nearest:
-            sql = f"""SELECT a.shape <-> {center} AS v FROM areas a
+            sql = f"""SELECT a.shape <-> {center} AS v FROM {areas} a
                       WHERE {self.pick(where, "true", "true")} ORDER BY 1 {self.limit()}"""
         if joined:
             sql = f"SELECT q.id, v FROM q, LATERAL ({sql}) s WHERE q.id - {first} IN (0, 1, 2)"
         return sql, nearest and not joined
 
-    def query(self) -> tuple[str, bool]:
-        """A query, and whether the order of its rows is fixed."""
+    def run_again(self, table: Table) -> str:
+        """A search in an arm of a UNION, whose subquery takes a value from each row of `q`."""
+        first, where = self.q_id(), self.where(table, self.rng.choice((None, "q")))
+        return f"""SELECT q.id, v FROM q, LATERAL (
+                       SELECT -q.id AS v UNION ALL SELECT t.id FROM {table.name} t
+                       WHERE {where} AND t.id % 2 = (SELECT q.id % 2) {self.pick("", "OFFSET 0")}) s
+                   WHERE q.id BETWEEN {first} AND {first + 2}"""
+
+    def plain_query(self) -> tuple[str, bool]:
         if self.chance(0.08):
             return self.by_gist()
         table, form = self.rng.choice(DRAWN), self.rng.random()
@@ -377,13 +409,15 @@ class Generator:
             return self.aggregated(table), False
         if form < 0.72:
             return self.aggregated_for_each(table), False
+        if form < 0.76:
+            return self.run_again(self.rng.choice((table, RANGED))), False
         key = table.key.format(t="t")
         columns = self.pick(
             "t.id", "t.*", key, "count(*)", "t.id, t.kind", f"min({key}), max({key})"
         )
-        where = self.where(table)
-        if table.name == "ranged" and columns.startswith("min") and KEY_COMPARISON.search(where):
-            # PostgreSQL's own pruning can lose the default partition here, with any type of key.
-            # This is the remedy from "Limits of pruning" in docs/sharding.md.
-            where += " AND t.at >= '(-180,-90)'"
-        return f"SELECT {columns} FROM {table.name} t WHERE {where}", False
+        return f"SELECT {columns} FROM {table.name} t WHERE {self.where(table)}", False
+
+    def query(self) -> tuple[str, bool]:
+        """A query, and whether the order of its rows is fixed."""
+        sql, is_ordered = self.plain_query()
+        return self.with_subqueries(sql) if self.chance(0.15) else sql, is_ordered

@@ -4,7 +4,7 @@ import pytest
 
 from harness import client
 from harness.server import Server
-from tests.support import error
+from tests.support import crowd, error, value
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("EUC_JP", "東京"), ("LATIN1", "Köln")])
@@ -47,6 +47,37 @@ def test_postgresqls_own_errors_pass_unchanged(server, monkeypatch):
         endless = """SELECT count(*) FROM generate_series(1, 1000) i,
                      zshape_cover('LINESTRING(0 0,99 9)', 1000000 - i)"""
         assert fields(error(conn, endless)) == fields(error(conn, "SELECT pg_sleep(9)"))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "zkey_dwithin(t.at, q.at, lost())",
+        "t.at <-> q.at < lost()",
+        "zkey_dwithin(t.at, q.at, 9) AND t.tenant = lost()::int",
+        "zkey_dwithin(t.at, q.at, 9) AND t.tenant = ANY (ARRAY[q.tenant, lost()::int])",
+        "zkey_dwithin(t.at, q.at, lost()) OR t.id = q.id",
+    ],
+)
+def test_a_users_error_passes_unchanged_while_a_join_is_planned(db, condition):
+    crowd(db, 3000)
+    db.execute(
+        """CREATE INDEX ON t (at); CREATE INDEX ON t (tenant, at); CREATE SEQUENCE calls;
+           CREATE FUNCTION lost() RETURNS float8 STABLE LANGUAGE plpgsql AS $$ BEGIN
+               IF nextval('calls') >= current_setting('test.failing_call')::int THEN
+                   RAISE 'lost' USING ERRCODE = 'AB123', COLUMN = 'c';
+               END IF;
+               RETURN 1;
+           END $$"""
+    )
+    sql = f"EXPLAIN SELECT FROM q JOIN t ON {condition}"
+    db.execute(f"SET test.failing_call = 1000; {sql}")
+    calls = value(db, "SELECT last_value FROM calls WHERE is_called")
+    # Each call comes by another route through the planner.
+    for failing in range(1, calls + 1):
+        db.execute(f"SET test.failing_call = {failing}; ALTER SEQUENCE calls RESTART")
+        raised = error(db, sql)
+        assert (raised.sqlstate, raised.column_name) == ("AB123", "c"), failing
 
 
 def test_errors_can_be_caught_again_and_again(db):

@@ -9,7 +9,7 @@ import pytest
 from harness import client
 from harness.server import server_account
 from tests.discs import disc_geojson, disc_wkt
-from tests.support import error, rows, value
+from tests.support import backend_memory, error, plan, rows, scans, value
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="prlimit is Linux's")
 
@@ -108,3 +108,58 @@ def test_the_largest_shape_in_too_little_memory_keeps_its_connection(db, connect
     assert error(db, largest).sqlstate == "53200"
     for connection in (db, bystander):
         assert value(connection, "SELECT zshape('POINT(1 2)') && zbox(0, 0, 3, 3)")
+
+
+# With no limit of the system's, only the setting protects the server.
+LONG_EDGES = "zshape('LINESTRING(' || repeat('-540 1,540 2,', {} / 2 - 1) || '-540 1,540 2)')"
+
+
+def test_the_setting_fails_the_statement_and_nothing_else(db, connect):
+    bystander = connect()
+    db.execute("SET geoprefix.max_memory = '128MB'")
+    raised = error(db, f"SELECT {LONG_EDGES.format(1_000_000)} <-> zkey(0, 0)")
+    assert raised.sqlstate == "53200"
+    assert "geoprefix.max_memory" in raised.message_detail
+    assert backend_memory(db) < 400 * 1024
+    for connection in (db, bystander):
+        assert value(connection, f"SELECT {LONG_EDGES.format(1000)} <-> zkey(0, 0)") > 0
+
+
+def test_only_a_superuser_can_raise_the_limit(db):
+    role = f"{db.info.dbname}_user"
+    db.execute(f"SELECT zkey(0, 0); CREATE ROLE {role}; SET ROLE {role}")
+    assert error(db, "SET geoprefix.max_memory = '8GB'").sqlstate == "42501"
+
+
+def test_tiles_of_many_groups_spill(db):
+    db.execute("SET enable_sort = off; SET jit = off; SELECT zkey(0, 0)")
+    db.execute(
+        "CREATE TABLE t AS SELECT i, i / 300 AS g FROM generate_series(1, 60000) i; ANALYZE t"
+    )
+    sql = """SELECT g, ztile_mvt('a', 0, 0, 0, zkey(i % 99, 0), jsonb_build_object('n', lpad(i::text, 500)))
+             FROM t GROUP BY g"""
+    before = backend_memory(db)
+    [grouping] = [node for node in plan(db, sql) if node["Node Type"] == "Aggregate"]
+    assert grouping["HashAgg Batches"] > 1
+    assert backend_memory(db) - before < 25 * 1024
+    spilled = sorted(rows(db, sql))
+    db.execute("SET enable_sort = on; SET enable_hashagg = off; DISCARD PLANS")
+    assert [len(tile) for _, tile in spilled] == [len(tile) for _, tile in sorted(rows(db, sql))]
+
+
+@pytest.mark.parametrize(
+    ("owner", "rescans"), [("true", 2500), ("owner = ROW(1, 'x')::pair", 20_000)]
+)
+def test_rescans_on_a_composite_column_take_no_more_memory(db, owner, rescans):
+    db.execute(
+        """CREATE TYPE pair AS (a int, b text);
+           CREATE TABLE t AS SELECT ROW(i % 5, 'x')::pair AS owner, zkey(i / 1000.0, 0) AS at
+           FROM generate_series(1, 5000) i;
+           CREATE INDEX ON t (owner, at); ANALYZE t; SET enable_seqscan = off; SET jit = off"""
+    )
+    sql = f"""SELECT count(*) FROM (SELECT generate_series(1, {{}}) i) numbers
+              WHERE EXISTS (SELECT FROM t WHERE {owner} AND zkey_dwithin(at, zkey(i % 5, 0.1), 9) OFFSET 0)"""
+    assert scans(db, sql.format(100))
+    before = backend_memory(db)
+    assert value(db, sql.format(rescans)) == 0
+    assert backend_memory(db) - before < 3 * 1024

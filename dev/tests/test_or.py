@@ -70,3 +70,17 @@ def test_an_arm_with_no_index_or_under_not_keeps_its_rows(city):
         with settings(city, {"enable_seqscan": "off"}):
             assert sorted(rows(city, sql)) == expected
         assert len(expected) > 5000
+
+
+@pytest.mark.parametrize("other", ["", " AND tenant < 9"])
+def test_thousands_of_regions_make_a_bounded_number_of_ranges(city, other):
+    arms = (f"zkey_dwithin(at, zkey({13 + i / 2500}, 52.9), 5){other}" for i in range(2000))
+    sql = f"SELECT id FROM t WHERE id < 300 AND (id = 1 OR {' OR '.join(arms)})"
+    with settings(city, UNINDEXED):
+        expected = sorted(rows(city, sql))
+    assert sorted(rows(city, sql)) == expected != []
+    with settings(city, {"enable_seqscan": "off", "enable_indexscan": "on"}):
+        lines = rows(city, f"EXPLAIN {sql.replace('id < 300 AND', '')}")
+    searches = sum("Bitmap Index Scan on t_at" in line for (line,) in lines)
+    assert searches <= 1024
+    assert searches > 0 or other

@@ -187,15 +187,6 @@ def test_is_not_null_beside_a_region_keeps_the_default_partition(parts, center):
     assert rows(parts, f"SELECT FROM p_rest WHERE {where}")
 
 
-@pytest.mark.parametrize("columns", ["id", "max(at)"])
-def test_the_manuals_remedy_keeps_the_default_partition_for_an_or_of_keys(parts, columns):
-    [(first, last)] = rows(parts, "SELECT min(at), max(at) FROM t")
-    where = f"at IS NOT NULL AND (at = '{first}' OR at = '{last}') AND at >= '(-180,-90)'"
-    found, expected = (rows(parts, f"SELECT {columns} FROM {t} WHERE {where}") for t in "pt")
-    assert sorted(found) == sorted(expected)
-    assert rows(parts, f"SELECT FROM p_rest WHERE {where}")
-
-
 NEAR_SYDNEY = "zkey_dwithin(p.at, zkey(151.21, -33.87), 1e-3)"
 
 

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use geoprefix_core::{Error, ErrorKind};
 use pgrx::pg_sys::Datum;
 
-use crate::pg::datum::Stored;
+use crate::pg::datum::{Owned, Stored};
 use crate::pg::error::raise;
 
 /// The strategies of conditions, as opposed to orderings.
@@ -41,8 +41,10 @@ fn refuse(number: u16) -> ! {
     raise(Error::new(ErrorKind::InvalidArgument, message, hint))
 }
 
-impl Stored for Strategy {
+// SAFETY: its datum is of the type `smallint`, and it refers to nothing.
+unsafe impl Stored for Strategy {
     const SQL_NAME: &'static str = "smallint";
+    type Memory = Owned;
 
     #[inline]
     unsafe fn from_datum(datum: Datum) -> Self {

@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Datum, VacAttrStats};
 
-use super::datum::Stored;
+use super::datum::{Borrowed, Owned, Stored};
 use super::error::{guard, intact};
 use super::memory;
 
@@ -15,7 +15,7 @@ pub struct Slot {
 pub trait Summary {
     /// The slot's kind, from the range that PostgreSQL leaves to extensions.
     const KIND: i16;
-    type Sampled: Stored + 'static;
+    type Sampled: Stored<Memory = Owned>;
 
     /// `sample` has the sampled values that are not NULL, in a scattered order, so its start is a
     /// fair sample too. `None` stores nothing.
@@ -25,8 +25,10 @@ pub trait Summary {
 /// The argument of a type's `ANALYZE` function.
 pub struct Column<'call>(&'call mut VacAttrStats);
 
-impl Stored for Column<'_> {
+// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for Column<'a> {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: `ANALYZE` passes a `VacAttrStats`.

@@ -77,6 +77,27 @@ pub fn type_name(type_oid: Oid) -> Option<&'static str> {
     }
 }
 
+pub fn is_our_type(type_oid: Oid) -> bool {
+    !is_built_in(type_oid) && type_name(type_oid).is_some()
+}
+
+/// The type that the first column of a table's partition key is compared as.
+pub fn first_partition_type(table: Oid) -> Option<Oid> {
+    /// The number of `partclass` in `pg_partitioned_table`, which pgrx has no bindings for.
+    const CLASSES: i16 = 6;
+    let (cache, mut is_null) = (pg_sys::SysCacheIdentifier::PARTRELID as i32, false);
+    // SAFETY: the cache's one key is the table. The column is a vector of at least one class, and
+    // is read before the row is released.
+    unsafe {
+        let row = pg_sys::SearchSysCache1(cache, table.into());
+        row.as_ref()?;
+        let classes = pg_sys::SysCacheGetAttr(cache, row, CLASSES, &mut is_null);
+        let first = *(*classes.cast_mut_ptr::<pg_sys::oidvector>()).values.as_ptr();
+        pg_sys::ReleaseSysCache(row);
+        Some(pg_sys::get_opclass_input_type(first))
+    }
+}
+
 pub fn input_function(type_oid: Oid) -> Oid {
     let (mut input, mut parameter) = (Oid::INVALID, Oid::INVALID);
     // SAFETY: both pointers are to locals; an unknown type raises an error.

@@ -3,6 +3,8 @@
 //! A type says how it is stored by implementing [`Stored`]. A `#[pg_extern]` function then takes or
 //! returns it as [`Sql<T>`]. Its declaration under `sql/` must give the same types.
 
+use std::marker::PhantomData;
+
 use geoprefix_core::{Error, ErrorKind};
 use pgrx::callconv::{Arg, ArgAbi, BoxRet, FcInfo};
 use pgrx::nullable::Nullable;
@@ -16,8 +18,13 @@ use super::error::raise;
 use super::memory;
 
 /// A value with a stored form.
-pub trait Stored: Sized {
+///
+/// # Safety
+/// `into_datum` gives a valid datum of the SQL type that is named, in the current memory context.
+/// `Memory` is [`Borrowed`] for as long as the value refers to its datum or to PostgreSQL's memory.
+pub unsafe trait Stored: Sized {
     const SQL_NAME: &'static str;
+    type Memory;
 
     /// # Safety
     /// `datum` is a value of this SQL type, and not NULL. It outlasts any borrow that `Self` has.
@@ -28,6 +35,16 @@ pub trait Stored: Sized {
         unreachable!("no function returns this form of {}", Self::SQL_NAME)
     }
 }
+
+/// The [`Stored::Memory`] of a value that is a copy of its datum.
+pub struct Owned;
+/// The [`Stored::Memory`] of a value that refers to its datum for `'a`.
+pub struct Borrowed<'a>(PhantomData<&'a ()>);
+
+/// A datum that lasts for `'a` can be read as a value with this [`Stored::Memory`].
+pub trait Within<'a> {}
+impl Within<'_> for Owned {}
+impl<'a> Within<'a> for Borrowed<'a> {}
 
 /// Makes a [`Stored`] value an argument or a result of a `#[pg_extern]` function.
 pub struct Sql<T>(pub T);
@@ -40,8 +57,10 @@ impl<T> std::ops::Deref for Sql<T> {
     }
 }
 
-impl Stored for f64 {
+// SAFETY: its datum is of the type `float8`, and it refers to nothing.
+unsafe impl Stored for f64 {
     const SQL_NAME: &'static str = "float8";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         Self::from_bits(datum.value() as u64)
@@ -52,16 +71,20 @@ impl Stored for f64 {
     }
 }
 
-impl Stored for i32 {
+// SAFETY: its datum is of the type `int4`, and it refers to nothing.
+unsafe impl Stored for i32 {
     const SQL_NAME: &'static str = "int4";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         datum.value() as Self
     }
 }
 
-impl Stored for i64 {
+// SAFETY: its datum is of the type `int8`, and it refers to nothing.
+unsafe impl Stored for i64 {
     const SQL_NAME: &'static str = "int8";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         datum.value() as Self
@@ -72,8 +95,10 @@ impl Stored for i64 {
     }
 }
 
-impl Stored for pg_sys::Point {
+// SAFETY: its datum is of the type `point`, and it refers to nothing.
+unsafe impl Stored for pg_sys::Point {
     const SQL_NAME: &'static str = "point";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `point` is passed as a pointer to this struct.
@@ -92,8 +117,10 @@ pub fn point_distance(a: pg_sys::Point, b: pg_sys::Point) -> f64 {
     unsafe { pgrx::direct_function_call(pg_sys::point_distance, &ends) }.expect("it is not NULL")
 }
 
-impl Stored for pg_sys::BOX {
+// SAFETY: its datum is of the type `box`, and it refers to nothing.
+unsafe impl Stored for pg_sys::BOX {
     const SQL_NAME: &'static str = "box";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `box` is passed as a pointer to this struct.
@@ -106,8 +133,10 @@ impl Stored for pg_sys::BOX {
 }
 
 /// An argument whose type another argument tells, or the pointer in an `internal`.
-impl Stored for Datum {
+// SAFETY: its datum is of the type `internal`, and it refers to nothing.
+unsafe impl Stored for Datum {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         datum
@@ -123,8 +152,10 @@ pub struct Received<'call> {
     pub bytes: &'call [u8],
 }
 
-impl Stored for Received<'_> {
+// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for Received<'a> {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a receive function gets a `StringInfo`, whose `cursor` is within its `len` bytes.
@@ -170,7 +201,7 @@ impl<T: Stored> IntoDatum for Sql<T> {
 }
 
 // SAFETY: both methods read the argument through `FromDatum`, which checks for NULL.
-unsafe impl<'fcx, T: Stored> ArgAbi<'fcx> for Sql<T> {
+unsafe impl<'fcx, T: Stored<Memory: Within<'fcx>>> ArgAbi<'fcx> for Sql<T> {
     #[inline]
     unsafe fn unbox_arg_unchecked(arg: Arg<'_, 'fcx>) -> Self {
         // SAFETY: pgrx passes the argument that has this type.

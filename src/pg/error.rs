@@ -2,10 +2,13 @@
 //!
 //! PostgreSQL raises an error with `longjmp`, which would skip Rust's destructors. pgrx therefore
 //! catches it, unwinds, and raises a copy. That copy has only a few fields, only the SQLSTATEs that
-//! pgrx knows, and only UTF-8 text. [`intact`] unwinds too, but then raises the original.
+//! pgrx knows, and only UTF-8 text. So the original is kept while the stack unwinds, and is raised
+//! in place of the copy. That holds for every call into PostgreSQL: [`intact`] keeps the error of a
+//! bare call, and [`keep_original`] that of a call through one of pgrx's bindings.
 
+use std::cell::Cell;
 use std::ffi::{CString, c_int, c_void};
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 
 use geoprefix_core::{Error, ErrorKind};
 use pgrx::PgSqlErrorCode;
@@ -16,11 +19,27 @@ use super::ffi::{
     errhint, errmsg_internal, errstart,
 };
 
-/// Keeps pgrx from adding a Rust backtrace to ordinary errors. A real panic still gets one.
+thread_local! {
+    /// The error that one of pgrx's bindings has just caught, until it starts to unwind.
+    static CAUGHT: Cell<*mut pg_sys::ErrorData> = const { Cell::new(null_mut()) };
+}
+
+/// A binding copies the error that it catches, frees that copy, and panics. The linker sends its
+/// call of `FreeErrorData` here instead (see `build.rs`), so the copy is kept.
+#[unsafe(export_name = "__wrap_FreeErrorData")]
+extern "C" fn keep_original(error: *mut pg_sys::ErrorData) {
+    CAUGHT.set(error);
+}
+
+/// Also keeps pgrx from adding a Rust backtrace to ordinary errors. A real panic still gets one.
 pub(super) fn register() {
     let describe_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if panic.payload().is::<&str>() || panic.payload().is::<String>() {
+        let caught = CAUGHT.replace(null_mut());
+        if !caught.is_null() {
+            // SAFETY: this is the panic that follows the catching of that error.
+            unsafe { raise_in_place_of_next(caught) }
+        } else if panic.payload().is::<&str>() || panic.payload().is::<String>() {
             describe_panic(panic);
         }
     }));
@@ -56,7 +75,10 @@ pub(super) unsafe fn intact<T>(call: impl FnOnce() -> T) -> T {
         (pg_sys::PG_exception_stack, pg_sys::error_context_stack) = (handler, callbacks);
         result.unwrap_or_else(|| {
             pg_sys::CurrentMemoryContext = memory;
-            unwind_and_rethrow()
+            let original = pg_sys::CopyErrorData();
+            FlushErrorState();
+            raise_in_place_of_next(original);
+            std::panic::resume_unwind(Box::new(()))
         })
     }
 }
@@ -65,9 +87,10 @@ pub(super) unsafe fn intact<T>(call: impl FnOnce() -> T) -> T {
 /// then runs its context callbacks, and the one added here swaps the original error back in.
 ///
 /// # Safety
-/// An error has just been caught, and some calling frame has a pgrx guard.
+/// `original` is a copy of the error that has just been caught, and the stack is about to unwind to
+/// a pgrx guard.
 #[cold]
-unsafe fn unwind_and_rethrow() -> ! {
+unsafe fn raise_in_place_of_next(original: *mut pg_sys::ErrorData) {
     unsafe extern "C-unwind" fn rethrow(original: *mut c_void) {
         // SAFETY: the copy is in a memory context that only the error's handler will reset.
         unsafe {
@@ -77,18 +100,15 @@ unsafe fn unwind_and_rethrow() -> ! {
     }
     // SAFETY: the caller's promise. Every handler takes the callback off the stack again.
     unsafe {
-        let original = pg_sys::CopyErrorData();
-        FlushErrorState();
-        let link = pg_sys::palloc(size_of::<ErrorContextCallback>()).cast::<ErrorContextCallback>();
-        let previous = pg_sys::error_context_stack;
-        link.write(ErrorContextCallback {
-            previous,
-            callback: Some(rethrow),
-            arg: original.cast(),
-        });
-        pg_sys::error_context_stack = link;
+        // One error unwinds at a time, and a panic hook can't risk an allocation that fails.
+        static mut LINK: ErrorContextCallback =
+            ErrorContextCallback { previous: null_mut(), callback: Some(rethrow), arg: null_mut() };
+        if pg_sys::error_context_stack != &raw mut LINK {
+            LINK.previous = pg_sys::error_context_stack;
+        }
+        LINK.arg = original.cast();
+        pg_sys::error_context_stack = &raw mut LINK;
     }
-    std::panic::resume_unwind(Box::new(()))
 }
 
 /// Raises a refusal from the core, with the SQLSTATE of its kind.
@@ -126,18 +146,34 @@ pub fn raise(error: Error) -> ! {
     unreachable!("reporting an error does not return")
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Shortage {
+    /// `geoprefix.max_memory`, of so many bytes, has been reached.
+    Limit(usize),
+    System,
+}
+
 /// Reports SQLSTATE 53200 at the level `ERROR` or `FATAL`, with no allocation of Rust's.
 ///
 /// # Safety
 /// At `ERROR` this jumps, so it must run under [`intact`].
-pub(super) unsafe fn report_out_of_memory(level: u32, bytes: usize) {
+pub(super) unsafe fn report_out_of_memory(level: u32, shortage: Shortage) {
     // SAFETY: this is `ereport`, with a `size_t` for `%zu`.
     unsafe {
         errstart(level as c_int, null());
         errcode(PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY as c_int);
         errmsg_internal(c"out of memory".as_ptr());
-        errdetail_internal(c"Failed on a request of %zu bytes in geoprefix.".as_ptr(), bytes);
-        errhint(c"Simplify the shape, or store its parts in separate rows.".as_ptr());
+        if let Shortage::Limit(bytes) = shortage {
+            let detail = c"The statement needs more than geoprefix.max_memory, which is %zu MB.";
+            errdetail_internal(detail.as_ptr(), bytes >> 20);
+            errhint(
+                c"Simplify the shape, store its parts in separate rows, or raise the limit."
+                    .as_ptr(),
+            );
+        } else {
+            errdetail_internal(c"The system has too little memory left for geoprefix.".as_ptr());
+            errhint(c"Simplify the shape, or store its parts in separate rows.".as_ptr());
+        }
         errfinish(c"geoprefix".as_ptr(), 0, null());
     }
 }
@@ -162,5 +198,5 @@ pub fn check_for_interrupts() {
             intact(|| ProcessInterrupts());
         }
     }
-    super::memory::check_reserve();
+    super::memory::check();
 }

@@ -1,5 +1,6 @@
 //! Expression trees: reading the query's, and building new ones whose types are checked.
 
+use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use pgrx::pg_sys::{self, BoolExprType, List, NodeTag, Oid};
@@ -183,8 +184,43 @@ impl<'q> Expr<'q> {
 
     /// Whether both compute the same value, looking through casts that change no bits.
     pub fn same_as(self, other: Self) -> bool {
+        self.unlabelled().is_identical(other.unlabelled())
+    }
+
+    /// Whether both are the same tree, casts included.
+    pub fn is_identical(self, other: Self) -> bool {
         // SAFETY: both trees are valid.
-        unsafe { pg_sys::equal(self.unlabelled().as_ptr(), other.unlabelled().as_ptr()) }
+        unsafe { pg_sys::equal(self.as_ptr(), other.as_ptr()) }
+    }
+
+    /// Whether it is a column, an aggregate or the like, which a lower node of the plan must give.
+    pub fn is_from_row(self) -> bool {
+        use NodeTag::{T_Aggref, T_GroupingFunc, T_PlaceHolderVar, T_Var};
+        // SAFETY: the node is valid.
+        matches!(unsafe { (*self.0).type_ }, T_Var | T_Aggref | T_GroupingFunc | T_PlaceHolderVar)
+    }
+
+    /// The expressions directly under it. A list of them, such as a `CASE` has, counts as one.
+    pub(super) fn children(self) -> Vec<Self> {
+        unsafe extern "C-unwind" fn visit(node: *mut pg_sys::Node, found: *mut c_void) -> bool {
+            if !node.is_null() {
+                // SAFETY: `found` is the vector below, and the child of a valid node is valid.
+                unsafe { (*found.cast::<Vec<Expr>>()).push(Expr::new(node)) };
+            }
+            false
+        }
+        let mut found = Vec::new();
+        // SAFETY: the tree is valid, and the callback gets the vector that it expects.
+        unsafe { pg_sys::expression_tree_walker(self.0, Some(visit), (&raw mut found).cast()) };
+        found
+    }
+
+    /// The operand of `operand IS NOT NULL`.
+    pub fn as_not_null(self) -> Option<Self> {
+        let test = self.view::<pg_sys::NullTest>().filter(|test| !test.argisrow)?;
+        // SAFETY: the child of a valid node is valid.
+        (test.nulltesttype == pg_sys::NullTestType::IS_NOT_NULL)
+            .then(|| unsafe { Self::new(test.arg) })
     }
 
     fn unlabelled(self) -> Self {

@@ -1,7 +1,7 @@
 //! Every hand-written declaration of a C function.
 //!
-//! pgrx lacks some of them. It has the others, but puts a guard round each call, which takes time
-//! and changes an error on its way out. Any of these that can raise an error must be called under
+//! pgrx lacks some of them. It has the others, but puts a guard round each call, which takes time.
+//! Any of these that can raise an error must be called under
 //! [`intact`](super::error::intact), or from a frame that has no guard and owns nothing.
 
 use std::ffi::{c_char, c_int};
@@ -35,13 +35,11 @@ unsafe extern "C-unwind" {
         right: Datum,
     ) -> Datum;
 
-    // optimizer/optimizer.h
-    pub fn estimate_expression_value(
-        root: *mut pg_sys::PlannerInfo,
-        node: *mut pg_sys::Node,
-    ) -> *mut pg_sys::Node;
+    // catalog/partition.h
+    pub fn get_partition_ancestors(partition: pg_sys::Oid) -> *mut pg_sys::List;
 
     // executor/executor.h
+    pub fn standard_ExecutorStart(query: *mut pg_sys::QueryDesc, flags: c_int);
     pub fn ExecScan(
         node: *mut pg_sys::ScanState,
         next: pg_sys::ExecScanAccessMtd,
@@ -71,7 +69,9 @@ unsafe extern "C-unwind" {
     pub fn ReleaseBuffer(buffer: pg_sys::Buffer);
     pub fn BufferGetBlockNumber(buffer: pg_sys::Buffer) -> pg_sys::BlockNumber;
 
-    // access/nbtree.h
+    // access/nbtree.h. The first two are never called: only their addresses are compared.
+    pub fn btgettuple();
+    pub fn btinsert();
     #[cfg(any(feature = "pg14", feature = "pg15"))]
     pub fn _bt_getroot(index: pg_sys::Relation, lock: c_int) -> pg_sys::Buffer;
     #[cfg(not(any(feature = "pg14", feature = "pg15")))]

@@ -6,13 +6,15 @@ use std::marker::PhantomData;
 use pgrx::PgMemoryContexts;
 use pgrx::pg_sys::{self, Datum, GISTENTRY, OffsetNumber, SortSupport};
 
-use super::datum::Stored;
+use super::datum::{Borrowed, Owned, Stored};
 use super::memory::array;
 
 pub type KeyBytes = [u8; 16];
 
-impl Stored for KeyBytes {
+// SAFETY: its datum is of the type `uuid`, and it refers to nothing.
+unsafe impl Stored for KeyBytes {
     const SQL_NAME: &'static str = "uuid";
+    type Memory = Owned;
 
     #[inline]
     unsafe fn from_datum(datum: Datum) -> Self {
@@ -27,9 +29,11 @@ impl Stored for KeyBytes {
 
 /// Implements [`Stored`] for a wrapper of the reference that an `internal` argument holds.
 macro_rules! internal_argument {
-    ($wrapper:ty $(, $generic:ident)?) => {
-        impl<$($generic)?> Stored for $wrapper {
+    ($wrapper:ident $(, $generic:ident)?) => {
+        // SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
+        unsafe impl<'a, $($generic)?> Stored for $wrapper<'a, $($generic)?> {
             const SQL_NAME: &'static str = "internal";
+            type Memory = Borrowed<'a>;
 
             #[inline]
             unsafe fn from_datum(datum: Datum) -> Self {
@@ -42,7 +46,7 @@ macro_rules! internal_argument {
 
 /// A key of the index, and where it lies.
 pub struct Entry<'call>(&'call GISTENTRY);
-internal_argument!(Entry<'_>);
+internal_argument!(Entry);
 
 impl Entry<'_> {
     #[inline]
@@ -54,7 +58,7 @@ impl Entry<'_> {
 
 /// An entry that a scan has found on a page.
 pub struct ScannedEntry<'call>(&'call GISTENTRY);
-internal_argument!(ScannedEntry<'_>);
+internal_argument!(ScannedEntry);
 
 impl ScannedEntry<'_> {
     #[inline]
@@ -76,7 +80,7 @@ impl ScannedEntry<'_> {
 
 /// What is about to be stored: a column's value on a leaf, or a finished key on an inner page.
 pub struct NewEntry<'call>(&'call GISTENTRY);
-internal_argument!(NewEntry<'_>);
+internal_argument!(NewEntry);
 
 impl NewEntry<'_> {
     /// The result of a `compress` function. `key_of` is given the column's value, which is not NULL.
@@ -92,8 +96,10 @@ impl NewEntry<'_> {
 /// The keys to unite or to split.
 pub struct Entries<'call>(*const pg_sys::GistEntryVector, PhantomData<&'call GISTENTRY>);
 
-impl Stored for Entries<'_> {
+// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for Entries<'a> {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         Self(datum.cast_mut_ptr(), PhantomData)
@@ -114,7 +120,7 @@ impl Entries<'_> {
 
 /// The place for a result that a function doesn't return. It may hold anything at first.
 pub struct Out<'call, T>(&'call mut std::mem::MaybeUninit<T>);
-internal_argument!(Out<'_, T>, T);
+internal_argument!(Out, T);
 
 impl<T> Out<'_, T> {
     /// Returns the place's address, which some support functions have to return.
@@ -126,7 +132,7 @@ impl<T> Out<'_, T> {
 
 /// The place for the result of a `picksplit` function.
 pub struct Split<'call>(&'call mut pg_sys::GIST_SPLITVEC);
-internal_argument!(Split<'_>);
+internal_argument!(Split);
 
 /// One of the two pages of a split.
 pub struct SplitPage<'a> {
@@ -160,7 +166,7 @@ pub trait SortOrder {
 
 /// The argument of a `sortsupport` function.
 pub struct Sort<'call>(&'call mut pg_sys::SortSupportData);
-internal_argument!(Sort<'_>);
+internal_argument!(Sort);
 
 impl Sort<'_> {
     /// Where the sort allows it, each rank is worked out once, as the key's abbreviation.

@@ -29,4 +29,5 @@ pub fn register() {
     error::register();
     memory::register();
     catalog::register();
+    executor::current_of::register();
 }

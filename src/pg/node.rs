@@ -16,6 +16,16 @@ pub unsafe fn items<T>(list: *mut List) -> impl Iterator<Item = *mut T> + Clone 
 }
 
 /// # Safety
+/// `list` is NIL or a list of OIDs, which stays unchanged during the walk.
+pub unsafe fn oids(list: *mut List) -> impl Iterator<Item = Oid> {
+    // SAFETY: a list's first `length` cells are initialised.
+    unsafe {
+        let length = list.as_ref().map_or(0, |list| list.length as usize);
+        (0..length).map(move |i| (*(*list).elements.add(i)).oid_value)
+    }
+}
+
+/// # Safety
 /// `set` is null or a set that stays unchanged during the walk.
 pub unsafe fn members(set: *mut pg_sys::Bitmapset) -> impl Iterator<Item = i32> {
     // SAFETY: the caller's promise.

@@ -1,24 +1,28 @@
 //! Text and `jsonb` as arguments and results. Rust sees UTF-8, whatever the server's encoding.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
 
-use geoprefix_core::{Error, ErrorKind, memory};
+use geoprefix_core::{Error, ErrorKind};
 use pgrx::pg_sys::{self, Datum};
 use pgrx::varlena;
 
-use super::datum::Stored;
+use super::datum::{Borrowed, Owned, Stored};
 use super::error::{check_for_interrupts, raise};
 use super::jsonb;
 
 const UTF8: i32 = pg_sys::pg_enc::PG_UTF8 as i32;
 
 /// An input function's argument as UTF-8. In a UTF-8 database, nothing is copied.
-pub fn from_server_encoding(text: &CStr) -> &str {
-    to_utf8(text.to_bytes())
+pub fn from_server_encoding(text: &CStr) -> Cow<'_, str> {
+    // SAFETY: a converted copy is copied again at once.
+    let utf8 = unsafe { to_utf8(text.to_bytes()) };
+    if utf8.as_ptr() == text.as_ptr().cast() { utf8.into() } else { utf8.to_owned().into() }
 }
 
-/// The result is `text` itself, or a copy that lasts for the current function call.
-fn to_utf8(text: &[u8]) -> &str {
+/// # Safety
+/// The result is `text` itself or a copy in the current memory context, and must not outlive that.
+unsafe fn to_utf8(text: &[u8]) -> &str {
     let start = text.as_ptr().cast::<c_char>();
     // SAFETY: the conversion reads `text`, of under 1 GB, and returns it or a new C string.
     let utf8 = unsafe {
@@ -60,11 +64,13 @@ pub fn c_string(text: impl ToString) -> CString {
     CString::new(text.to_string()).expect("output has no NUL")
 }
 
-/// An output function's result that may be too long for [`c_string`], whose allocation cannot fail.
+/// An output function's result that may be too long for PostgreSQL, or hold text of any language.
 pub struct LongOutput(pub String);
 
-impl Stored for LongOutput {
+// SAFETY: its datum is of the type `cstring`, and it refers to nothing.
+unsafe impl Stored for LongOutput {
     const SQL_NAME: &'static str = "cstring";
+    type Memory = Owned;
 
     unsafe fn from_datum(_: Datum) -> Self {
         unreachable!("no function takes an output")
@@ -86,14 +92,17 @@ impl std::ops::Deref for Text<'_> {
     }
 }
 
-impl Stored for Text<'_> {
+// SAFETY: its datum is of the type `text`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for Text<'a> {
     const SQL_NAME: &'static str = "text";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: the datum is text. It and any detoasted copy last for the function call.
-        Self(to_utf8(unsafe {
-            varlena::varlena_to_byte_slice(pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr()))
-        }))
+        Self(unsafe {
+            let plain = pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr());
+            to_utf8(varlena::varlena_to_byte_slice(plain))
+        })
     }
 
     fn into_datum(self) -> Datum {
@@ -103,15 +112,14 @@ impl Stored for Text<'_> {
 }
 
 /// Text that outlasts the function call.
-impl Stored for String {
+// SAFETY: its datum is of the type `text`, and it refers to nothing.
+unsafe impl Stored for String {
     const SQL_NAME: &'static str = "text";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: the datum is text.
-        let Text(text) = unsafe { Text::from_datum(datum) };
-        let mut copy = Self::from_utf8(memory::with_capacity(text.len())).expect("it is empty");
-        copy.push_str(text);
-        copy
+        unsafe { Text::from_datum(datum) }.0.to_owned()
     }
 
     fn into_datum(self) -> Datum {
@@ -130,12 +138,14 @@ impl std::ops::Deref for JsonbText<'_> {
     }
 }
 
-impl Stored for JsonbText<'_> {
+// SAFETY: its datum is of the type `jsonb`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for JsonbText<'a> {
     const SQL_NAME: &'static str = "jsonb";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: the datum is a `jsonb`, and the memory context lasts for the function call.
-        Self(from_server_encoding(unsafe { jsonb::to_text(datum) }))
+        Self(unsafe { to_utf8(jsonb::to_text(datum).to_bytes()) })
     }
 
     fn into_datum(self) -> Datum {
@@ -146,8 +156,10 @@ impl Stored for JsonbText<'_> {
 /// A `jsonb` result, as well-formed JSON.
 pub struct Jsonb(pub String);
 
-impl Stored for Jsonb {
+// SAFETY: its datum is of the type `jsonb`, and it refers to nothing.
+unsafe impl Stored for Jsonb {
     const SQL_NAME: &'static str = "jsonb";
+    type Memory = Owned;
 
     unsafe fn from_datum(_: Datum) -> Self {
         unreachable!("a jsonb argument is a JsonbText")

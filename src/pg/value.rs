@@ -6,7 +6,7 @@ use geoprefix_core::memory;
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::catalog;
-use super::datum::Stored;
+use super::datum::{Stored, Within};
 
 /// A type that is no domain. Its name is looked up once, for all its values.
 #[derive(Clone, Copy)]
@@ -39,9 +39,9 @@ impl<'a> Value<'a> {
     /// # Panics
     /// If the value is not a `T`.
     #[inline]
-    pub fn get<T: Stored + 'static>(self) -> T {
+    pub fn get<T: Stored<Memory: Within<'a>>>(self) -> T {
         assert_eq!(self.of_type.name, Some(T::SQL_NAME), "an argument has the wrong type");
-        // SAFETY: the type has just been checked, and none of those that have a name borrows.
+        // SAFETY: the type has just been checked, and the datum outlasts what the result borrows.
         unsafe { T::from_datum(self.datum) }
     }
 

@@ -25,7 +25,8 @@ impl<'q> BTreeIndex<'q> {
         let mut found = Vec::new();
         for index in table.btrees() {
             let columns = index.columns();
-            for key_column in (0..columns.len()).filter(|&i| is_key(&columns[i])) {
+            let is_usable = |&i: &usize| is_key(&columns[i]) && index.is_stock_btree();
+            for key_column in (0..columns.len()).filter(is_usable) {
                 found.push(Self { index, columns: columns.clone(), key_column });
             }
         }

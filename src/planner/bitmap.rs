@@ -9,10 +9,13 @@ use super::statistics::KeyStatistics;
 use super::{clause, selectivity};
 use crate::pg::expr::Expr;
 use crate::pg::planner::{ImpliedOr, RangeEstimate, Relation};
-use crate::predicate::RUN_TIME_RANGES;
+use crate::predicate::{Condition, RUN_TIME_RANGES};
 
 /// `AND` and `OR` nested deeper than this are left as they are, which bounds our recursion.
 const MAX_DEPTH: u32 = 8;
+/// PostgreSQL compares each range with every other, and can't be cancelled meanwhile. So the constant
+/// regions of one OR share this many, and a clause gets no more once it has this many.
+const MAX_RANGES: usize = 1024;
 /// The ranges hold about this many keys for each that is in the region.
 const CANDIDATES_PER_MATCH: f64 = 2.0;
 
@@ -52,31 +55,60 @@ impl<'q> Restater<'_, 'q> {
     /// The planner wants no OR directly under an OR, nor AND under AND.
     fn restate(&mut self, clause: Expr<'q>, depth: u32) -> Expr<'q> {
         let query = self.table.query;
-        let mut each = |operands: Vec<Expr<'q>>, flatten: fn(Expr<'q>) -> Option<Vec<Expr<'q>>>| {
-            let restated = operands.into_iter().map(|operand| self.restate(operand, depth + 1));
-            restated.flat_map(|operand| flatten(operand).unwrap_or(vec![operand])).collect()
+        let flat = |operands: Vec<Expr<'q>>, flatten: fn(Expr<'q>) -> Option<Vec<Expr<'q>>>| {
+            operands.into_iter().flat_map(|one| flatten(one).unwrap_or(vec![one])).collect()
         };
-        if depth > MAX_DEPTH {
+        if depth > MAX_DEPTH || self.estimates.len() >= MAX_RANGES {
             clause
-        } else if let Some(arms) = clause.as_or() {
-            query.or(each(arms, Expr::as_or))
+        } else if let Some(mut arms) = clause.as_or() {
+            let btrees = self.btrees.iter();
+            let merged: Vec<_> = btrees.filter_map(|b| self.take_constant(b, &mut arms)).collect();
+            let others = arms.into_iter().map(|arm| self.restate(arm, depth + 1));
+            query.or(flat(others.chain(merged).collect(), Expr::as_or))
         } else if let Some(terms) = clause.as_and() {
-            query.and(each(terms, Expr::as_and))
+            let terms = terms.into_iter().map(|term| self.restate(term, depth + 1));
+            query.and(flat(terms.collect(), Expr::as_and))
         } else {
-            self.btrees.iter().find_map(|btree| self.as_ranges(btree, clause)).unwrap_or(clause)
+            let btrees = self.btrees;
+            let as_ranges = |btree: &BTreeIndex<'q>| {
+                let condition = clause::region_of(self.table, btree.key(), clause)?.condition;
+                self.as_ranges(btree, &condition, RUN_TIME_RANGES)
+            };
+            btrees.iter().find_map(as_ranges).unwrap_or(clause)
         }
     }
 
-    fn as_ranges(&mut self, btree: &BTreeIndex<'q>, clause: Expr<'q>) -> Option<Expr<'q>> {
+    /// Takes out the arms that are just constant regions of the B-tree's key, and gives their ranges.
+    fn take_constant(
+        &mut self,
+        btree: &BTreeIndex<'q>,
+        arms: &mut Vec<Expr<'q>>,
+    ) -> Option<Expr<'q>> {
+        let mut regions = Vec::new();
+        arms.retain(|&arm| {
+            let matched = clause::region_of(self.table, btree.key(), arm)
+                .filter(|matched| arm.as_and().is_none() && matched.condition.is_constant());
+            matched.map(|matched| regions.push(matched.condition)).is_none()
+        });
+        let count = (RUN_TIME_RANGES * regions.len()).min(MAX_RANGES);
+        (count > 0).then(|| self.as_ranges(btree, &Condition::Or(regions), count))?
+    }
+
+    /// A constant region gets up to `count` ranges.
+    fn as_ranges(
+        &mut self,
+        btree: &BTreeIndex<'q>,
+        condition: &Condition<Expr<'q>>,
+        count: usize,
+    ) -> Option<Expr<'q>> {
         let (query, expr) = (self.table.query, btree.key());
-        let condition = clause::region_of(self.table, expr, clause)?.condition;
         let key = RangedKey { query, expr, key_type: btree.columns[btree.key_column].input_type };
         let restated = match condition.constant_region() {
-            Some(region) => key.covering(&*region, RUN_TIME_RANGES),
-            None => key.implied_by(&condition)?,
+            Some(region) => key.covering(&*region, count),
+            None => key.implied_by(condition)?,
         };
         let in_region =
-            selectivity::of_condition(query, &KeyStatistics::of(query, expr, 0), &condition);
+            selectivity::of_condition(query, &KeyStatistics::of(query, expr, 0), condition);
         let ranges = restated.as_or().unwrap_or(vec![restated]);
         let selectivity = (CANDIDATES_PER_MATCH * in_region).min(1.0) / ranges.len() as f64;
         self.estimates.extend(ranges.into_iter().map(|range| RangeEstimate { range, selectivity }));

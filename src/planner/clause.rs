@@ -5,6 +5,7 @@ use pgrx::pg_sys::Oid;
 
 use crate::pg::catalog;
 use crate::pg::datum::Stored;
+use crate::pg::error::check_for_interrupts;
 use crate::pg::expr::{Call, Expr};
 use crate::pg::planner::Relation;
 use crate::predicate::{Condition, read_predicate};
@@ -29,6 +30,7 @@ fn region_at_depth<'q>(
     clause: Expr<'q>,
     depth: u32,
 ) -> Option<Matched<'q>> {
+    check_for_interrupts();
     if depth > MAX_DEPTH {
         return None;
     }

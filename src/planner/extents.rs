@@ -16,7 +16,7 @@ use pgrx::prelude::*;
 
 use crate::pg::analyze::{Column, Slot, Summary};
 use crate::pg::catalog;
-use crate::pg::datum::{Sql, Stored};
+use crate::pg::datum::{Owned, Sql, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{ColumnStatistics, Query, StatisticsVersion};
@@ -39,8 +39,10 @@ struct ShapeBox {
     stored_bytes: usize,
 }
 
-impl Stored for ShapeBox {
+// SAFETY: its datum is of the type `zshape`, and it refers to nothing.
+unsafe impl Stored for ShapeBox {
     const SQL_NAME: &'static str = "zshape";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zshape` has a variable length.

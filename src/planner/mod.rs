@@ -52,7 +52,6 @@ impl Hooks for Planner {
             paths::offer(table);
             bitmap::offer(table);
         }
-        table.keep_row_ids();
     }
 
     fn grouping_has_paths(grouping: Grouping<'_>) {
@@ -63,14 +62,12 @@ impl Hooks for Planner {
     }
 
     fn parent_has_paths(parent: Relation<'_>) {
-        if ENABLE_SCAN.get() {
-            prune::at_run_time(parent);
-        }
+        prune::at_run_time(parent, ENABLE_SCAN.get());
     }
 
     fn table_added(table: NewTable<'_>) {
-        if ENABLE_SCAN.get() && Settings::current().enable_partition_pruning {
-            prune::at_plan_time(&table);
+        if Settings::current().enable_partition_pruning {
+            prune::at_plan_time(&table, ENABLE_SCAN.get());
         }
     }
 }

@@ -8,15 +8,26 @@ use super::clause::{self, is_key_type};
 use super::ranges::RangedKey;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{NewTable, Relation};
+use crate::predicate::Condition;
 
 const PLAN_TIME_RANGES: usize = 16;
 
-/// Shows the ranges of a constant region, so that the partitions it misses are never opened or locked.
-pub fn at_plan_time(new: &NewTable<'_>) {
+/// Shows the ranges of a constant region, so that the partitions it misses are never opened or
+/// locked. Without `by_region`, it only keeps PostgreSQL from [losing the default
+/// partition](RangedKey::is_any_key).
+pub fn at_plan_time(new: &NewTable<'_>, by_region: bool) {
     let Some(key_type) = new.table.range_key_type().filter(|&input| is_key_type(input)) else {
         return;
     };
     let (table, clauses) = (new.restricted, new.known_clauses());
+    for &clause in &clauses {
+        let restated = |test| not_null_as_comparison(table, key_type, test);
+        new.restate_within(clause, &restated);
+        restated(clause).into_iter().for_each(|comparison| new.show_to_pruning(comparison));
+    }
+    if !by_region || table.query.may_lose_rescans() {
+        return;
+    }
     let mut keys: Vec<Expr> = Vec::new();
     for expr in clauses.iter().filter_map(|&clause| clause::first_key(table, clause)) {
         if keys.iter().any(|key| key.same_as(expr)) || !table.uses_only_itself(expr) {
@@ -34,16 +45,33 @@ pub fn at_plan_time(new: &NewTable<'_>) {
     }
 }
 
-/// Adds ranges that are computed from parameters and outer rows.
-pub fn at_run_time(parent: Relation<'_>) {
+/// Adds ranges that are computed from parameters and outer rows, and those of the constant regions
+/// that [`at_plan_time`] had to leave.
+pub fn at_run_time(parent: Relation<'_>, by_region: bool) {
     let Some(key_type) = key_type_at_any_level(parent) else { return };
+    let is_left = |condition: &Condition<_>| {
+        by_region && (!condition.is_constant() || parent.query.may_lose_rescans())
+    };
     parent.add_pruning_clauses(|clause| {
-        let expr = clause::first_key(parent, clause)?;
-        let condition = Some(clause::region_of(parent, expr, clause)?.condition)
-            .filter(|c| !c.is_constant())?;
-        let key = RangedKey { query: parent.query, expr, key_type };
-        Some(key.query.and(vec![key.implied_by(&condition)?, key.is_any_key()]))
+        not_null_as_comparison(parent, key_type, clause).or_else(|| {
+            let expr = clause::first_key(parent, clause)?;
+            let condition =
+                Some(clause::region_of(parent, expr, clause)?.condition).filter(is_left)?;
+            let key = RangedKey { query: parent.query, expr, key_type };
+            Some(key.query.and(vec![key.implied_by(&condition)?, key.is_any_key()]))
+        })
     });
+}
+
+/// `key >= the first key`, for a clause that is `key IS NOT NULL`.
+fn not_null_as_comparison<'q>(
+    table: Relation<'q>,
+    key_type: Oid,
+    clause: Expr<'q>,
+) -> Option<Expr<'q>> {
+    let is_key = |&expr: &Expr<'q>| expr.base_type() == key_type && table.uses_only_itself(expr);
+    let expr = clause.as_not_null().filter(is_key)?;
+    Some(RangedKey { query: table.query, expr, key_type }.is_any_key())
 }
 
 /// The `zkey` type, if the table or one of its partitions is partitioned by ranges of one.

@@ -4,6 +4,7 @@ use geoprefix_core::{Key, KeyRange, Region, cover};
 use pgrx::pg_sys::{self, Oid};
 
 use crate::pg::catalog;
+use crate::pg::error::check_for_interrupts;
 use crate::pg::expr::Expr;
 use crate::pg::planner::Query;
 use crate::predicate::{Condition, RUN_TIME_RANGES};
@@ -32,6 +33,7 @@ impl<'q> RangedKey<'q> {
     /// Ranges that hold the condition's region, whatever its arguments turn out to be.
     pub fn implied_by(&self, condition: &Condition<Expr<'q>>) -> Option<Expr<'q>> {
         let query = self.query;
+        check_for_interrupts();
         match condition {
             Condition::Or(members) => {
                 Some(query.or(members.iter().map(|m| self.implied_by(m)).collect::<Option<_>>()?))
@@ -64,8 +66,8 @@ impl<'q> RangedKey<'q> {
     /// `key >= the first key`, which every key passes.
     ///
     /// When a query has `key IS NOT NULL` and no plain comparison of the key, PostgreSQL intersects
-    /// two sets of partitions that name the default partition in different ways, and loses it. So an
-    /// OR of ranges must never be shown to the pruning without this beside it.
+    /// two sets of partitions that name the default partition in different ways, and loses it. So
+    /// the pruning must never see that test, or an OR of ranges, without this beside it.
     pub fn is_any_key(&self) -> Expr<'q> {
         let first = self.query.constant(self.key_type, Key::MIN);
         Expr::operator_call(self.operator(pg_sys::BTGreaterEqualStrategyNumber), self.expr, first)

@@ -2,12 +2,14 @@
 
 use super::sampled;
 use super::statistics::KeyStatistics;
+use crate::pg::error::check_for_interrupts;
 use crate::pg::expr::Expr;
 use crate::pg::planner::Query;
 use crate::pg::planner::support::SelectivityQuestion;
 use crate::predicate::{Condition, Reading, UNKNOWN_SELECTIVITY, read_predicate};
 
 pub fn of_call(question: &SelectivityQuestion<'_>) -> f64 {
+    check_for_interrupts();
     let readings = read_predicate(&question.call);
     // This is the commonest case, and the density of the keys settles it.
     let has_constant_region =
@@ -50,6 +52,7 @@ fn of_folded<'q>(
     condition: &Condition<Expr<'q>>,
 ) -> f64 {
     let density = &*statistics.density;
+    check_for_interrupts();
     if let Some(region) = condition.constant_region() {
         return density.selectivity(&*region);
     }

@@ -37,7 +37,9 @@ impl<Arg> Condition<Arg> {
     /// `value` gives each argument's value, or `None` for NULL, which makes its predicate's region
     /// empty.
     pub fn region<'a>(&self, value: &impl Fn(&Arg) -> Option<Value<'a>>) -> Box<dyn Region> {
-        let each = |members: &[Self]| members.iter().map(|member| member.region(value)).collect();
+        let each = |members: &[Self]| {
+            interrupt::checked(members).map(|member| member.region(value)).collect()
+        };
         match self {
             Self::Or(members) => Box::new(Union::new(each(members))),
             Self::And(members) => Box::new(Intersection(each(members))),

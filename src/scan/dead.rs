@@ -36,7 +36,7 @@ impl DeadEntries {
     /// Moves `btree`, which must still have the values of the search that met the entries.
     pub fn mark<'q>(&mut self, btree: &mut BTreeScan<'q>, rows: &mut Rows<'q>) {
         let mut noted = std::mem::take(&mut self.0);
-        if noted.is_empty() || !btree.uses_dead_marks() {
+        if noted.is_empty() || !btree.uses_dead_marks() || !BTreeScan::may_search() {
             return;
         }
         noted.sort_unstable();

@@ -58,14 +58,10 @@ impl CustomScan for ScanPlan {
     type Shared = Shared;
     type Running<'q> = Scan<'q>;
 
-    fn begin<'q>(mut self, node: &ScanNode<'q>) -> Scan<'q> {
+    fn begin<'q>(self, node: &ScanNode<'q>) -> Scan<'q> {
         // A table whose changed rows are tested again is never scanned index-only, since that takes
         // `ctid`. Any other, such as a subquery's, is just searched again.
         let may_get_changed_row = node.is_rechecking() && self.path.index_only.is_none();
-        // `WHERE CURRENT OF` needs the row's own place, and an entry knows only its HOT chain's.
-        if executor::is_in_cursor() && self.aggregation.is_none() {
-            self.path.index_only = None;
-        }
         let cursor = (!node.is_explain_only()).then(|| Cursor::begin(&self, node));
         if let Some(reference) = self.unneeded_sort_column {
             node.omit_sort_column(reference);

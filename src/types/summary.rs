@@ -7,7 +7,7 @@ use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
 use crate::pg::aggregate::State;
-use crate::pg::datum::{Sql, Stored};
+use crate::pg::datum::{Owned, Sql, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::varlena::Varlena;
 
@@ -52,8 +52,10 @@ fn zkey_centroid_final(state: State<'_, Centroid>) -> Option<Sql<Key>> {
 /// A `zshape` argument of which only the extent is read, without building its geometry.
 struct ShapeExtent(Extent);
 
-impl Stored for ShapeExtent {
+// SAFETY: its datum is of the type `zshape`, and it refers to nothing.
+unsafe impl Stored for ShapeExtent {
     const SQL_NAME: &'static str = "zshape";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         let mut extent = Extent::default();

@@ -7,7 +7,7 @@ use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
 use crate::pg::aggregate::State;
-use crate::pg::datum::{Sql, Stored};
+use crate::pg::datum::{Borrowed, Sql, Stored};
 use crate::pg::error::{OrRaise, raise};
 use crate::pg::record;
 use crate::pg::text::{JsonbText, Text};
@@ -16,8 +16,10 @@ use crate::pg::varlena::Varlena;
 /// A `zshape` argument, left in its stored form.
 pub struct StoredShape<'call>(Varlena<'call>);
 
-impl Stored for StoredShape<'_> {
+// SAFETY: its datum is of the type `zshape`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for StoredShape<'a> {
     const SQL_NAME: &'static str = "zshape";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zshape` has a variable length, and the argument lasts for the call.

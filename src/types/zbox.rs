@@ -7,13 +7,15 @@ use geoprefix_core::{Key, geometry};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use crate::pg::datum::{Received, Sql, Stored};
+use crate::pg::datum::{Owned, Received, Sql, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::memory;
 use crate::pg::text::{Jsonb, c_string, from_server_encoding};
 
-impl Stored for BBox {
+// SAFETY: its datum is of the type `zbox`, and it refers to nothing.
+unsafe impl Stored for BBox {
     const SQL_NAME: &'static str = "zbox";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zbox` points to 16 bytes.

@@ -7,12 +7,14 @@ use geoprefix_core::{Cell, Key, KeyRange, geometry};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use crate::pg::datum::{Received, Sql, Stored};
+use crate::pg::datum::{Owned, Received, Sql, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::text::{Jsonb, c_string, from_server_encoding};
 
-impl Stored for Cell {
+// SAFETY: its datum is of the type `zcell`, and it refers to nothing.
+unsafe impl Stored for Cell {
     const SQL_NAME: &'static str = "zcell";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         Self::from_bigint(datum.value() as i64).or_raise()

@@ -8,13 +8,15 @@ use geoprefix_core::shape::Shape;
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use crate::pg::datum::{Received, Sql, Stored};
+use crate::pg::datum::{Owned, Received, Sql, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::memory;
 use crate::pg::text::{c_string, from_server_encoding};
 
-impl Stored for StoredCircle {
+// SAFETY: its datum is of the type `zcircle`, and it refers to nothing.
+unsafe impl Stored for StoredCircle {
     const SQL_NAME: &'static str = "zcircle";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zcircle` points to 16 bytes.

@@ -6,12 +6,14 @@ use geoprefix_core::{Key, geohash, geometry, in_range};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use crate::pg::datum::{Received, Sql, Stored};
+use crate::pg::datum::{Owned, Received, Sql, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::text::{Jsonb, c_string, from_server_encoding};
 
-impl Stored for Key {
+// SAFETY: its datum is of the type `zkey`, and it refers to nothing.
+unsafe impl Stored for Key {
     const SQL_NAME: &'static str = "zkey";
+    type Memory = Owned;
 
     #[inline]
     unsafe fn from_datum(datum: Datum) -> Self {

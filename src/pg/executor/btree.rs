@@ -1,18 +1,19 @@
 //! Reads ranges of one column of a B-tree, through PostgreSQL's own index scan.
 
 use std::marker::PhantomData;
-use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum, Oid, ScanKeyData};
 
 use super::arguments::Values;
 use super::entry::{IndexEntry, RowId};
+use super::index_scan::IndexScan;
 use super::later_columns::{Columns, LaterColumns};
 use super::node::ScanNode;
 use super::scan_keys::{self, ValueCopier};
 use super::skip::Skip;
 use super::visibility::VisibilityMap;
 use crate::pg::error::{check_for_interrupts, intact};
+use crate::pg::planner::stock::{is_btree, is_heap};
 use crate::pg::planner::{Direction, ScanKey};
 use crate::pg::{compat, ffi, memory};
 
@@ -43,14 +44,14 @@ pub struct BTreeScan<'q> {
     pub(super) index: pg_sys::Relation,
     pub(super) table: pg_sys::Relation,
     pub(super) query: *mut pg_sys::EState,
-    /// Null until a range is first opened, which with the leaf reader is seldom.
-    scan: pg_sys::IndexScanDesc,
+    scan: IndexScan,
     /// The column that is searched by range.
     pub(super) key_column: usize,
     /// In column order, as the B-tree wants. The two at `range_at` bound the range.
     pub(super) keys: Vec<ScanKeyData>,
     range_at: usize,
-    bounds: [ScanKeyData; 2],
+    /// Looked up when a range is first opened, which beside the leaf reader is seldom.
+    bounds: Option<[ScanKeyData; 2]>,
     /// Set if the first key takes each value of its column in turn.
     skip: Option<Skip>,
     pub(super) later: LaterColumns,
@@ -67,7 +68,7 @@ impl<'q> BTreeScan<'q> {
     /// `tests` were planned for this index, and are in column order.
     ///
     /// # Panics
-    /// Unless the index is a B-tree on the node's table whose `key_column` is 8 bytes by value.
+    /// Unless the node's table is a heap, and the index a B-tree on it whose `key_column` is 8 bytes by value.
     pub fn begin(
         node: &ScanNode<'q>,
         index: Oid,
@@ -87,9 +88,9 @@ impl<'q> BTreeScan<'q> {
             let lock = (*pg_sys::exec_rt_fetch(node.plan().scan.scanrelid, query)).rellockmode;
             let index = pg_sys::index_open(index, lock);
             let about = &*(*index).rd_index;
-            let is_btree = (*(*index).rd_rel).relam == pg_sys::BTREE_AM_OID;
             assert!(
-                is_btree
+                is_btree(index)
+                    && is_heap(table)
                     && about.indrelid == (*table).rd_id
                     && key_column < about.indnkeyatts as usize
             );
@@ -105,11 +106,12 @@ impl<'q> BTreeScan<'q> {
             index,
             table,
             query,
-            scan: null_mut(),
+            // SAFETY: as for the skip.
+            scan: unsafe { IndexScan::new(table, index, query) },
             key_column,
             keys,
             range_at,
-            bounds: Default::default(),
+            bounds: None,
             skip,
             later: LaterColumns::new(Vec::new()),
             copiers,
@@ -126,35 +128,17 @@ impl<'q> BTreeScan<'q> {
 
     /// Moves the tests on the columns after the key out of the B-tree, before it is first used.
     pub(super) fn take_over_later_tests(&mut self) {
-        assert!(self.scan.is_null() && self.position == Position::NoValues);
+        assert!(self.scan.descriptor().is_null() && self.position == Position::NoValues);
         let is_later = |key: &ScanKeyData| key.sk_attno as usize > self.key_column + 1;
         if let Some(first) = self.keys.iter().position(is_later) {
             self.later = LaterColumns::new(self.keys.split_off(first));
         }
     }
 
-    /// Begins PostgreSQL's scan, if that has not been done.
-    fn ensure_scan(&mut self) {
-        if !self.scan.is_null() {
-            return;
-        }
-        let (index, column) = (self.index, self.key_column);
-        // SAFETY: `begin` checked the index and the column. The snapshot and the query's memory last
-        // until `end`.
-        unsafe {
-            memory::in_context((*self.query).es_query_cxt, || {
-                self.bounds =
-                    [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber]
-                        .map(|strategy| scan_keys::comparison(index, column, strategy));
-                self.scan = compat::begin_index_scan(
-                    self.table,
-                    index,
-                    (*self.query).es_snapshot,
-                    self.keys.len() as i32,
-                );
-                (*self.scan).xs_want_itup = true;
-            });
-        }
+    /// False while a failed transaction closes a cursor. No catalog may be read then.
+    pub fn may_search() -> bool {
+        // SAFETY: this reads the state of the current transaction.
+        unsafe { pg_sys::IsTransactionState() }
     }
 
     /// The `DESC` and `NULLS FIRST` flags of the key column.
@@ -214,14 +198,21 @@ impl<'q> BTreeScan<'q> {
 
     /// Moves to the entries whose key is from `lo` to `hi`.
     pub fn open_range(&mut self, lo: i64, hi: i64) {
-        self.ensure_scan();
-        (self.bounds[0].sk_argument, self.bounds[1].sk_argument) = (lo.into(), hi.into());
-        self.open(self.bounds);
+        assert!(Self::may_search(), "the catalogs can't be read in a failed transaction");
+        let (index, column) = (self.index, self.key_column);
+        let [from, to] = *self.bounds.get_or_insert_with(|| {
+            [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber]
+                // SAFETY: `begin` checked the index and the column.
+                .map(|strategy| unsafe { scan_keys::comparison(index, column, strategy) })
+        });
+        self.open([
+            ScanKeyData { sk_argument: lo.into(), ..from },
+            ScanKeyData { sk_argument: hi.into(), ..to },
+        ]);
     }
 
     /// Moves to the entries whose key is NULL.
     pub fn open_nulls(&mut self) {
-        self.ensure_scan();
         self.open([scan_keys::null_test(self.key_column, pg_sys::SK_SEARCHNULL); 2]);
     }
 
@@ -252,11 +243,8 @@ impl<'q> BTreeScan<'q> {
 
     fn rescan(&mut self) {
         if self.position != Position::NoValues {
-            let count = self.keys.len() as i32;
-            // SAFETY: the scan was begun with this many keys, all have values, and it copies them.
-            unsafe {
-                pg_sys::index_rescan(self.scan, self.keys.as_mut_ptr(), count, null_mut(), 0)
-            };
+            // SAFETY: the keys were planned for this index, and all have values.
+            unsafe { self.scan.start(&mut self.keys) };
             self.position = Position::BetweenEntries;
         }
     }
@@ -278,7 +266,13 @@ impl<'q> BTreeScan<'q> {
         let counters = |index| unsafe { compat::index_counters(index) };
         let scans = counters(self.index).map_or(0, |counters| *counters.scans);
         loop {
-            self.read_under_one_value(direction, into, &mut reading);
+            let memory = self.scan.memory();
+            // SAFETY: a range is open, so the scan has its memory.
+            unsafe {
+                memory::in_context(memory, || {
+                    self.read_under_one_value(direction, into, &mut reading)
+                });
+            }
             if self.has_more() || !self.open_next_value() {
                 break;
             }
@@ -297,7 +291,7 @@ impl<'q> BTreeScan<'q> {
         into: &mut [IndexEntry],
         reading: &mut Reading,
     ) {
-        let scan = self.scan;
+        let scan = self.scan.descriptor();
         // SAFETY: a range is open. The closure owns nothing and can't panic. With no NULLs, the
         // first column lies right after the entry's header, which is aligned.
         unsafe {
@@ -335,7 +329,7 @@ impl<'q> BTreeScan<'q> {
     /// Unless the scan is still on the last entry that it returned.
     pub(super) fn on_entry(&self) -> pg_sys::IndexScanDesc {
         assert!(self.position == Position::OnEntry, "the scan has left the entry");
-        self.scan
+        self.scan.descriptor()
     }
 
     pub fn end(self) {
@@ -348,9 +342,7 @@ impl<'q> BTreeScan<'q> {
             if let Some(skip) = self.skip {
                 skip.end();
             }
-            if !self.scan.is_null() {
-                pg_sys::index_endscan(self.scan);
-            }
+            self.scan.end();
             pg_sys::index_close(self.index, pg_sys::NoLock as i32);
         }
     }

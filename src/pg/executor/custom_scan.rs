@@ -67,6 +67,15 @@ pub(in crate::pg) fn scan_methods<S: CustomScan>() -> &'static pg_sys::CustomSca
     }
 }
 
+/// Whether a custom path or node with this name is one of this library's.
+///
+/// # Safety
+/// `name` is a C string.
+pub(in crate::pg) unsafe fn is_our_node(name: *const std::ffi::c_char) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(name) }.to_bytes().starts_with(b"Geoprefix")
+}
+
 fn exec_methods<S: CustomScan>() -> &'static pg_sys::CustomExecMethods {
     const {
         &pg_sys::CustomExecMethods {

@@ -5,10 +5,12 @@
 
 mod arguments;
 mod btree;
+pub(super) mod current_of;
 mod custom_scan;
 mod entry;
 mod explain;
 mod filter;
+mod index_scan;
 mod later_columns;
 mod leaf_pages;
 mod node;
@@ -21,8 +23,8 @@ mod visibility;
 
 pub use arguments::{Arguments, Values};
 pub use btree::BTreeScan;
-pub(super) use custom_scan::scan_methods;
 pub use custom_scan::{CustomScan, RunningScan, register};
+pub(super) use custom_scan::{is_our_node, scan_methods};
 pub use entry::{IndexEntry, RowId};
 pub use explain::Explain;
 pub use filter::RowFilter;
@@ -42,13 +44,6 @@ pub fn is_serializable() -> bool {
 pub fn is_parallel_worker() -> bool {
     // SAFETY: a number that is set before a worker runs anything.
     unsafe { pg_sys::ParallelWorkerNumber >= 0 }
-}
-
-/// Whether the query belongs to a cursor of SQL or PL/pgSQL, which asks for a fast start.
-pub fn is_in_cursor() -> bool {
-    // SAFETY: the active portal is valid or null.
-    unsafe { pg_sys::ActivePortal.as_ref() }
-        .is_some_and(|portal| portal.cursorOptions as u32 & pg_sys::CURSOR_OPT_FAST_PLAN != 0)
 }
 
 /// The `work_mem` setting, in bytes.

@@ -31,7 +31,8 @@ struct ColumnCopy {
 
 pub struct Rows<'q> {
     table: pg_sys::Relation,
-    snapshot: pg_sys::Snapshot,
+    /// Another extension may replace its snapshot after the scan has begun.
+    state: *mut pg_sys::EState,
     /// Where rows are returned. It is virtual in an index-only scan.
     output: *mut TupleTableSlot,
     /// Where the heap's rows arrive: `output`, unless the scan is index-only.
@@ -98,12 +99,11 @@ impl<'q> Rows<'q> {
     /// # Safety
     /// `heap_slot` is of the table's own kind, and lasts for `'q`.
     unsafe fn new(node: &ScanNode<'q>, heap_slot: *mut TupleTableSlot) -> Self {
-        // SAFETY: the node and the query's state are valid.
-        let (snapshot, output) =
-            unsafe { ((*node.query()).es_snapshot, (*node.scan).ss_ScanTupleSlot) };
+        // SAFETY: the node is valid.
+        let output = unsafe { (*node.scan).ss_ScanTupleSlot };
         Self {
             table: node.table(),
-            snapshot,
+            state: node.query(),
             output,
             heap_slot,
             copies: Vec::new(),
@@ -140,7 +140,8 @@ impl<'q> Rows<'q> {
             if self.queued_fetch.is_null() {
                 self.queued_fetch = pg_sys::table_index_fetch_begin(self.table);
             }
-            let (fetch, snapshot, slot) = (self.queued_fetch, self.snapshot, self.heap_slot);
+            let (fetch, snapshot, slot) =
+                (self.queued_fetch, (*self.state).es_snapshot, self.heap_slot);
             if pg_sys::table_index_fetch_tuple(
                 fetch,
                 &mut row,
@@ -160,18 +161,16 @@ impl<'q> Rows<'q> {
 
     /// Starts to load the rows of the first few entries.
     pub fn prefetch(&self, entries: &[IndexEntry]) {
-        // SAFETY: the table is open, and its access method is checked.
-        unsafe {
-            if (*self.table).rd_tableam == pg_sys::GetHeapamTableAmRoutine() {
-                prefetch::warm(self.table, entries);
-            }
-        }
+        // SAFETY: the table is open, and `BTreeScan::begin` has checked that it is a heap.
+        unsafe { prefetch::warm(self.table, entries) }
     }
 
     /// Takes the predicate lock that a visit to the row would have taken under SERIALIZABLE.
     pub fn lock_page(&self, row: RowId) {
         // SAFETY: the table is open, and the snapshot is the query's.
-        unsafe { intact(|| ffi::PredicateLockPage(self.table, row.block, self.snapshot)) }
+        unsafe {
+            intact(|| ffi::PredicateLockPage(self.table, row.block, (*self.state).es_snapshot))
+        }
     }
 
     /// Makes an index-only scan's output the row of `entry`, which is all-visible or has just been

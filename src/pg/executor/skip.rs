@@ -2,10 +2,9 @@
 //!
 //! With an index on `(tenant, at)`, each range of `at` is then searched once for each tenant.
 
-use std::ptr::null_mut;
-
 use pgrx::pg_sys::{self, Datum, ScanKeyData};
 
+use super::index_scan::IndexScan;
 use super::later_columns::Columns;
 use super::scan_keys;
 use crate::pg::error::intact;
@@ -14,14 +13,14 @@ use crate::pg::{compat, memory};
 
 pub struct Skip {
     /// A second scan of the index, which is always ready to find the next value.
-    seeker: pg_sys::IndexScanDesc,
+    seeker: IndexScan,
     /// The direction in which the values rise.
     upwards: Direction,
     equal: ScanKeyData,
     greater: ScanKeyData,
     /// A copy of the last value found, which both scans' keys may point to.
     value: Option<Datum>,
-    memory: pg_sys::MemoryContext,
+    query: *mut pg_sys::EState,
 }
 
 impl Skip {
@@ -34,16 +33,14 @@ impl Skip {
     ) -> Self {
         // SAFETY: the caller's promise, and an index has at least one column.
         unsafe {
-            let seeker = compat::begin_index_scan(table, index, (*query).es_snapshot, 1);
-            (*seeker).xs_want_itup = true;
             let is_descending = *(*index).rd_indoption as u32 & pg_sys::INDOPTION_DESC != 0;
             Self {
-                seeker,
+                seeker: IndexScan::new(table, index, query),
                 upwards: if is_descending { Direction::Backward } else { Direction::Forward },
                 equal: scan_keys::comparison(index, 0, pg_sys::BTEqualStrategyNumber),
                 greater: scan_keys::comparison(index, 0, pg_sys::BTGreaterStrategyNumber),
                 value: None,
-                memory: (*query).es_query_cxt,
+                query,
             }
         }
     }
@@ -56,18 +53,21 @@ impl Skip {
 
     /// The test for the next value. If there is one, the test before it must not be used again.
     pub fn next(&mut self) -> Option<ScanKeyData> {
-        let seeker = self.seeker;
+        let seeker = self.seeker.descriptor();
+        assert!(!seeker.is_null(), "the first value comes first");
         // SAFETY: the seeker has a key, and is on an entry when that is read. The key rules out a
         // NULL. The old copy is freed only after the seeker has let go of it.
         unsafe {
-            if pg_sys::index_getnext_tid(seeker, self.upwards.to_pg()).is_null() {
+            let step = || pg_sys::index_getnext_tid(seeker, self.upwards.to_pg());
+            if memory::in_context(self.seeker.memory(), step).is_null() {
                 return None;
             }
             let column = compat::attribute((*seeker).xs_itupdesc, 0);
             let (by_value, length) = (column.attbyval, column.attlen);
             let found = intact(|| Columns::of(seeker).values[0]);
-            let sk_argument =
-                memory::in_context(self.memory, || scan_keys::copy_datum(found, by_value, length));
+            let sk_argument = memory::in_context((*self.query).es_query_cxt, || {
+                scan_keys::copy_datum(found, by_value, length)
+            });
             self.seek(ScanKeyData { sk_argument, ..self.greater });
             if let Some(old) = self.value.replace(sk_argument).filter(|_| !by_value) {
                 pg_sys::pfree(old.cast_mut_ptr());
@@ -76,18 +76,12 @@ impl Skip {
         }
     }
 
-    /// This reads nothing yet, and lets go of the page that the seeker was on.
-    fn seek(&mut self, mut key: ScanKeyData) {
-        // SAFETY: the seeker was begun with one key, and copies it.
-        unsafe {
-            memory::in_context(self.memory, || {
-                pg_sys::index_rescan(self.seeker, &mut key, 1, null_mut(), 0)
-            })
-        }
+    fn seek(&mut self, key: ScanKeyData) {
+        // SAFETY: the key is on the first column, and its value is kept until the next seek.
+        unsafe { self.seeker.start(&mut [key]) }
     }
 
     pub fn end(self) {
-        // SAFETY: the scan is ours, and taking `self` prevents a second end.
-        unsafe { pg_sys::index_endscan(self.seeker) }
+        self.seeker.end();
     }
 }

@@ -1,5 +1,7 @@
 //! Lets PostgreSQL build its own `BitmapOr` paths from an OR that the query doesn't have.
 
+use std::collections::HashMap;
+
 use pgrx::pg_sys::{self, List, NodeTag, RestrictInfo};
 
 use super::relation::{Clause, Relation};
@@ -20,10 +22,16 @@ pub struct RangeEstimate<'q> {
     pub selectivity: f64,
 }
 
-impl RangeEstimate<'_> {
-    fn has_end(&self, comparison: *mut pg_sys::Expr) -> bool {
-        self.range.as_and().into_iter().flatten().any(|end| end.as_ptr() == comparison)
+/// The selectivity of the range that each comparison is an end of.
+type Estimates = HashMap<*mut pg_sys::Expr, f64>;
+
+fn by_end(implied: &[ImpliedOr]) -> Estimates {
+    let mut estimates = Estimates::new();
+    for RangeEstimate { range, selectivity } in implied.iter().flat_map(|or| &or.estimates) {
+        estimates
+            .extend(range.as_and().into_iter().flatten().map(|end| (end.as_ptr(), *selectivity)));
     }
+    estimates
 }
 
 impl<'q> Relation<'q> {
@@ -38,12 +46,13 @@ impl<'q> Relation<'q> {
         unsafe {
             let (restrictions, joins) = (self.info().baserestrictinfo, self.info().joininfo);
             let (mut more_restrictions, mut more_joins) = (Vec::new(), Vec::new());
-            for ImpliedOr { source, clause, estimates } in implied {
+            let estimates = by_end(implied);
+            for ImpliedOr { source, clause, .. } in implied {
                 assert!(clause.as_or().is_some());
                 let (level, required) =
                     (source.info().security_level, source.info().required_relids);
                 let info = compat::implied_clause(self.query.0, clause.as_ptr(), level, required);
-                set_estimates((*info).orclause.cast(), estimates);
+                set_estimates((*info).orclause.cast(), &estimates);
                 if items(restrictions).any(|known| known == source.0) {
                     more_restrictions.push(info);
                 } else {
@@ -60,7 +69,6 @@ impl<'q> Relation<'q> {
             pg_sys::create_index_paths(self.query.0, self.rel);
             ((*self.rel).baserestrictinfo, (*self.rel).joininfo) = (restrictions, joins);
 
-            let estimates: Vec<_> = implied.iter().flat_map(|or| &or.estimates).collect();
             for path in items::<pg_sys::Path>(self.info().pathlist) {
                 if (*path).type_ == NodeTag::T_BitmapHeapPath && !(*path).param_info.is_null() {
                     self.price_again(path, &estimates);
@@ -74,7 +82,7 @@ impl<'q> Relation<'q> {
     ///
     /// # Safety
     /// `path` is a bitmap heap path of this table, or part of one.
-    unsafe fn price_again(self, path: *mut pg_sys::Path, estimates: &[&RangeEstimate]) -> bool {
+    unsafe fn price_again(self, path: *mut pg_sys::Path, estimates: &Estimates) -> bool {
         let root = self.query.0;
         // SAFETY: the caller's promise, and each node's tag says what it is.
         unsafe {
@@ -109,15 +117,13 @@ impl<'q> Relation<'q> {
                 NodeTag::T_IndexPath => {
                     let search = &mut *path.cast::<pg_sys::IndexPath>();
                     let estimate = items::<pg_sys::IndexClause>(search.indexclauses)
-                        .find_map(|c| estimates.iter().find(|e| e.has_end((*(*c).rinfo).clause)));
+                        .find_map(|c| estimates.get(&(*(*c).rinfo).clause).copied());
                     // Two paths may share this part, and the second finds it corrected.
-                    if let Some(estimate) =
-                        estimate.filter(|e| e.selectivity < search.indexselectivity)
-                    {
+                    if let Some(selectivity) = estimate.filter(|&e| e < search.indexselectivity) {
                         let descent = search.path.startup_cost;
-                        let share = estimate.selectivity / search.indexselectivity;
+                        let share = selectivity / search.indexselectivity;
                         search.indextotalcost = descent + (search.indextotalcost - descent) * share;
-                        search.indexselectivity = estimate.selectivity;
+                        search.indexselectivity = selectivity;
                     }
                     estimate.is_some()
                 }
@@ -132,7 +138,7 @@ impl<'q> Relation<'q> {
 ///
 /// # Safety
 /// `node` is a `RestrictInfo`'s `orclause`, or part of one: ANDs and ORs of `RestrictInfo`s.
-unsafe fn set_estimates(node: *mut pg_sys::Node, estimates: &[RangeEstimate]) {
+unsafe fn set_estimates(node: *mut pg_sys::Node, estimates: &Estimates) {
     // SAFETY: the caller's promise, and each node's tag says what it is.
     unsafe {
         if (*node).type_ == NodeTag::T_BoolExpr {
@@ -140,8 +146,8 @@ unsafe fn set_estimates(node: *mut pg_sys::Node, estimates: &[RangeEstimate]) {
                 .for_each(|arm| set_estimates(arm, estimates));
         }
         let info = &mut *node.cast::<RestrictInfo>();
-        if let Some(estimate) = estimates.iter().find(|estimate| estimate.has_end(info.clause)) {
-            info.norm_selec = (1.0 + estimate.selectivity) / 2.0;
+        if let Some(selectivity) = estimates.get(&info.clause) {
+            info.norm_selec = (1.0 + selectivity) / 2.0;
         } else if !info.orclause.is_null() {
             set_estimates(info.orclause.cast(), estimates);
         }

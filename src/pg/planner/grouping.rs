@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use super::path::{NewPath, PlannedScan};
 use super::query::Query;
 use super::relation::Relation;
+use super::stock::has_foreign_path;
 use crate::pg::error::guard;
 use crate::pg::executor::CustomScan;
 use crate::pg::expr::Expr;
@@ -40,25 +41,20 @@ pub trait AggregatePath: Serialize + DeserializeOwned {
 }
 
 impl<'q> Grouping<'q> {
-    /// `None` unless the rows come from one table with indexes, scanned in the ordinary way, and
-    /// there are no grouping sets.
+    /// `None` unless the rows come from one [stock](super::stock) table, and there are no grouping
+    /// sets.
     ///
     /// # Safety
     /// `output` is the grouping of `input`'s rows.
     pub(super) unsafe fn new(input: Relation<'q>, output: *mut RelOptInfo) -> Option<Self> {
-        let rel = input.info();
-        if rel.reloptkind != pg_sys::RelOptKind::RELOPT_BASEREL || rel.indexlist.is_null() {
-            return None;
-        }
-        // SAFETY: a base relation has an entry in the query's range table.
-        unsafe {
-            let root = &*input.query.0;
-            let entry = &**root.simple_rte_array.add(rel.relid as usize);
-            let is_plain =
-                !entry.inh && entry.tablesample.is_null() && rel.lateral_relids.is_null();
-            (is_plain && (*root.parse).groupingSets.is_null() && !pg_sys::is_dummy_rel(input.rel))
-                .then_some(Self { table: input, output })
-        }
+        let (rel, grouping) = (input.info(), Self { table: input, output });
+        let is_plain = rel.reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL
+            && rel.lateral_relids.is_null()
+            && grouping.statement().groupingSets.is_null()
+            && input.is_stock_table()
+            // SAFETY: the caller's promise.
+            && !unsafe { has_foreign_path((*output).pathlist) };
+        is_plain.then_some(grouping)
     }
 
     fn statement(&self) -> &pg_sys::Query {
@@ -82,15 +78,21 @@ impl<'q> Grouping<'q> {
     /// Each distinct aggregate in the output or in `HAVING`. `None` if one is not a plain call, or
     /// something else is needed that only a real aggregation has.
     pub fn aggregates(self) -> Option<Vec<AggregateCall<'q>>> {
-        let mut found: Vec<AggregateCall> = Vec::new();
+        let (mut found, group_by) = (Vec::<AggregateCall>::new(), self.group_by());
         // SAFETY: the output has a target, and both lists hold this query's expressions.
-        let leaves =
-            unsafe { [(*(*self.output).reltarget).exprs, self.having()].map(|list| leaves(list)) };
-        for leaf in leaves.into_iter().flatten() {
-            // Outside an aggregate, a column can only be part of a grouping expression.
-            if leaf.view::<pg_sys::Var>().is_some()
-                || found.iter().any(|call| call.expr.same_as(leaf))
-            {
+        let roots =
+            unsafe { [(*(*self.output).reltarget).exprs, self.having()].map(|l| Expr::list(l)) };
+        let mut pending = roots.concat();
+        pending.reverse();
+        while let Some(leaf) = pending.pop() {
+            let mut known = group_by.iter().copied().chain(found.iter().map(|call| call.expr));
+            if known.any(|expr| expr.is_identical(leaf)) {
+                continue;
+            }
+            // The scan gives no column outside a grouping expression. PostgreSQL may want one, as
+            // when the expression has a subquery, of which each copy is a parameter of its own.
+            if !leaf.is_from_row() {
+                pending.extend(leaf.children().into_iter().rev());
                 continue;
             }
             let is_plain = |call: &&pg_sys::Aggref| {

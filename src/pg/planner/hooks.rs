@@ -1,11 +1,17 @@
-//! Installs the planner's hooks, after those of any other extension.
+//! Installs the planner's hooks, beside those of any other extension.
 //!
 //! The hooks themselves have no guard, so an error in another extension's passes through untouched.
 //! They own nothing that its jump would leak.
+//!
+//! A table's paths are offered only after every other extension has had its turn, whichever was
+//! loaded first, so that [`stock`](super::stock) can see what those did. PostgreSQL keeps just the
+//! hook that was installed last, and each hook calls the one before it. So when another extension
+//! installs its hook over ours, we install a further *layer* over that, and only the top layer acts.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
-use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo, RelOptKind};
+use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo, RelOptKind, set_rel_pathlist_hook_type};
 
 use super::grouping::Grouping;
 use super::partition::NewTable;
@@ -20,7 +26,8 @@ pub trait Hooks {
     /// The table of [`Self::table_has_paths`] has got our paths too.
     fn relation_has_all_paths(relation: Relation<'_>);
 
-    /// A table that has indexes and is scanned in the ordinary way has got its usual paths.
+    /// A table that has indexes, and is [stored and scanned](super::stock) as PostgreSQL's own
+    /// tables are, has got its usual paths.
     fn table_has_paths(table: Relation<'_>);
 
     /// The topmost table of a partitioned or inherited set has got its paths, as have its children.
@@ -29,11 +36,17 @@ pub trait Hooks {
     /// A table or a partition is being added to the query.
     fn table_added(table: NewTable<'_>);
 
-    /// The grouping or aggregation of one ordinary table's rows has got its usual paths.
+    /// The grouping or aggregation of one such table's rows has got its usual paths.
     fn grouping_has_paths(grouping: Grouping<'_>);
 }
 
-static EARLIER_PATH_HOOK: OnceLock<pg_sys::set_rel_pathlist_hook_type> = OnceLock::new();
+/// If more extensions than this are loaded after ours, one at a time, no path of ours is offered.
+const LAYERS: usize = 6;
+
+thread_local! {
+    /// For each layer that has been installed, the hook that it calls first.
+    static UNDER_LAYER: Cell<[Option<set_rel_pathlist_hook_type>; LAYERS]> = const { Cell::new([None; LAYERS]) };
+}
 static EARLIER_TABLE_HOOK: OnceLock<pg_sys::get_relation_info_hook_type> = OnceLock::new();
 static EARLIER_UPPER_HOOK: OnceLock<pg_sys::create_upper_paths_hook_type> = OnceLock::new();
 
@@ -42,16 +55,52 @@ static EARLIER_UPPER_HOOK: OnceLock<pg_sys::create_upper_paths_hook_type> = Once
 pub fn install<H: Hooks>() {
     // SAFETY: a backend has one thread.
     unsafe {
-        EARLIER_PATH_HOOK.set(pg_sys::set_rel_pathlist_hook).expect("the hooks are installed once");
-        pg_sys::set_rel_pathlist_hook = Some(has_paths::<H>);
-        EARLIER_TABLE_HOOK.get_or_init(|| pg_sys::get_relation_info_hook);
+        EARLIER_TABLE_HOOK.set(pg_sys::get_relation_info_hook).expect("this is done once");
         pg_sys::get_relation_info_hook = Some(has_info::<H>);
         EARLIER_UPPER_HOOK.get_or_init(|| pg_sys::create_upper_paths_hook);
         pg_sys::create_upper_paths_hook = Some(has_upper_paths::<H>);
     }
+    stay_on_top::<H>();
 }
 
-unsafe extern "C-unwind" fn has_paths<H: Hooks>(
+fn layers<H: Hooks>() -> [set_rel_pathlist_hook_type; LAYERS] {
+    [
+        Some(has_paths::<H, 0>),
+        Some(has_paths::<H, 1>),
+        Some(has_paths::<H, 2>),
+        Some(has_paths::<H, 3>),
+        Some(has_paths::<H, 4>),
+        Some(has_paths::<H, 5>),
+    ]
+}
+
+fn address(hook: set_rel_pathlist_hook_type) -> usize {
+    hook.map_or(0, |function| function as usize)
+}
+
+/// The layer that PostgreSQL calls, or `None` if it calls another extension's hook.
+fn top_layer<H: Hooks>() -> Option<usize> {
+    // SAFETY: a backend has one thread.
+    let installed = address(unsafe { pg_sys::set_rel_pathlist_hook });
+    layers::<H>().into_iter().position(|layer| address(layer) == installed)
+}
+
+/// Installs a further layer, if another extension has installed its hook over the last.
+fn stay_on_top<H: Hooks>() {
+    if top_layer::<H>().is_some() {
+        return;
+    }
+    let mut under = UNDER_LAYER.get();
+    let Some(free) = under.iter().position(Option::is_none) else { return };
+    // SAFETY: a backend has one thread.
+    unsafe {
+        under[free] = Some(pg_sys::set_rel_pathlist_hook);
+        pg_sys::set_rel_pathlist_hook = layers::<H>()[free];
+    }
+    UNDER_LAYER.set(under);
+}
+
+unsafe extern "C-unwind" fn has_paths<H: Hooks, const LAYER: usize>(
     root: *mut PlannerInfo,
     rel: *mut RelOptInfo,
     position: pg_sys::Index,
@@ -59,31 +108,33 @@ unsafe extern "C-unwind" fn has_paths<H: Hooks>(
 ) {
     // SAFETY: the planner passes a relation of the query that `root` plans, and its entry.
     unsafe {
-        if let Some(&Some(earlier)) = EARLIER_PATH_HOOK.get() {
+        let relation = Relation { query: Query::new(root), rel };
+        // Another hook may wrap these paths in its own, so the first layer mends them beforehand.
+        if LAYER == 0 || top_layer::<H>() == Some(LAYER) {
+            guard(|| relation.mend_ordered_index_paths());
+        }
+        if let Some(Some(earlier)) = UNDER_LAYER.get()[LAYER] {
             earlier(root, rel, position, entry);
         }
-        let (entry, table) = (&*entry, Relation { query: Query::new(root), rel });
-        guard(|| {
-            if !pg_sys::is_dummy_rel(rel) {
-                H::relation_has_usual_paths(table);
-            }
-        });
-        if entry.rtekind != pg_sys::RTEKind::RTE_RELATION {
-            return;
+        if top_layer::<H>() == Some(LAYER) {
+            guard(|| offer_paths::<H>(relation));
         }
-        guard(|| {
-            if entry.inh {
-                if (*rel).reloptkind == RelOptKind::RELOPT_BASEREL {
-                    H::parent_has_paths(table);
-                }
-            } else if !(*rel).indexlist.is_null()
-                && entry.tablesample.is_null()
-                && !pg_sys::is_dummy_rel(rel)
-            {
-                H::table_has_paths(table);
-                H::relation_has_all_paths(table);
-            }
-        });
+    }
+}
+
+fn offer_paths<H: Hooks>(relation: Relation<'_>) {
+    let is_empty = relation.is_proven_empty();
+    if !is_empty {
+        H::relation_has_usual_paths(relation);
+    }
+    let entry = relation.entry();
+    if entry.rtekind == pg_sys::RTEKind::RTE_RELATION && entry.inh {
+        if relation.info().reloptkind == RelOptKind::RELOPT_BASEREL {
+            H::parent_has_paths(relation);
+        }
+    } else if !is_empty && relation.is_stock_table() {
+        H::table_has_paths(relation);
+        H::relation_has_all_paths(relation);
     }
 }
 
@@ -98,6 +149,7 @@ unsafe extern "C-unwind" fn has_info<H: Hooks>(
         if let Some(&Some(earlier)) = EARLIER_TABLE_HOOK.get() {
             earlier(root, oid, is_parent, rel);
         }
+        stay_on_top::<H>();
         guard(|| NewTable::new(Relation { query: Query::new(root), rel }).map(H::table_added));
     }
 }

@@ -38,7 +38,7 @@ impl<'q> Relation<'q> {
 }
 
 impl<'q> Index<'q> {
-    fn info(&self) -> &IndexOptInfo {
+    pub(super) fn info(&self) -> &IndexOptInfo {
         // SAFETY: it is valid while the query is planned.
         unsafe { &*self.index }
     }

@@ -12,6 +12,7 @@ mod rows;
 mod scan_key;
 mod settings;
 mod statistics;
+pub(super) mod stock;
 pub mod support;
 
 pub use bitmap::{ImpliedOr, RangeEstimate};

@@ -6,6 +6,7 @@
 
 use pgrx::pg_sys::{self, List, Oid};
 
+use super::query::Query;
 use super::relation::{Clause, Relation};
 use crate::pg::compat;
 use crate::pg::expr::Expr;
@@ -14,6 +15,21 @@ use crate::pg::node::{items, list_of};
 /// The `location` that marks a clause as shown to the pruning. Any negative number means "nowhere
 /// in the query's text", and a copy of the clause for a partition keeps it.
 const SHOWN: i32 = -27_541;
+
+impl Query<'_> {
+    /// Whether pruning while planning could make a subquery keep the answer of its first run.
+    ///
+    /// A subquery's "init plans", the subqueries that use none of its rows, hang on its top node, which is told
+    /// when their parameters change. If that node is an `Append` with one child left, PostgreSQL
+    /// removes it and moves them to the child, which is not told.
+    pub fn may_lose_rescans(self) -> bool {
+        // SAFETY: every level of the query is valid while a lower one is planned.
+        let parent = |level: &&pg_sys::PlannerInfo| unsafe { level.parent_root.as_ref() };
+        // SAFETY: as above.
+        std::iter::successors(unsafe { self.0.as_ref() }, parent)
+            .any(|level| !level.parent_root.is_null() && !level.init_plans.is_null())
+    }
+}
 
 impl<'q> Relation<'q> {
     /// The type of the partition key's first column, if the table is partitioned by range.
@@ -131,10 +147,33 @@ impl<'q> NewTable<'q> {
             let (root, relid) = (&*self.table.query.0, self.table.info().relid);
             let mut found =
                 clauses_above((*root.parse).jointree.cast(), relid, Vec::new()).unwrap_or_default();
-            let policies =
-                items::<List>((**root.simple_rte_array.add(relid as usize)).securityQuals);
+            let policies = items::<List>(self.table.entry().securityQuals);
             found.extend(policies.flat_map(|clauses| Expr::list(clauses)));
             found
+        }
+    }
+
+    /// Replaces conditions under the ANDs and ORs of one of [`Self::known_clauses`], in the query
+    /// itself. What `restated` gives must be true for exactly the same rows.
+    pub fn restate_within(
+        &self,
+        clause: Expr<'q>,
+        restated: &impl Fn(Expr<'q>) -> Option<Expr<'q>>,
+    ) {
+        let mut pending = vec![clause];
+        while let Some(clause) = pending.pop() {
+            let Some(operands) = clause.as_and().or_else(|| clause.as_or()) else { continue };
+            for (position, operand) in operands.into_iter().enumerate() {
+                match restated(operand) {
+                    // SAFETY: the clause is a `BoolExpr` with an operand at this position, and the
+                    // planner works on its own copy of the query.
+                    Some(new) => unsafe {
+                        let operands = (*clause.as_ptr::<pg_sys::BoolExpr>()).args;
+                        (*(*operands).elements.add(position)).ptr_value = new.as_ptr();
+                    },
+                    None => pending.push(operand),
+                }
+            }
         }
     }
 

@@ -4,11 +4,10 @@ use std::marker::PhantomData;
 
 use pgrx::pg_sys::{self, BoolExprType, Datum, Oid, PlannerInfo};
 
-use crate::pg::datum::Stored;
-use crate::pg::error::intact;
+use crate::pg::datum::{Borrowed, Stored};
 use crate::pg::expr::Expr;
 use crate::pg::node::members;
-use crate::pg::{catalog, compat, ffi};
+use crate::pg::{catalog, compat};
 
 /// One level of the query being planned: PostgreSQL's `PlannerInfo`, usually called `root`.
 #[derive(Clone, Copy)]
@@ -28,8 +27,10 @@ impl From<pg_sys::QualCost> for Cost {
 }
 
 /// The first argument of an estimator.
-impl Stored for Query<'_> {
+// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for Query<'a> {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         Self(datum.cast_mut_ptr(), PhantomData)
@@ -50,7 +51,7 @@ impl<'q> Query<'q> {
             return expr;
         }
         // SAFETY: both belong to this query.
-        unsafe { Expr::new(intact(|| ffi::estimate_expression_value(self.0, expr.as_ptr()))) }
+        unsafe { Expr::new(pg_sys::estimate_expression_value(self.0, expr.as_ptr())) }
     }
 
     /// The number of elements that the planner expects in an array.

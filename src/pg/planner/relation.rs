@@ -60,6 +60,17 @@ impl<'q> Relation<'q> {
         unsafe { &*self.rel }
     }
 
+    /// Its entry in the range table.
+    pub(super) fn entry(&self) -> &pg_sys::RangeTblEntry {
+        // SAFETY: a base relation or a child has an entry, which lasts while the query is planned.
+        unsafe { &**(*self.query.0).simple_rte_array.add(self.info().relid as usize) }
+    }
+
+    pub(super) fn is_proven_empty(self) -> bool {
+        // SAFETY: the relation is valid.
+        unsafe { pg_sys::is_dummy_rel(self.rel) }
+    }
+
     pub(super) fn set(self, relids: pg_sys::Relids) -> RelationSet<'q> {
         RelationSet { query: self.query, relids }
     }

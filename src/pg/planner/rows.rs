@@ -112,7 +112,7 @@ impl<'q> Relation<'q> {
         // SAFETY: the relation, its entry, its children and its paths belong to this query.
         unsafe {
             let (root, position) = (self.query.0, self.info().relid);
-            if (**(*root).simple_rte_array.add(position as usize)).inh {
+            if self.entry().inh {
                 // Its paths were made from its children's, which had been corrected by then.
                 let rows = items::<AppendRelInfo>((*root).append_rel_list)
                     .filter(|&link| (*link).parent_relid == position)
@@ -160,7 +160,7 @@ impl<'q> Relation<'q> {
         }
     }
 
-    fn all_paths(self) -> impl Iterator<Item = *mut Path> {
+    pub(super) fn all_paths(self) -> impl Iterator<Item = *mut Path> {
         // SAFETY: both lists hold paths.
         unsafe { items(self.info().pathlist).chain(items(self.info().partial_pathlist)) }
     }

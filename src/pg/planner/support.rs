@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use pgrx::pg_sys::{self, Datum, JoinType, NodeTag, Oid, SpecialJoinInfo};
 
 use super::query::{Query, RelationSet};
-use crate::pg::datum::Stored;
+use crate::pg::datum::{Borrowed, Owned, Stored};
 use crate::pg::expr::{Call, Expr};
 
 /// The argument of a `SUPPORT` function.
@@ -26,8 +26,10 @@ impl Answer {
     }
 }
 
-impl Stored for Answer {
+// SAFETY: its datum is of the type `internal`, and it refers to nothing.
+unsafe impl Stored for Answer {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         Self(datum)
@@ -38,8 +40,10 @@ impl Stored for Answer {
     }
 }
 
-impl Stored for Request<'_> {
+// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for Request<'a> {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: the planner passes a request node, whose tag says which.
@@ -92,8 +96,10 @@ pub struct SelectivityQuestion<'q> {
 /// The operands that an operator's estimator is given.
 pub struct Operands<'q>(Vec<Expr<'q>>);
 
-impl Stored for Operands<'_> {
+// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for Operands<'a> {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: an estimator gets a list of expressions.
@@ -104,8 +110,10 @@ impl Stored for Operands<'_> {
 /// The join that a join estimator is asked about.
 pub struct Join<'q>(*const SpecialJoinInfo, PhantomData<&'q SpecialJoinInfo>);
 
-impl Stored for Join<'_> {
+// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for Join<'a> {
     const SQL_NAME: &'static str = "internal";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         Self(datum.cast_mut_ptr(), PhantomData)

@@ -13,7 +13,7 @@ use lru::LruCache;
 use pgrx::pg_sys::Datum;
 
 use super::small;
-use crate::pg::datum::Stored;
+use crate::pg::datum::{Borrowed, Owned, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::memory;
 use crate::pg::varlena::{ToastPlace, Varlena};
@@ -162,8 +162,10 @@ fn is_small(stored: Varlena) -> bool {
 /// A `zshape` argument that is prepared only if its bounds leave the question open.
 pub struct LazyShape<'a>(Varlena<'a>);
 
-impl Stored for LazyShape<'_> {
+// SAFETY: its datum is of the type `zshape`, and it refers to its datum for `'a`.
+unsafe impl<'a> Stored for LazyShape<'a> {
     const SQL_NAME: &'static str = "zshape";
+    type Memory = Borrowed<'a>;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zshape` has a variable length, and the caller promises that it lasts.
@@ -231,8 +233,10 @@ impl std::ops::Deref for PreparedShape {
     }
 }
 
-impl Stored for PreparedShape {
+// SAFETY: its datum is of the type `zshape`, and it refers to nothing.
+unsafe impl Stored for PreparedShape {
     const SQL_NAME: &'static str = "zshape";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zshape` has a variable length.

@@ -11,12 +11,14 @@ use pgrx::pg_sys::Datum;
 
 pub use cache::{LazyShape, PreparedShape};
 
-use crate::pg::datum::Stored;
+use crate::pg::datum::{Owned, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::varlena::{self, Varlena};
 
-impl Stored for Shape {
+// SAFETY: its datum is of the type `zshape`, and it refers to nothing.
+unsafe impl Stored for Shape {
     const SQL_NAME: &'static str = "zshape";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zshape` has a variable length.

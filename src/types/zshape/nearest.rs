@@ -6,7 +6,7 @@ use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
 use super::PreparedShape;
-use crate::pg::datum::{Sql, Stored};
+use crate::pg::datum::{Owned, Sql, Stored};
 use crate::pg::error::OrRaise;
 
 /// A `zshape` argument that is a line. Its route is cached with the prepared shape.
@@ -18,8 +18,10 @@ impl Line {
     }
 }
 
-impl Stored for Line {
+// SAFETY: its datum is of the type `zshape`, and it refers to nothing.
+unsafe impl Stored for Line {
     const SQL_NAME: &'static str = "zshape";
+    type Memory = Owned;
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: both types are read from a `zshape`, which the caller says that this is.
