@@ -7,7 +7,7 @@ use std::str::FromStr;
 use geo_types::{Geometry, MultiPolygon};
 
 use super::interface::{Region, Relation};
-use crate::axis::{self, LAT, LON};
+use crate::axis::{self, Axis, LAT, LON};
 use crate::{Error, ErrorKind, Key, Rect, Result, in_range, text};
 
 /// Beyond this zoom, a tile near a pole is under one step high.
@@ -35,6 +35,29 @@ pub struct BBox {
 impl BBox {
     /// Takes bounds as a web map reports them, which may run past the globe's.
     pub fn new(west: f64, south: f64, east: f64, north: f64) -> Result<Self> {
+        Self::rounded([west, south, east, north], Axis::step, Axis::step)
+    }
+
+    /// The smallest box whose corners' positions enclose `bounds`. A position is only one point of
+    /// its step, so a side may lie one step further out than [`Self::new`] would put it.
+    pub(crate) fn enclosing(bounds: geo_types::Rect) -> Result<Self> {
+        let down = |axis: Axis, degrees| {
+            let step = axis.step(degrees);
+            step.saturating_sub((axis.position(step) > degrees).into())
+        };
+        let up = |axis: Axis, degrees| {
+            let step = axis.step(degrees);
+            step.saturating_add((axis.position(step) < degrees).into())
+        };
+        Self::rounded([bounds.min().x, bounds.min().y, bounds.max().x, bounds.max().y], down, up)
+    }
+
+    /// `low` gives the step of the west and south sides, and `high` that of the other two.
+    fn rounded(
+        [west, south, east, north]: [f64; 4],
+        low: impl Fn(Axis, f64) -> u32,
+        high: impl Fn(Axis, f64) -> u32,
+    ) -> Result<Self> {
         for (name, value) in [("west", west), ("south", south), ("east", east), ("north", north)] {
             axis::check_finite(name, value)?;
         }
@@ -52,10 +75,10 @@ impl BBox {
             -180.0 if east != -180.0 => 180.0,
             wrapped => wrapped,
         };
-        let (first, last) = (LON.step(from), LON.step(to));
-        let goes_round = east - west >= 360.0 || (from > to && first - last <= 1);
+        let (first, last) = (low(LON, from), high(LON, to));
+        let goes_round = east - west >= 360.0 || (from > to && first.saturating_sub(last) <= 1);
         let (west, east) = if goes_round { (0, u32::MAX) } else { (first, last) };
-        Ok(Self { west, south: LAT.step(south), east, north: LAT.step(north) })
+        Ok(Self { west, south: low(LAT, south), east, north: high(LAT, north) })
     }
 
     /// A Web Mercator tile: the keys whose positions the usual `floor` formula puts in it. So it
@@ -89,6 +112,11 @@ impl BBox {
 
     pub fn northeast(self) -> Key {
         Key::from_steps(self.east, self.north)
+    }
+
+    /// The steps from its west side to its east side.
+    pub(crate) fn width(self) -> u32 {
+        self.east.wrapping_sub(self.west)
     }
 
     /// The stored and the binary form: the two corners, as `zkey`s are sent.
@@ -185,8 +213,7 @@ impl FromStr for BBox {
 impl Region for BBox {
     fn contains(&self, key: Key) -> bool {
         let (x, y) = key.steps();
-        x.wrapping_sub(self.west) <= self.east.wrapping_sub(self.west)
-            && (self.south..=self.north).contains(&y)
+        x.wrapping_sub(self.west) <= self.width() && (self.south..=self.north).contains(&y)
     }
 
     fn relate(&self, rect: Rect) -> Relation {

@@ -4,6 +4,22 @@ use super::HALF_TURN;
 use crate::region::BBox;
 use crate::{Key, Rect, Result, shape};
 
+/// A box that contains a stored shape, or `None` if that is empty. It is the shape's [`Extent`],
+/// unless its longitudes as they were written give a narrower one, as from -10 to 190.
+pub fn shape_box(stored: &[u8]) -> Result<Option<BBox>> {
+    let mut extent = Extent::default();
+    extent.add_stored_shape(stored)?;
+    let mut bounds: Option<geo_types::Rect> = None;
+    shape::path_extents(stored, |path| {
+        let all = bounds.unwrap_or(path);
+        let min = (all.min().x.min(path.min().x), all.min().y.min(path.min().y));
+        let max = (all.max().x.max(path.max().x), all.max().y.max(path.max().y));
+        bounds = Some(geo_types::Rect::new(min, max));
+    })?;
+    let as_written = bounds.map(BBox::enclosing).transpose()?;
+    Ok(extent.finish().into_iter().chain(as_written).min_by_key(|bbox| bbox.width()))
+}
+
 /// The least and the greatest of some steps. It is empty while `min > max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Span {
@@ -72,11 +88,9 @@ impl Extent {
     /// don't make a box round the globe.
     pub fn add_stored_shape(&mut self, stored: &[u8]) -> Result<()> {
         let mut outcome = Ok(());
-        shape::path_extents(stored, |path| {
-            match BBox::new(path.min().x, path.min().y, path.max().x, path.max().y) {
-                Ok(bbox) => self.add_box(bbox),
-                Err(error) => outcome = Err(error),
-            }
+        shape::path_extents(stored, |path| match BBox::enclosing(path) {
+            Ok(bbox) => self.add_box(bbox),
+            Err(error) => outcome = Err(error),
         })?;
         outcome
     }

@@ -11,7 +11,7 @@ mod centroid;
 mod extent;
 
 pub use centroid::Centroid;
-pub use extent::Extent;
+pub use extent::{Extent, shape_box};
 
 /// Half of the longitude axis, in steps. Flipping this bit changes a step's frame.
 const HALF_TURN: u32 = 1 << 31;
