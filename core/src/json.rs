@@ -108,8 +108,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Moves on to the next value of a sequence, past space and record separators. False at the end.
+    /// Moves on to the next value of a sequence, past space, record separators and the comma that
+    /// may follow a value. False at the end.
     pub(crate) fn next_record(&mut self) -> bool {
+        self.skip_space();
+        if self.expecting == Expecting::NextItem {
+            self.eat(b',');
+        }
         self.eat_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r' | 0x1e));
         self.expecting = Expecting::Value;
         self.peek().is_some()

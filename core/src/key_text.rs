@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use geo::CoordsIter;
 use geo_types::Geometry;
 
 use crate::text::{in_parentheses, numbers, trim};
@@ -45,6 +46,10 @@ impl FromStr for Key {
         }
         match geometry::parse(input, "zkey", FORMS)? {
             Geometry::Point(point) => point.0.try_into(),
+            empty if empty.coords_count() == 0 => {
+                let hint = "A key is always a place. Use NULL for an empty point.";
+                Err(Error::syntax("zkey", input, hint).because("it is empty"))
+            }
             _ => {
                 let hint = format!(
                     "{FORMS} To measure from a line or polygon, use zshape_dwithin or \

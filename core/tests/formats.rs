@@ -1,6 +1,8 @@
 //! WKB, WKT and polylines round-trip, and damaged ones are refused without a panic.
 
-use geoprefix_core::geometry::{to_polyline, to_wkb, to_wkt};
+use geo::CoordsIter;
+use geo_types::{Coord, Geometry, LineString, Polygon};
+use geoprefix_core::geometry::{export_geojson, to_polyline, to_wkb, to_wkt};
 use geoprefix_core::shape::Shape;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -34,11 +36,46 @@ fn shape() -> impl Strategy<Value = Shape> {
         .prop_map(|wkt| wkt.parse().unwrap())
 }
 
-/// Stored bytes are compared, since they tell 0 from -0.
+/// Each line and ring, and whether it is a ring.
+fn paths(geometry: &Geometry) -> Vec<(&LineString, bool)> {
+    fn rings(polygon: &Polygon) -> impl Iterator<Item = (&LineString, bool)> {
+        [polygon.exterior()].into_iter().chain(polygon.interiors()).map(|ring| (ring, true))
+    }
+    match geometry {
+        Geometry::LineString(line) => vec![(line, false)],
+        Geometry::MultiLineString(all) => all.iter().map(|line| (line, false)).collect(),
+        Geometry::Polygon(polygon) => rings(polygon).collect(),
+        Geometry::MultiPolygon(all) => all.iter().flat_map(rings).collect(),
+        Geometry::GeometryCollection(all) => all.iter().flat_map(paths).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Whether PostGIS would refuse a path as it is.
+fn is_refused((path, is_ring): (&LineString, bool)) -> bool {
+    let Some((first, last)) = path.0.first().zip(path.0.last()) else { return false };
+    let bits = |vertex: &Coord| [vertex.x, vertex.y].map(f64::to_bits);
+    if is_ring { path.0.len() < 4 || bits(first) != bits(last) } else { path.0.len() < 2 }
+}
+
+/// Stored bytes are compared, since they tell 0 from -0. An export may only repeat vertices, and
+/// only if it would otherwise be refused.
 fn assert_round_trips(shape: &Shape) {
-    let stored = shape.to_stored();
-    assert_eq!(Shape::from_wkb(&to_wkb(shape.geometry())).unwrap().to_stored(), stored);
-    assert_eq!(to_wkt(shape.geometry()).parse::<Shape>().unwrap().to_stored(), stored);
+    let (stored, geometry) = (shape.to_stored(), shape.geometry());
+    assert_eq!(shape.to_string().parse::<Shape>().unwrap().to_stored(), stored);
+    assert_eq!(Shape::from_wire(&shape.to_wire()).unwrap().to_stored(), stored);
+    let places = |geometry: &Geometry| {
+        let mut vertices: Vec<_> = geometry.coords_iter().collect();
+        vertices.dedup();
+        vertices
+    };
+    let texts = [to_wkt(geometry), export_geojson(geometry)].map(|text| text.parse());
+    for copy in texts.into_iter().chain([Shape::from_wkb(&to_wkb(geometry))]) {
+        let copy = copy.unwrap();
+        assert!(!paths(copy.geometry()).into_iter().any(is_refused));
+        assert_eq!(places(copy.geometry()), places(geometry));
+        assert_eq!(copy.to_stored() != stored, paths(geometry).into_iter().any(is_refused));
+    }
 }
 
 proptest! {

@@ -135,6 +135,23 @@ def test_a_polygon_with_millions_of_crossings_is_drawn_coarsely(db):
     assert 0.3 < (drawn & around_tangle).area / around_tangle.area < 0.7
 
 
+@pytest.mark.parametrize(
+    ("count", "stride", "spread"), [(1400, (0.34, 0.24), 0.0026), (18_000, (0, 0), 0.0034)]
+)
+def test_edges_that_cross_in_a_narrow_space_are_drawn_coarsely(db, count, stride, spread):
+    rng = random.Random(4)
+    ring = ",".join(
+        " ".join(str(i % 2 * step + rng.random() * spread) for step in stride) for i in range(count)
+    )
+    [drawn] = draw(db, f"POLYGON(({ring}))", 10, 512, 511)
+    assert not (shapely.get_coordinates(drawn) % 16).any()
+
+
+def test_the_version_is_the_first_field_of_a_layer(db):
+    tile = value(db, "SELECT ztile_mvt('a', 0, 0, 0, zkey(0, 0), NULL)")
+    assert tile[:4] == bytes([3 << 3 | 2, len(tile) - 2, 15 << 3, 2])
+
+
 def test_a_collection_gives_a_feature_for_each_kind(db):
     wkt = """GEOMETRYCOLLECTION(POINT(1 1), LINESTRING(0 0, 9 9),
                  GEOMETRYCOLLECTION(POINT(2 2), POLYGON((0 0, 9 0, 9 9))))"""

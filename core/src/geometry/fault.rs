@@ -1,5 +1,6 @@
 //! A reader's error, before it is known which SQL type was being read.
 
+use super::foreign;
 use crate::error::shorten;
 use crate::{Error, json};
 
@@ -32,7 +33,8 @@ impl Fault {
     /// `type_name`, `input` and `hint` go into a syntax error.
     pub fn into_error(self, type_name: &str, input: &str, hint: &str) -> Error {
         match self {
-            Self::Syntax(cause) => Error::syntax(type_name, input, hint).because(cause),
+            Self::Syntax(cause) => foreign::refusal(type_name, input)
+                .unwrap_or_else(|| Error::syntax(type_name, input, hint).because(cause)),
             Self::Refused(error) => error,
         }
     }

@@ -5,6 +5,8 @@ use crate::{interrupt, memory};
 
 /// The digits of a byte order and a type code.
 const HEADER_DIGITS: usize = 10;
+/// The letters `GP` and a version, with which a GeoPackage's blob starts.
+const GEOPACKAGE_DIGITS: &[u8] = b"475000";
 
 /// The bytes that the text spells, or `None` if it doesn't start as WKB does. `body` is `input`
 /// without the space around it.
@@ -12,12 +14,13 @@ pub(super) fn decode(input: &str, body: &str) -> Option<Parsed<Vec<u8>>> {
     if let Some(digits) = ["\\x", "\\X", "0x", "0X"].iter().find_map(|p| body.strip_prefix(p)) {
         return Some(from_hex(digits));
     }
-    if input.starts_with("\\00") {
+    if input.starts_with("\\00") || input.starts_with("GP\\000") {
         return Some(from_escapes(input.as_bytes()));
     }
     let header = body.as_bytes().get(..HEADER_DIGITS)?;
-    let is_wkb =
-        matches!(header, [b'0', b'0' | b'1', ..]) && header.iter().all(u8::is_ascii_hexdigit);
+    let is_wkb = (matches!(header, [b'0', b'0' | b'1', ..])
+        || header.starts_with(GEOPACKAGE_DIGITS))
+        && header.iter().all(u8::is_ascii_hexdigit);
     is_wkb.then(|| from_hex(body))
 }
 

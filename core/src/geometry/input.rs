@@ -12,7 +12,8 @@ pub(crate) fn parse(input: &str, type_name: &str, hint: &str) -> Result<Geometry
     let body = text::trim(input);
     let parsed = if body.starts_with('{') {
         refuse_oversized(body)?;
-        Object::read(body).and_then(|object| object.geometry())
+        // A line that is taken out of a collection still has its comma.
+        Object::read(body.strip_suffix(',').unwrap_or(body)).and_then(|object| object.geometry())
     } else if let Some(bytes) = hex::decode(input, body) {
         bytes.and_then(|bytes| wkb::parse(&bytes))
     } else {

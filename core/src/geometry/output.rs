@@ -2,7 +2,7 @@
 
 use geo_types::{Coord, Geometry, LineString, Polygon};
 
-use super::rings::rings;
+use super::rings::{exported_line, exported_ring, rings};
 use crate::{interrupt, memory};
 
 /// Room for the longest `f64`, such as `-2.2250738585072014e-308`.
@@ -17,14 +17,25 @@ pub(super) const NUMBER_BYTES: usize = 32;
 /// assert_eq!(to_geojson(&point.into()), r#"{"type":"Point","coordinates":[7.0,46.5]}"#);
 /// ```
 pub fn to_geojson(geometry: &Geometry) -> String {
-    let mut writer = Writer(Vec::new());
-    writer.geometry(geometry);
-    String::from_utf8(writer.0).expect("only ASCII is written")
+    Writer { bytes: Vec::new(), is_export: false }.finish(geometry)
 }
 
-struct Writer(Vec<u8>);
+/// GeoJSON for other software: a line or a ring with too few vertices repeats its first.
+pub fn export_geojson(geometry: &Geometry) -> String {
+    Writer { bytes: Vec::new(), is_export: true }.finish(geometry)
+}
+
+struct Writer {
+    bytes: Vec<u8>,
+    is_export: bool,
+}
 
 impl Writer {
+    fn finish(mut self, geometry: &Geometry) -> String {
+        self.geometry(geometry);
+        String::from_utf8(self.bytes).expect("only ASCII is written")
+    }
+
     fn geometry(&mut self, geometry: &Geometry) {
         match geometry {
             Geometry::Point(point) => self.begin("Point").position(&point.0),
@@ -63,11 +74,21 @@ impl Writer {
     }
 
     fn polygon(&mut self, polygon: &Polygon) {
-        self.array(rings(polygon), Self::line);
+        self.array(rings(polygon), |writer, ring| {
+            if writer.is_export {
+                writer.array(exported_ring(ring), Self::position)
+            } else {
+                writer.line(ring)
+            }
+        });
     }
 
     fn line(&mut self, line: &LineString) {
-        self.array(line, Self::position);
+        if self.is_export {
+            self.array(exported_line(line), Self::position);
+        } else {
+            self.array(line, Self::position);
+        }
     }
 
     fn position(&mut self, position: &Coord) {
@@ -75,15 +96,15 @@ impl Writer {
     }
 
     fn number(&mut self, number: f64) -> &mut Self {
-        memory::reserve(&mut self.0, NUMBER_BYTES);
-        serde_json::to_writer(&mut self.0, &number).expect("writing to a vector cannot fail");
+        memory::reserve(&mut self.bytes, NUMBER_BYTES);
+        serde_json::to_writer(&mut self.bytes, &number).expect("writing to a vector cannot fail");
         self
     }
 
     #[inline]
     fn text(&mut self, text: &str) -> &mut Self {
-        memory::reserve(&mut self.0, text.len());
-        self.0.extend_from_slice(text.as_bytes());
+        memory::reserve(&mut self.bytes, text.len());
+        self.bytes.extend_from_slice(text.as_bytes());
         self
     }
 }

@@ -1,5 +1,5 @@
 //! Walks the GeoJSON objects of a file: one object, an array of them, or one on each line, with or
-//! without the record separators of RFC 8142.
+//! without the record separators of RFC 8142, or a comma after each.
 
 use super::fault::{Fault, Parsed};
 use super::object::Object;
@@ -12,7 +12,10 @@ pub(crate) fn for_each_object<'a>(
 ) -> Parsed<()> {
     // This decides only how a fault is worded.
     let has_several = !file.starts_with('{')
-        || file.split_once('\n').is_some_and(|(line, _)| line.trim_end().ends_with('}'));
+        || file.split_once('\n').is_some_and(|(line, rest)| {
+            let line = line.trim_end();
+            line.ends_with('}') || (line.ends_with("},") && rest.starts_with('{'))
+        });
     let mut number = 0;
     let mut read = |reader: &mut Reader<'a>, first: Token| {
         number += 1;

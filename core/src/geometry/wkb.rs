@@ -1,4 +1,4 @@
-//! Reads well-known binary (WKB), ISO or extended, in either byte order.
+//! Reads well-known binary (WKB), ISO or extended, in either byte order, and a GeoPackage's blobs.
 //!
 //! `geozero` reads each point, line and polygon. Collections are walked here, because `geozero`
 //! neither limits their depth nor checks the types and SRIDs of their members.
@@ -43,6 +43,9 @@ pub(crate) fn from_wkb(bytes: &[u8]) -> Result<Geometry> {
 
 pub(super) fn parse(bytes: &[u8]) -> Parsed<Geometry> {
     let mut reader = Reader { rest: bytes, tally: Tally::default() };
+    if bytes.starts_with(b"GP") {
+        reader.geopackage_header()?;
+    }
     let geometry = reader.geometry(0)?;
     match reader.rest.len() {
         0 => Ok(geometry),
@@ -98,13 +101,32 @@ impl Reader<'_> {
             _ => return Err(Fault::Syntax(format!("{code} is not a WKB type"))),
         }
         if code & SRID_FLAG != 0 {
-            match self.integer(is_little_endian)?.cast_signed() {
-                // PostGIS writes 0 for "not set", and once wrote -1.
-                -1 | 0 => {}
-                srid => check_crs(&format!("SRID={srid}"))?,
-            }
+            self.srid(is_little_endian)?;
         }
         Ok(Header { is_little_endian, dialect, kind })
+    }
+
+    fn srid(&mut self, is_little_endian: bool) -> Parsed<()> {
+        match self.integer(is_little_endian)?.cast_signed() {
+            // Both mean "not set", in PostGIS and in a GeoPackage.
+            -1 | 0 => Ok(()),
+            srid => Ok(check_crs(&format!("SRID={srid}"))?),
+        }
+    }
+
+    /// Reads what a GeoPackage puts before the WKB: section 2.1.3 of its specification.
+    fn geopackage_header(&mut self) -> Parsed<()> {
+        let [_, _, version, flags] = self.take()?;
+        // Above the byte order's bit, three bits tell the envelope's size. Bit 5 marks an extension.
+        let envelope = [0, 32, 48, 48, 64].get(usize::from(flags >> 1 & 7));
+        let Some(&envelope) = envelope.filter(|_| version == 0 && flags & 1 << 5 == 0) else {
+            return Err(Fault::Syntax(format!(
+                "a GeoPackage header with version {version} and flags {flags:#04x} is not standard"
+            )));
+        };
+        self.srid(flags & 1 == 1)?;
+        self.rest = self.rest.get(envelope..).ok_or_else(cut_short)?;
+        Ok(())
     }
 
     fn geometry(&mut self, depth: usize) -> Parsed<Geometry> {

@@ -2,15 +2,16 @@
 
 use std::io;
 
-use geo_types::{Geometry, LineString, Polygon};
+use geo_types::{Coord, Geometry, LineString, Polygon};
 use geozero::GeomProcessor;
 use geozero::error::Result;
 use geozero::wkb::{WkbDialect, WkbWriter};
 
-use super::rings::rings;
+use super::rings::{exported_line, exported_ring, rings};
 use crate::{interrupt, memory};
 
-/// Plain little-endian WKB, in two dimensions and with no SRID.
+/// Plain little-endian WKB, in two dimensions and with no SRID. A line or a ring with too few
+/// vertices repeats its first.
 ///
 /// ```
 /// let point = geo_types::Point::new(7.25, 46.5);
@@ -74,13 +75,20 @@ fn write(out: &mut impl GeomProcessor, geometry: &Geometry) -> Result<()> {
 }
 
 fn line(out: &mut impl GeomProcessor, path: &LineString) -> Result<()> {
-    out.linestring_begin(false, path.0.len(), 0)?;
+    vertices(out, exported_line(path))
+}
+
+fn vertices<'a>(
+    out: &mut impl GeomProcessor,
+    path: impl Iterator<Item = &'a Coord> + Clone,
+) -> Result<()> {
+    out.linestring_begin(false, path.clone().count(), 0)?;
     interrupt::checked(path).try_for_each(|vertex| out.xy(vertex.x, vertex.y, 0))?;
     out.linestring_end(false, 0)
 }
 
 fn polygon(out: &mut impl GeomProcessor, area: &Polygon) -> Result<()> {
     out.polygon_begin(false, rings(area).count(), 0)?;
-    interrupt::checked(rings(area)).try_for_each(|ring| line(out, ring))?;
+    interrupt::checked(rings(area)).try_for_each(|ring| vertices(out, exported_ring(ring)))?;
     out.polygon_end(false, 0)
 }

@@ -5,10 +5,11 @@ use std::io::Write;
 use geo_types::{Coord, Geometry, LineString, Polygon};
 
 use super::output::NUMBER_BYTES;
-use super::rings::rings;
+use super::rings::{exported_line, exported_ring, rings};
 use crate::{interrupt, memory};
 
-/// Compact WKT, with the fewest digits that give each number back exactly.
+/// Compact WKT, with the fewest digits that give each number back exactly. A line or a ring with
+/// too few vertices repeats its first.
 ///
 /// ```
 /// let point = geo_types::Point::new(7.0, 46.5);
@@ -57,11 +58,11 @@ impl Writer {
     }
 
     fn polygon(&mut self, polygon: &Polygon) {
-        self.list(rings(polygon), Self::line);
+        self.list(rings(polygon), |writer, ring| writer.list(exported_ring(ring), Self::position));
     }
 
     fn line(&mut self, line: &LineString) {
-        self.list(line, Self::position);
+        self.list(exported_line(line), Self::position);
     }
 
     fn point(&mut self, point: &Coord) {

@@ -5,13 +5,14 @@ use geo_types::{Coord, LineString, Point, Polygon};
 use super::half_plane::HalfPlane;
 use super::nesting::{self, Ring};
 use super::parts::{Rewrite, flat_map};
+use super::validity::keep_valid;
 use crate::geometry::rings;
 use crate::region::BBox;
 use crate::shape::{Shape, snap};
 use crate::{Key, Region, Result, axis, interrupt, memory};
 
 /// Each part keeps its dimension, so a polygon or a line that only touches the box gives nothing.
-/// Longitudes stay as they were written, even past ±180.
+/// Longitudes stay as they were written, even past ±180. A valid shape gives a valid one.
 ///
 /// ```
 /// use geoprefix_core::measure::clip;
@@ -21,7 +22,7 @@ use crate::{Key, Region, Result, axis, interrupt, memory};
 /// # Ok::<(), geoprefix_core::Error>(())
 /// ```
 pub fn clip(shape: &Shape, bbox: BBox) -> Result<Shape> {
-    Shape::new(Clip::new(bbox).apply(shape.geometry()))
+    Shape::new(keep_valid(shape.geometry(), Clip::new(bbox).apply(shape.geometry()))?)
 }
 
 struct Clip {

@@ -1,9 +1,11 @@
 //! Douglas and Peucker's simplification, with a tolerance in metres.
 
 use geo::Distance;
+use geo::kernels::{Kernel, Orientation, RobustKernel};
 use geo_types::{Coord, Line, LineString, Point, Polygon};
 
 use super::parts::{Rewrite, flat_map};
+use super::validity::keep_valid;
 use crate::geodesy::{LEAST_CURVATURE_RADIUS, Parallel};
 use crate::shape::Shape;
 use crate::{Error, ErrorKind, Result, interrupt, memory};
@@ -13,7 +15,8 @@ use crate::{Error, ErrorKind, Result, interrupt, memory};
 const FREE_DEPTH: u32 = 64;
 
 /// Drops vertices that are within `meters` of what remains. A hole that collapses is dropped, and
-/// an outer ring keeps at least a triangle.
+/// an outer ring keeps at least a triangle. A valid shape gives a valid one: where rings come to
+/// cross, they are joined or divided there.
 ///
 /// ```
 /// use geoprefix_core::measure::simplify;
@@ -28,7 +31,7 @@ pub fn simplify(shape: &Shape, meters: f64) -> Result<Shape> {
         let message = format!("tolerance {meters} is out of range");
         return Err(Error::new(ErrorKind::InvalidArgument, message, "Give 0 or more metres."));
     }
-    Shape::new(Simplify { meters }.apply(shape.geometry()))
+    Shape::new(keep_valid(shape.geometry(), Simplify { meters }.apply(shape.geometry()))?)
 }
 
 struct Simplify {
@@ -93,11 +96,19 @@ impl Rewrite for Simplify {
     }
 
     fn polygon(&self, polygon: &Polygon) -> Vec<Polygon> {
-        let ring = |ring: &LineString| Some(self.path(ring)).filter(|ring| ring.0.len() > 3);
+        let ring = |ring: &LineString| Some(self.path(ring)).filter(has_width);
         let outer = polygon.exterior();
-        let outer = ring(outer).or_else(|| self.triangle(outer)).unwrap_or_else(|| outer.clone());
+        let outer = ring(outer)
+            .or_else(|| self.triangle(outer).filter(has_width))
+            .unwrap_or_else(|| outer.clone());
         vec![Polygon::new(outer, flat_map(polygon.interiors(), ring))]
     }
+}
+
+/// Whether a ring's vertices are not all on one line.
+fn has_width(ring: &LineString) -> bool {
+    let turns = |edge: Line| RobustKernel::orient2d(ring[0], edge.start, edge.end);
+    interrupt::checked(ring.lines()).any(|edge| turns(edge) != Orientation::Collinear)
 }
 
 struct Vertex {

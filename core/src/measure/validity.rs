@@ -1,15 +1,18 @@
-//! Validity as the OGC's Simple Features define it.
+//! Validity as the OGC's Simple Features define it, and how a changed shape keeps it.
 
+use std::collections::HashMap;
 use std::fmt;
 
-use geo_types::{LineString, Polygon};
+use geo_types::{Coord, Geometry, GeometryCollection, LineString, MultiPolygon, Polygon};
+use i_overlay::i_float::int::point::IntPoint;
 
 pub use super::nesting::Defect;
 use super::nesting::{Ring, TOO_FEW_POINTS, nest};
-use super::parts::{Member, for_each_member};
+use super::parts::{Member, flat_map, for_each_member, single_or};
+use crate::geometry::overlay::{self, Collinear, MAX_PIECES};
 use crate::geometry::rings;
-use crate::shape::Shape;
-use crate::{interrupt, memory};
+use crate::shape::{Shape, snap};
+use crate::{Error, ErrorKind, interrupt, memory};
 
 /// `None` if the shape is valid. The members of a collection are checked one by one.
 ///
@@ -55,6 +58,93 @@ fn check_polygons(polygons: &[Polygon]) -> Result<(), Defect> {
         return Err(Defect { reason, at: all[ring].path[0] });
     }
     Ok(())
+}
+
+/// Repairs each polygon or multipolygon of `after` that is invalid, unless the one of `before` that
+/// it was made from is invalid too.
+pub(super) fn keep_valid(before: &Geometry, after: Geometry) -> crate::Result<Geometry> {
+    fn polygons(geometry: &Geometry) -> &[Polygon] {
+        match geometry {
+            Geometry::Polygon(polygon) => std::slice::from_ref(polygon),
+            Geometry::MultiPolygon(all) => &all.0,
+            _ => &[],
+        }
+    }
+    let (old, new) = (polygons(before), polygons(&after));
+    if old != new && check_polygons(new).is_err() && check_polygons(old).is_ok() {
+        let repaired = repair(new)?;
+        return Ok(match before {
+            Geometry::Polygon(_) => single_or(repaired, MultiPolygon),
+            _ => MultiPolygon(repaired).into(),
+        });
+    }
+    match (before, after) {
+        (Geometry::GeometryCollection(old), Geometry::GeometryCollection(new)) => {
+            let members = interrupt::checked(old).zip(new).map(|(old, new)| keep_valid(old, new));
+            Ok(Geometry::GeometryCollection(GeometryCollection(members.collect::<Result<_, _>>()?)))
+        }
+        (_, after) => Ok(after),
+    }
+}
+
+/// Valid polygons over the same area.
+///
+/// The overlay's result is valid on its grid, but converting it to degrees can close a gap as thin
+/// as a rounding error. A coarser grid then removes that gap. As a last resort the vertices stay on
+/// a grid whose every point is an `f64`, which moves them by under 10 nanometres.
+fn repair(polygons: &[Polygon]) -> crate::Result<Vec<Polygon>> {
+    for bits in [52, 43, 40, 37] {
+        let repaired = overlay_on_grid(polygons, bits, Vertices::Unchanged)?;
+        if check_polygons(&repaired).is_ok() {
+            return Ok(repaired);
+        }
+    }
+    overlay_on_grid(polygons, 43, Vertices::Rounded)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Vertices {
+    Unchanged,
+    Rounded,
+}
+
+/// A degree is 2^`bits` units of the grid. Up to 52 bits, longitude 540 is in the overlay's range.
+fn overlay_on_grid(
+    polygons: &[Polygon],
+    bits: i32,
+    vertices: Vertices,
+) -> crate::Result<Vec<Polygon>> {
+    let too_large = || {
+        let count: usize = polygons.iter().flat_map(rings).map(|ring| ring.0.len()).sum();
+        let message = format!("result with {count} vertices is too intricate to be made valid");
+        let hint = format!(
+            "Use a smaller box or a larger tolerance, or divide the shape. The limit is \
+             {MAX_PIECES} edges and crossings, or fewer if long edges lie side by side."
+        );
+        Error::new(ErrorKind::LimitExceeded, message, hint)
+    };
+    let scale = 2_f64.powi(bits);
+    let mut originals = HashMap::new();
+    let mut to_grid = |&vertex: &Coord| {
+        let vertex = snap(vertex);
+        let [x, y] = [vertex.x, vertex.y].map(|degrees| (degrees * scale).round() as i64);
+        if vertices == Vertices::Unchanged && originals.len() < MAX_PIECES {
+            originals.insert((x, y), vertex);
+        }
+        [IntPoint::new(x, y)]
+    };
+    let on_grid = flat_map(polygons, |polygon| {
+        [rings(polygon).map(|ring| flat_map(&ring.0[1..], &mut to_grid)).collect()]
+    });
+    let valid = overlay::valid_union(&on_grid, Collinear::Keep).ok_or_else(too_large)?;
+    let to_degrees = |&IntPoint { x, y }: &IntPoint<i64>| {
+        let crossing = Coord { x: x as f64 / scale, y: y as f64 / scale };
+        [originals.get(&(x, y)).copied().unwrap_or(crossing)]
+    };
+    Ok(flat_map(&valid, |rings| {
+        let mut rings = flat_map(rings, |ring| [LineString(flat_map(ring, to_degrees))]);
+        [Polygon::new(rings.remove(0), rings)]
+    }))
 }
 
 impl fmt::Display for Defect {

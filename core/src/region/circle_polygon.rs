@@ -6,7 +6,7 @@
 //! lie within 180° of the centre's and so may run past the antimeridian.
 
 use geo_types::{Coord, LineString, Polygon};
-use geographiclib_rs::{DirectGeodesic, Geodesic, InverseGeodesic};
+use geographiclib_rs::{DirectGeodesic, Geodesic};
 
 use super::stored_circle::StoredCircle;
 use crate::{Result, in_range, interrupt, memory};
@@ -16,8 +16,6 @@ const MAX_SEGMENTS: u32 = 100_000;
 const MAX_HALVINGS: u32 = 20;
 /// From pole to pole, rounded down to a millimetre. No two places are farther apart.
 const GREATEST_METERS: f64 = 20_003_931.458;
-/// Every geodesic shorter than this is the shortest path between its ends.
-const ALWAYS_SHORTEST_METERS: f64 = 19_970_000.0;
 
 impl StoredCircle {
     /// An anticlockwise ring with `segments` sides, rounded up to an even number, and more where the
@@ -89,6 +87,11 @@ impl Rim {
             last = next;
         }
         memory::extend(&mut vertices, corner(last, -90.0));
+        // The two halves are joined along a pole's line, so neither may run along it as well.
+        if let Some(south) = vertices.iter().position(|vertex| vertex.y == -90.0) {
+            vertices.truncate(south + 1);
+        }
+        vertices.drain(..vertices.iter().rposition(|vertex| vertex.y == 90.0).unwrap_or(0));
         vertices
     }
 
@@ -114,9 +117,9 @@ impl Rim {
         if self.meters == 0.0 {
             return Spoke { azimuth, end: Some(Coord { x: 0.0, y: self.lat }) };
         }
-        let (lat, lon): (f64, f64) = self.earth.direct(self.lat, 0.0, azimuth, self.meters);
-        let shortest = || -> f64 { self.earth.inverse(self.lat, 0.0, lat, lon) };
-        let is_on_rim = self.meters < ALWAYS_SHORTEST_METERS || shortest() > self.meters - 1e-6;
-        Spoke { azimuth, end: is_on_rim.then_some(Coord { x: lon.abs(), y: lat }) }
+        let (lat, lon, _, _, _, _, _, arc): (f64, f64, f64, f64, f64, f64, f64, f64) =
+            self.earth.direct(self.lat, 0.0, azimuth, self.meters);
+        // A geodesic is the shortest path for half a turn of its auxiliary sphere (Karney, 2013).
+        Spoke { azimuth, end: (arc <= 180.0).then_some(Coord { x: lon.abs(), y: lat }) }
     }
 }

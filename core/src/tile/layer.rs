@@ -1,7 +1,7 @@
 //! One layer of a vector tile, built a row at a time.
 
 use geozero::mvt::Message;
-use geozero::mvt::tile::{self as mvt, Feature, GeomType};
+use geozero::mvt::tile::{Feature, GeomType};
 
 use super::address::Tile;
 use super::canvas::{Canvas, Drawing};
@@ -17,17 +17,24 @@ const fn field(number: u8) -> u8 {
 }
 
 const TILE_LAYERS: u8 = field(3);
+const LAYER_NAME: u8 = field(1);
 const LAYER_FEATURES: u8 = field(2);
 const LAYER_KEYS: u8 = field(3);
 const LAYER_VALUES: u8 = field(4);
+
+/// Field 15, the version, with the value 2. It comes first, so that a reader knows it at once.
+const VERSION: [u8; 2] = [15 << 3, 2];
+/// Field 5, the extent, as a varint of two bytes.
+const EXTENT_FIELD: [u8; 3] = [5 << 3, EXTENT as u8 | 0x80, (EXTENT >> 7) as u8];
 
 /// A little under the most that a `bytea` holds.
 const MAX_BYTES: usize = 1_000_000_000;
 
 /// Features are encoded as they come, so a layer takes little more memory than its result.
 pub struct Layer {
-    /// The name, version and extent. Its lists stay empty.
-    header: mvt::Layer,
+    name: String,
+    /// The version, name and extent, encoded.
+    header: Vec<u8>,
     tile: Tile,
     canvas: Canvas,
     features: Vec<u8>,
@@ -41,9 +48,12 @@ impl Layer {
             let hint = "Give the layer the name that the map's style uses, such as 'places'.";
             return Err(Error::new(ErrorKind::InvalidArgument, "tile layer name is empty", hint));
         }
-        let (name, extent) = (properties::owned(name), Some(EXTENT as u32));
+        let mut header = VERSION.to_vec();
+        start_field(&mut header, LAYER_NAME, name.len());
+        header.extend(name.bytes().chain(EXTENT_FIELD));
         Ok(Self {
-            header: mvt::Layer { version: 2, name, extent, ..Default::default() },
+            name: name.to_owned(),
+            header,
             tile,
             canvas: Canvas::new(tile),
             features: Vec::new(),
@@ -54,8 +64,8 @@ impl Layer {
 
     /// Refuses a row that is meant for another layer or tile.
     pub fn check_same(&self, name: &str, tile: Tile) -> Result<()> {
-        let message = if name != self.header.name {
-            let (old, new) = (excerpt(&self.header.name), excerpt(name));
+        let message = if name != self.name {
+            let (old, new) = (excerpt(&self.name), excerpt(name));
             format!("layer changes between rows, from \"{old}\" to \"{new}\"")
         } else if tile != self.tile {
             format!("tile changes between rows, from {} to {tile}", self.tile)
@@ -107,12 +117,12 @@ impl Layer {
         Ok(())
     }
 
-    fn lists(&self) -> [&[u8]; 3] {
-        [&self.features, &self.names.encoded, &self.values.encoded]
+    fn sections(&self) -> [&[u8]; 4] {
+        [&self.header, &self.features, &self.names.encoded, &self.values.encoded]
     }
 
     fn length(&self) -> usize {
-        self.header.encoded_len() + self.lists().iter().map(|list| list.len()).sum::<usize>()
+        self.sections().iter().map(|list| list.len()).sum()
     }
 
     /// A tile with this one layer, or no bytes if nothing shows. Tiles join by concatenation.
@@ -120,8 +130,7 @@ impl Layer {
         let mut bytes = Vec::new();
         if !self.features.is_empty() {
             start_field(&mut bytes, TILE_LAYERS, self.length());
-            self.header.encode_raw(&mut bytes);
-            for chunk in self.lists().into_iter().flat_map(|list| list.chunks(1 << 20)) {
+            for chunk in self.sections().into_iter().flat_map(|list| list.chunks(1 << 20)) {
                 interrupt::check();
                 bytes.extend_from_slice(chunk);
             }

@@ -1,20 +1,15 @@
 //! Makes polygons valid on the grid, as the MVT specification demands.
 //!
 //! Clipping and rounding make even a valid polygon touch itself, so all go through an overlay in
-//! integers. That library call can't be cancelled and its allocations can't fail, so its work is
-//! bounded first: a drawing that is too tangled is replaced by a mosaic of small squares.
+//! integers. A drawing that is too tangled for that is replaced by a mosaic of small squares.
 
 use i_overlay::core::fill_rule::FillRule;
-use i_overlay::core::overlay::{IntOverlayOptions, Overlay, ShapeType};
-use i_overlay::core::overlay_rule::OverlayRule;
+use i_overlay::core::solver::Solver;
 
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
+use crate::geometry::overlay::{self, Collinear};
 use crate::{interrupt, memory};
 
-/// The most pieces that an overlay is allowed to cut edges into.
-const MAX_PIECES: usize = 500_000;
-/// A generous estimate of the memory that an overlay takes for each piece.
-const BYTES_PER_PIECE: usize = 256;
 /// The side of a mosaic's square, in grid units: a pixel of a tile that is shown 256 wide.
 const SQUARE: i32 = 16;
 const SQUARES_PER_SIDE: usize = ((EXTENT + 2 * MARGIN) / SQUARE) as usize;
@@ -25,22 +20,11 @@ pub fn valid_rings(polygons: &[Vec<GridPath>]) -> Vec<GridPath> {
     if polygons.is_empty() {
         return Vec::new();
     }
-    let Some(pieces) = count_pieces(polygons) else {
-        let strips = mosaic(polygons);
-        memory::require(4 * strips.len() * BYTES_PER_PIECE);
-        return fill(&strips, FillRule::NonZero);
-    };
-    memory::require(pieces * BYTES_PER_PIECE);
-    let rings = memory::collect(polygons.iter().flat_map(|rings| fill(rings, FillRule::EvenOdd)));
-    if polygons.len() == 1 { rings } else { fill(&rings, FillRule::NonZero) }
-}
-
-fn fill(rings: &[GridPath], rule: FillRule) -> Vec<GridPath> {
-    interrupt::check();
-    let edges = rings.iter().map(Vec::len).sum();
-    let mut overlay = Overlay::new_custom(edges, IntOverlayOptions::ogc(), Default::default());
-    rings.iter().for_each(|ring| overlay.add_contour(ring, ShapeType::Subject));
-    memory::collect(overlay.overlay(OverlayRule::Subject, rule).into_iter().flatten())
+    // A mosaic has a bounded number of strips, and they never cross.
+    let coarse =
+        || overlay::fill(&mosaic(polygons), FillRule::NonZero, Collinear::Drop, Solver::AUTO);
+    let valid = overlay::valid_union(polygons, Collinear::Drop).unwrap_or_else(coarse);
+    valid.into_iter().flatten().collect()
 }
 
 /// An edge, with its western end first.
@@ -50,49 +34,11 @@ struct Edge {
     east: GridPoint,
 }
 
-impl Edge {
-    /// Whether the other edge's ends are not both on one side of this one's line.
-    fn divides(self, other: Self) -> bool {
-        // Coordinates differ by under 2^13, so the products fit.
-        let (a, b) = (self.west, self.east);
-        let side = |p: GridPoint| ((b.x - a.x) * (p.y - a.y) - (b.y - a.y) * (p.x - a.x)).signum();
-        side(other.west) * side(other.east) <= 0
-    }
-}
-
 fn edges(rings: &[GridPath]) -> impl Iterator<Item = Edge> {
     let ends = rings.iter().flat_map(|ring| ring.iter().zip(ring.iter().cycle().skip(1)));
     interrupt::checked(ends).map(|(&a, &b)| {
         if a.x <= b.x { Edge { west: a, east: b } } else { Edge { west: b, east: a } }
     })
-}
-
-/// About how many pieces the edges cut each other into. `None` if that is over [`MAX_PIECES`].
-fn count_pieces(polygons: &[Vec<GridPath>]) -> Option<usize> {
-    let all = || interrupt::checked(polygons).flat_map(|rings| edges(rings));
-    let count = all().count();
-    // An edge is cut at most once by each other edge, and at most once in each unit of its length.
-    let length = |e: Edge| (e.east.x - e.west.x + (e.east.y - e.west.y).abs()) as usize;
-    let bound = all().map(length).sum::<usize>().min(count.saturating_mul(count));
-    if bound <= MAX_PIECES {
-        return Some(bound);
-    }
-    if count > MAX_PIECES {
-        return None;
-    }
-    let mut sorted = memory::collect(all());
-    interrupt::sort_by(&mut sorted, |a, b| a.west.x.cmp(&b.west.x));
-    let mut pieces = 0;
-    for (index, &edge) in sorted.iter().enumerate() {
-        interrupt::check();
-        let beside = sorted[index + 1..].iter().take_while(|other| other.west.x <= edge.east.x);
-        // Each edge also meets the next one in its ring, and that counts the edge itself.
-        pieces += beside.filter(|&&other| edge.divides(other) && other.divides(edge)).count();
-        if pieces > MAX_PIECES {
-            return None;
-        }
-    }
-    Some(2 * pieces)
 }
 
 /// Rectangles that cover the squares whose centres are inside any polygon: scanline filling.

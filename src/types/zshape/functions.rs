@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use geoprefix_core::region::BBox;
 use geoprefix_core::shape::{self, Budget, Shape};
-use geoprefix_core::{Cell, Key, geometry};
+use geoprefix_core::{Cell, Key, geometry, summary};
 use pgrx::prelude::*;
 
 use super::PreparedShape;
@@ -60,12 +60,12 @@ fn zshape_from_cell(cell: Sql<Cell>) -> Sql<Shape> {
 
 #[pg_extern(sql = false)]
 fn zshape_geojson(shape: Sql<Shape>) -> Sql<Jsonb> {
-    Sql(Jsonb(geometry::to_geojson(shape.0.geometry())))
+    Sql(Jsonb(geometry::export_geojson(shape.0.geometry())))
 }
 
 #[pg_extern(sql = false)]
 fn zshape_box(shape: Sql<Shape>) -> Option<Sql<BBox>> {
-    shape.0.bbox().map(Sql)
+    summary::shape_box(&shape.0.to_stored()).or_raise().map(Sql)
 }
 
 #[pg_extern(sql = false)]
