@@ -6,7 +6,7 @@
 //! logarithmic axes) is the correlation dimension.
 
 use crate::cover::{self, Piece};
-use crate::{Key, KeyRange, Region, interrupt, memory};
+use crate::{Key, KeyRange, Region, interrupt};
 
 /// Levels of cells, two bits apart: level 0 is the world and level 32 a single key.
 pub const LEVELS: usize = 33;
@@ -59,7 +59,7 @@ impl Density {
             };
         }
         let stride = sample.len().div_ceil(KEPT_KEYS).max(1);
-        let keys = memory::collect(sample.into_iter().skip(stride / 2).step_by(stride));
+        let keys: Vec<_> = sample.into_iter().skip(stride / 2).step_by(stride).collect();
         Self { keys, together }
     }
 

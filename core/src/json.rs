@@ -13,8 +13,8 @@
 
 use std::borrow::Cow;
 
+use crate::interrupt;
 use crate::text::span;
-use crate::{interrupt, memory};
 
 /// Names, strings and numbers are given as they were written, with any quotes and escapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
 
     fn open(&mut self, closer: u8, token: Token<'a>) -> Token<'a> {
         self.at += 1;
-        memory::push(&mut self.closers, closer);
+        self.closers.push(closer);
         self.expecting = Expecting::FirstItem;
         token
     }
@@ -256,7 +256,7 @@ pub fn unquote(token: &str) -> Option<Cow<'_, str>> {
         return Some(rest.into());
     }
     // An escape is never shorter than its character, so this string does not grow.
-    let mut content = String::from_utf8(memory::with_capacity(rest.len())).ok()?;
+    let mut content = String::with_capacity(rest.len());
     while let Some((plain, escape)) = rest.split_once('\\') {
         interrupt::check();
         let (character, length) = unescape(escape.as_bytes())?;

@@ -5,7 +5,7 @@
 //!
 //! The modules form layers. Each imports only from its own line and those above it, with no cycles:
 //!
-//! 1. [`interrupt`], [`memory`], [`json`] and [`Error`]: cancellation, allocation and errors.
+//! 1. [`interrupt`], [`json`] and [`Error`]: cancellation and errors.
 //! 2. [`Key`], [`Rect`], [`Cell`], [`geohash`] and [`geometry`]: values and their text forms.
 //! 3. [`geodesy`] and [`region`]: distances, and sets of keys.
 //! 4. [`cover`]: approximations of a region.
@@ -29,7 +29,6 @@ pub mod json;
 mod key;
 mod key_text;
 pub mod measure;
-pub mod memory;
 pub mod nearest;
 mod rect;
 pub mod region;

@@ -14,8 +14,7 @@ pub struct ArrayOf<T>(pub Vec<T>);
 // SAFETY: the array is allocated in the caller's memory context.
 unsafe impl<T: Stored> BoxRet for ArrayOf<T> {
     unsafe fn box_into<'fcx>(self, fcinfo: &mut FcInfo<'fcx>) -> pgrx::datum::Datum<'fcx> {
-        let mut items: Vec<Datum> =
-            geoprefix_core::memory::collect(self.0.into_iter().map(T::into_datum));
+        let mut items: Vec<Datum> = self.0.into_iter().map(T::into_datum).collect();
         let count = items.len().try_into().expect("an array has under 2^31 elements");
         // SAFETY: the function's declaration under `sql/` returns an array of the items' type.
         unsafe {

@@ -2,7 +2,6 @@
 
 use std::marker::PhantomData;
 
-use geoprefix_core::memory;
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::catalog;
@@ -52,11 +51,11 @@ impl<'a> Value<'a> {
     /// If the value is not an array.
     pub fn with_elements<T>(self, read: impl FnOnce(&[Value<'_>]) -> T) -> T {
         // SAFETY: the value is checked to be an array, which names its own element type.
-        let elements = unsafe {
+        let elements: Vec<_> = unsafe {
             let element = pg_sys::get_element_type(self.of_type.oid);
             assert_ne!(element, Oid::INVALID, "an argument is not an array");
             let of_type = Type::new(pg_sys::getBaseType(element));
-            memory::collect(elements(self.datum).into_iter().map(|item| Self::new(item, of_type)))
+            elements(self.datum).into_iter().map(|item| Self::new(item, of_type)).collect()
         };
         read(&elements)
     }
@@ -85,6 +84,6 @@ pub(super) unsafe fn elements(array: Datum) -> Vec<Datum> {
             &mut nulls,
             &mut count,
         );
-        memory::collect((0..count as usize).filter(|&i| !*nulls.add(i)).map(|i| *values.add(i)))
+        (0..count as usize).filter(|&i| !*nulls.add(i)).map(|i| *values.add(i)).collect()
     }
 }

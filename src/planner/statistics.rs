@@ -28,7 +28,7 @@ impl Summary for Density {
     type Sampled = Key;
 
     fn summarize(sample: impl Iterator<Item = Key>) -> Option<Slot> {
-        let Self { keys, together } = Self::from_sample(geoprefix_core::memory::collect(sample));
+        let Self { keys, together } = Self::from_sample(sample.collect());
         let values = keys.iter().map(|key| key.to_bigint()).collect();
         (!keys.is_empty()).then(|| Slot { values, numbers: together.into() })
     }

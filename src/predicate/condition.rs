@@ -1,7 +1,7 @@
 //! A region as a query states it, before its arguments have values.
 
 use geoprefix_core::region::{Intersection, Union};
-use geoprefix_core::{Region, interrupt, memory};
+use geoprefix_core::{Region, interrupt};
 use serde::{Deserialize, Serialize};
 
 use super::{Form, nowhere};
@@ -50,9 +50,9 @@ impl<Arg> Condition<Arg> {
             Self::AnyElement(form, array) => value(array).map_or_else(nowhere, |array| {
                 array.with_elements(|elements| {
                     let elements = interrupt::checked(elements.iter());
-                    Box::new(Union::new(memory::collect(
-                        elements.map(|&item| (form.entry().region)(&[item])),
-                    )))
+                    Box::new(Union::new(
+                        elements.map(|&item| (form.entry().region)(&[item])).collect(),
+                    ))
                 })
             }),
         }

@@ -3,7 +3,7 @@
 use geoprefix_core::btree::{Entry, LeafSource, LeafSweep, OpenRange, Reader, Reuse};
 use geoprefix_core::cover::Piece;
 use geoprefix_core::nearest::Nearest;
-use geoprefix_core::{Region, Target, memory};
+use geoprefix_core::{Region, Target};
 
 use super::counts::{Counts, Shared};
 use super::plan::Order;
@@ -167,7 +167,6 @@ impl<'q> Leaves<'q> {
         while batch.len() < wanted
             && let Some((region, _)) = &self.search
             && sweep.next_leaf(reader, pages, &**region, |entry| {
-                memory::reserve(batch, 1);
                 batch.push(entry.into());
             })
         {}

@@ -7,7 +7,7 @@
 //! many that pass, it gives up, and the search goes on from where it was.
 
 use geoprefix_core::nearest::Rank;
-use geoprefix_core::{Target, interrupt, memory};
+use geoprefix_core::{Target, interrupt};
 
 use super::counts::Counts;
 use super::leaves::Leaves;
@@ -105,7 +105,6 @@ impl<'q> Sieve<'q> {
                 }
                 let rank = rank(leaves.target()?, entry);
                 if rank >= floor {
-                    memory::reserve(&mut owed, 1);
                     owed.push((rank, *entry));
                 }
             }

@@ -19,8 +19,10 @@ pub fn check_shape(shape: &Shape) {
     let text = shape.to_string().parse::<Shape>().expect("output is valid input");
     assert_eq!(text.to_stored(), stored);
     assert_eq!(Shape::from_stored(&stored).as_ref(), Ok(shape));
-    for copy in [Shape::from_wkb(&to_wkb(shape.geometry())), to_wkt(shape.geometry()).parse()] {
-        assert_eq!(copy.expect("output is valid input").to_stored(), stored);
+    // An export pads a line or a ring that is too short, so it is the export that must come back.
+    let wkb = to_wkb(shape.geometry());
+    for copy in [Shape::from_wkb(&wkb), to_wkt(shape.geometry()).parse()] {
+        assert_eq!(to_wkb(copy.expect("output is valid input").geometry()), wkb);
     }
 
     let prepared = Prepared::new(shape);

@@ -1,6 +1,6 @@
 //! Covers a region with cells of mixed sizes.
 
-use crate::{Cell, Error, ErrorKind, Rect, Region, Relation, Result, in_range, interrupt, memory};
+use crate::{Cell, Error, ErrorKind, Rect, Region, Relation, Result, in_range, interrupt};
 
 const MAX_CELLS: u32 = 1_000_000;
 
@@ -76,9 +76,9 @@ pub(crate) fn cells_with_bound(
                 && !surely_exceeds(next.cell, bits, room)
                 && gather(region, next.cell, bits, room, &mut children)
             {
-                memory::extend(&mut next_level, children.iter().copied());
+                next_level.extend(children.iter().copied());
             } else {
-                memory::push(&mut done, next);
+                done.push(next);
             }
         }
         level = next_level;
@@ -95,7 +95,7 @@ pub fn cells_of_length(region: &dyn Region, bits: u32) -> Result<Vec<Cell>> {
         let message = format!("the region meets over {LIMIT} cells of {bits} bits");
         return Err(Error::new(ErrorKind::LimitExceeded, message, "Use fewer bits."));
     }
-    Ok(memory::collect(found.into_iter().map(|each| each.cell)))
+    Ok(found.into_iter().map(|each| each.cell).collect())
 }
 
 /// The smallest cell whose neighbours the region can't touch. A step includes its south and west
@@ -126,7 +126,7 @@ fn gather(
             let fits = 1u64 << (bits - cell.bits()) <= (limit - found.len()) as u64;
             if fits {
                 let cells = interrupt::checked(cell.descendants(bits));
-                memory::extend(found, cells.map(|cell| CoverCell { cell, interior }));
+                found.extend(cells.map(|cell| CoverCell { cell, interior }));
             }
             fits
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use crate::{KeyRange, Rect, Region, Relation, interrupt, memory};
+use crate::{KeyRange, Rect, Region, Relation, interrupt};
 
 /// A rectangle that may contain keys of a region. The pieces of one cover have disjoint ranges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,14 +54,13 @@ impl Piece {
 ///
 /// The refinement is best-first: it always splits the piece that wastes the most keys.
 pub fn pieces(region: &dyn Region, budget: usize) -> Vec<Piece> {
-    let mut found: Vec<Option<Piece>> = memory::with_capacity(2 * budget + 1);
-    // The loop ends before the heap outgrows this.
-    let mut by_waste = BinaryHeap::from(memory::with_capacity(budget + 1));
+    let mut found: Vec<Option<Piece>> = Vec::with_capacity(2 * budget + 1);
+    let mut by_waste = BinaryHeap::with_capacity(budget + 1);
     let mut fresh = [Piece::new(region, Rect::WORLD), None];
     loop {
         for piece in fresh.into_iter().flatten() {
             by_waste.push((piece.waste(), found.len()));
-            memory::push(&mut found, Some(piece));
+            found.push(Some(piece));
         }
         // A split that keeps one half doesn't use up budget, so such splits have their own limit.
         if by_waste.len() >= budget || found.len() > 64 + 8 * budget {
@@ -71,8 +70,8 @@ pub fn pieces(region: &dyn Region, budget: usize) -> Vec<Piece> {
         fresh = found[worst].take().map_or([None; 2], |piece| piece.split(region));
         interrupt::check();
     }
-    let mut pieces = memory::with_capacity(by_waste.len() + 1);
-    memory::extend(&mut pieces, found.into_iter().flatten());
+    let mut pieces = Vec::with_capacity(by_waste.len() + 1);
+    pieces.extend(found.into_iter().flatten());
     interrupt::sort_by(&mut pieces, |a, b| a.range.lo.cmp(&b.range.lo));
     pieces
 }

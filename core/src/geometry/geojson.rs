@@ -13,7 +13,7 @@ use super::object::{Object, as_text};
 use super::tally::Tally;
 use crate::error::excerpt;
 use crate::json::{Reader, Token};
-use crate::{memory, text};
+use crate::text;
 
 impl<'a> Object<'a> {
     /// The `type`, in lower case.
@@ -57,7 +57,7 @@ impl<'a> Object<'a> {
                 first => {
                     let start = reader.here();
                     reader.skip(first)?;
-                    memory::push(&mut items, convert(reader.since(start))?);
+                    items.push(convert(reader.since(start))?);
                 }
             }
         }
@@ -128,7 +128,7 @@ impl Coordinates<'_, '_> {
         loop {
             match self.reader.token()? {
                 Token::EndArray => return Ok(self.tally.list(items)?),
-                Token::BeginArray => memory::extend(&mut items, read(self)?),
+                Token::BeginArray => items.extend(read(self)?),
                 _ => return Err(self.misplaced()),
             }
         }

@@ -1,7 +1,7 @@
 //! Reads WKB that is written as text, as PostGIS and `bytea` print it.
 
 use super::fault::{Fault, Parsed};
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 /// The digits of a byte order and a type code.
 const HEADER_DIGITS: usize = 10;
@@ -30,7 +30,7 @@ fn from_hex(digits: &str) -> Parsed<Vec<u8>> {
         let byte = byte_of(pair, 16).filter(|_| pair.len() == 2);
         let here = &digits[2 * bytes.len()..];
         let byte = byte.ok_or_else(|| Fault::unexpected("two hexadecimal digits", here))?;
-        memory::push(&mut bytes, byte);
+        bytes.push(byte);
     }
     Ok(bytes)
 }
@@ -46,7 +46,7 @@ fn from_escapes(mut rest: &[u8]) -> Parsed<Vec<u8>> {
             _ => (Some(rest[0]), 1),
         };
         let byte = byte.ok_or_else(|| Fault::Syntax("an octal escape is malformed".into()))?;
-        memory::push(&mut bytes, byte);
+        bytes.push(byte);
         rest = &rest[length..];
     }
     Ok(bytes)

@@ -3,10 +3,7 @@
 use geo_types::{Coord, Geometry, LineString, Polygon};
 
 use super::rings::{exported_line, exported_ring, rings};
-use crate::{interrupt, memory};
-
-/// Room for the longest `f64`, such as `-2.2250738585072014e-308`.
-pub(super) const NUMBER_BYTES: usize = 32;
+use crate::interrupt;
 
 /// Compact GeoJSON, with the fewest digits that give each number back exactly.
 ///
@@ -96,14 +93,12 @@ impl Writer {
     }
 
     fn number(&mut self, number: f64) -> &mut Self {
-        memory::reserve(&mut self.bytes, NUMBER_BYTES);
         serde_json::to_writer(&mut self.bytes, &number).expect("writing to a vector cannot fail");
         self
     }
 
     #[inline]
     fn text(&mut self, text: &str) -> &mut Self {
-        memory::reserve(&mut self.bytes, text.len());
         self.bytes.extend_from_slice(text.as_bytes());
         self
     }

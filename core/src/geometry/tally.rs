@@ -3,7 +3,7 @@
 use geo_types::{Coord, LineString, Polygon};
 
 use super::limits::{MAX_VERTICES, too_many_vertices};
-use crate::{Error, ErrorKind, Result, axis, interrupt, memory};
+use crate::{Error, ErrorKind, Result, axis, interrupt};
 
 /// A vertex may be one turn past the antimeridian.
 pub(crate) const MAX_LONGITUDE: f64 = 540.0;
@@ -48,7 +48,7 @@ impl Tally {
             if !ring.is_closed() {
                 self.count()?;
                 let first = ring.0[0];
-                memory::push(&mut ring.0, first);
+                ring.0.push(first);
             }
         }
         let exterior = if rings.is_empty() { LineString::empty() } else { rings.remove(0) };

@@ -8,7 +8,7 @@ use super::fault::{Fault, Parsed};
 use super::limits::{MAX_NESTING, MAX_NUMBERS, too_deep};
 use super::tally::Tally;
 use crate::error::shorten;
-use crate::{interrupt, memory, text};
+use crate::{interrupt, text};
 
 /// Types that other software writes, and that have no GeoJSON form.
 const CURVES_AND_SURFACES: [&str; 9] = [
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
         if self.open()? {
             loop {
                 interrupt::check();
-                memory::extend(&mut items, read(self)?);
+                items.extend(read(self)?);
                 if !self.eat(',') {
                     break;
                 }

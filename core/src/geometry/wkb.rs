@@ -14,7 +14,7 @@ use super::fault::{Fault, Parsed};
 use super::limits::{MAX_NESTING, too_deep};
 use super::tally::Tally;
 use crate::interrupt::{self, Steps};
-use crate::{Error, ErrorKind, Result, memory};
+use crate::{Error, ErrorKind, Result};
 
 const POINT: u32 = 1;
 const LINE: u32 = 2;
@@ -164,7 +164,7 @@ impl Reader<'_> {
         let mut members = Vec::new();
         for _ in 0..self.integer(header.is_little_endian)? {
             interrupt::check();
-            memory::extend(&mut members, read(self)?);
+            members.extend(read(self)?);
         }
         Ok(self.tally.list(members)?)
     }
@@ -229,7 +229,7 @@ impl Paths<'_> {
         self.steps.count();
         let path = std::mem::take(&mut self.current);
         let path = self.tally.list(path).map_err(|error| self.refuse(error))?;
-        memory::push(&mut self.finished, LineString(path));
+        self.finished.push(LineString(path));
         Ok(())
     }
 }
@@ -239,7 +239,7 @@ impl GeomProcessor for Paths<'_> {
         self.steps.count();
         if !(self.is_point && x.is_nan() && y.is_nan()) {
             let vertex = self.tally.vertex(Coord { x, y }).map_err(|error| self.refuse(error))?;
-            memory::push(&mut self.current, vertex);
+            self.current.push(vertex);
         }
         Ok(())
     }

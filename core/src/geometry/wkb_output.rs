@@ -8,7 +8,7 @@ use geozero::error::Result;
 use geozero::wkb::{WkbDialect, WkbWriter};
 
 use super::rings::{exported_line, exported_ring, rings};
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 /// Plain little-endian WKB, in two dimensions and with no SRID. A line or a ring with too few
 /// vertices repeats its first.
@@ -29,7 +29,6 @@ struct Buffer(Vec<u8>);
 
 impl io::Write for Buffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        memory::reserve(&mut self.0, bytes.len());
         self.0.write(bytes)
     }
 

@@ -4,9 +4,8 @@ use std::io::Write;
 
 use geo_types::{Coord, Geometry, LineString, Polygon};
 
-use super::output::NUMBER_BYTES;
 use super::rings::{exported_line, exported_ring, rings};
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 /// Compact WKT, with the fewest digits that give each number back exactly. A line or a ring with
 /// too few vertices repeats its first.
@@ -74,7 +73,6 @@ impl Writer {
     }
 
     fn number(&mut self, number: f64) -> &mut Self {
-        memory::reserve(&mut self.0, NUMBER_BYTES);
         // Unlike `Display`, `Debug` gives a tiny number an exponent and not hundreds of zeros.
         write!(self.0, "{number:?}").expect("writing to a vector cannot fail");
         if self.0.ends_with(b".0") {
@@ -84,7 +82,7 @@ impl Writer {
     }
 
     fn text(&mut self, text: &str) -> &mut Self {
-        memory::extend(&mut self.0, text.bytes());
+        self.0.extend(text.bytes());
         self
     }
 }

@@ -9,7 +9,7 @@ use super::validity::keep_valid;
 use crate::geometry::rings;
 use crate::region::BBox;
 use crate::shape::{Shape, snap};
-use crate::{Key, Region, Result, axis, interrupt, memory};
+use crate::{Key, Region, Result, axis, interrupt};
 
 /// Each part keeps its dimension, so a polygon or a line that only touches the box gives nothing.
 /// Longitudes stay as they were written, even past ±180. A valid shape gives a valid one.
@@ -58,8 +58,8 @@ impl Clip {
 impl Window {
     fn cut<'a>(self, paths: impl Iterator<Item = &'a LineString>, cut: Cut) -> Vec<LineString> {
         let paths = interrupt::checked(paths).filter(|path| self.spans_some_of(path));
-        let paths =
-            memory::collect(paths.map(|path| LineString(flat_map(&path.0, |&v| [snap(v)]))));
+        let paths: Vec<_> =
+            paths.map(|path| LineString(flat_map(&path.0, |&v| [snap(v)]))).collect();
         let sides = [
             HalfPlane::East(self.min.x),
             HalfPlane::West(self.max.x),
@@ -108,17 +108,17 @@ pub(super) fn assemble(mut rings: Vec<LineString>) -> Vec<Polygon> {
         return rings.into_iter().map(|ring| Polygon::new(ring, Vec::new())).collect();
     }
     let separate = rings.iter().enumerate().map(|(polygon, path)| Ring { path, polygon });
-    let Ok(places) = nesting::nest(&memory::collect(separate)) else {
+    let Ok(places) = nesting::nest(&separate.collect::<Vec<_>>()) else {
         return vec![Polygon::new(rings.remove(0), rings)];
     };
-    let mut holes = memory::collect(rings.iter().map(|_| Vec::new()));
+    let mut holes: Vec<_> = rings.iter().map(|_| Vec::new()).collect();
     let mut outer_rings = Vec::new();
     for (number, (ring, place)) in interrupt::checked(rings.into_iter().zip(places)).enumerate() {
         match place.parent {
-            Some(parent) if place.depth % 2 == 1 => memory::push(&mut holes[parent], ring),
-            _ => memory::push(&mut outer_rings, (number, ring)),
+            Some(parent) if place.depth % 2 == 1 => holes[parent].push(ring),
+            _ => outer_rings.push((number, ring)),
         }
     }
     let polygon = |(number, ring)| Polygon::new(ring, std::mem::take(&mut holes[number]));
-    memory::collect(interrupt::checked(outer_rings).map(polygon))
+    interrupt::checked(outer_rings).map(polygon).collect()
 }

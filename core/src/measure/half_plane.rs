@@ -2,7 +2,7 @@
 
 use geo_types::{Coord, LineString};
 
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 /// The side of a meridian or a parallel that is kept.
 #[derive(Clone, Copy)]
@@ -58,12 +58,12 @@ impl HalfPlane {
         let mut pieces = Vec::new();
         for line in interrupt::checked(lines) {
             if interrupt::checked(&line.0).all(|&vertex| is_kept(vertex)) {
-                memory::push(&mut pieces, line);
+                pieces.push(line);
                 continue;
             }
             for mut chain in self.chains(&line.0, is_kept) {
                 chain.dedup();
-                memory::extend(&mut pieces, (chain.len() > 1).then_some(LineString(chain)));
+                pieces.extend((chain.len() > 1).then_some(LineString(chain)));
             }
         }
         pieces
@@ -76,7 +76,7 @@ impl HalfPlane {
         let (mut whole, mut chains) = (Vec::new(), Vec::new());
         for LineString(mut ring) in interrupt::checked(rings) {
             let Some(lost) = interrupt::checked(&ring).position(|&vertex| !is_kept(vertex)) else {
-                memory::push(&mut whole, LineString(ring));
+                whole.push(LineString(ring));
                 continue;
             };
             // With a lost vertex at both ends, every chain starts and ends on the cut.
@@ -84,7 +84,7 @@ impl HalfPlane {
             ring.pop();
             ring.rotate_left(lost);
             ring.push(start);
-            memory::extend(&mut chains, self.chains(&ring, is_kept));
+            chains.extend(self.chains(&ring, is_kept));
         }
 
         let partners = self.pair_ends(&chains);
@@ -96,13 +96,13 @@ impl HalfPlane {
                 if end % 2 == 1 {
                     chain.reverse();
                 }
-                memory::extend(&mut ring, chain);
+                ring.extend(chain);
                 end = partners[end ^ 1];
             }
             let start = ring.first().copied();
-            memory::extend(&mut ring, start);
+            ring.extend(start);
             ring.dedup();
-            memory::extend(&mut whole, (ring.len() > 3).then_some(LineString(ring)));
+            whole.extend((ring.len() > 3).then_some(LineString(ring)));
         }
         whole
     }
@@ -116,7 +116,7 @@ impl HalfPlane {
                 let entry = start.checked_sub(1).map(|before| self.crossing(run[0], path[before]));
                 let exit = path.get(end).map(|&after| self.crossing(path[end - 1], after));
                 let chain = entry.into_iter().chain(run.iter().copied()).chain(exit);
-                memory::push(&mut chains, memory::collect(interrupt::checked(chain)));
+                chains.push(interrupt::checked(chain).collect());
             }
             start = end;
         }
@@ -125,18 +125,20 @@ impl HalfPlane {
 
     /// For the [`ChainEnd::id`] of each end, that of the end which it is joined to.
     fn pair_ends(self, chains: &[Vec<Coord>]) -> Vec<usize> {
-        let mut ends = memory::collect(interrupt::checked(0..2 * chains.len()).map(|id| {
-            let (chain, last) = (&chains[id / 2], chains[id / 2].len() - 1);
-            let (end, inner) =
-                if id % 2 == 0 { (chain[0], chain[1]) } else { (chain[last], chain[last - 1]) };
-            // Adding zero turns -0 into 0, so that the two sort as equals.
-            let along = self.along(end) + 0.0;
-            ChainEnd { id, along, slope: (self.along(inner) - along) / self.depth(inner) }
-        }));
+        let mut ends: Vec<_> = interrupt::checked(0..2 * chains.len())
+            .map(|id| {
+                let (chain, last) = (&chains[id / 2], chains[id / 2].len() - 1);
+                let (end, inner) =
+                    if id % 2 == 0 { (chain[0], chain[1]) } else { (chain[last], chain[last - 1]) };
+                // Adding zero turns -0 into 0, so that the two sort as equals.
+                let along = self.along(end) + 0.0;
+                ChainEnd { id, along, slope: (self.along(inner) - along) / self.depth(inner) }
+            })
+            .collect();
         interrupt::sort_by(&mut ends, |a, b| {
             a.along.total_cmp(&b.along).then(a.slope.total_cmp(&b.slope))
         });
-        let mut partners = memory::collect(0..ends.len());
+        let mut partners: Vec<_> = (0..ends.len()).collect();
         for [a, b] in interrupt::checked(ends.as_chunks().0) {
             partners.swap(a.id, b.id);
         }

@@ -14,11 +14,8 @@ use geo::line_intersection::{LineIntersection, line_intersection};
 use geo_types::{Coord, Line, LineString};
 
 use super::parts::flat_map;
+use crate::interrupt;
 use crate::shape::snap;
-use crate::{interrupt, memory};
-
-/// The ordered set can't allocate fallibly, so memory is checked for this many edges at a time.
-const EDGES_PER_CHECK: usize = 4096;
 
 pub(super) struct Ring<'a> {
     pub path: &'a LineString,
@@ -58,17 +55,16 @@ pub(super) fn nest(rings: &[Ring]) -> Result<Vec<Place>, Defect> {
         path.pop();
         let numbered = interrupt::checked(&path).zip(0..);
         let ring = ring as u32;
-        memory::extend(&mut vertices, numbered.map(|(&at, index)| Vertex { at, ring, index }));
-        memory::push(&mut paths, path);
+        vertices.extend(numbered.map(|(&at, index)| Vertex { at, ring, index }));
+        paths.push(path);
     }
     interrupt::sort_by(&mut vertices, |a, b| sweep_order(a.at, b.at));
 
     let mut sweep = Sweep {
         rings,
         active: BTreeSet::new(),
-        room: EDGES_PER_CHECK,
-        places: memory::collect(rings.iter().map(|_| None)),
-        touching: memory::collect(0..rings.len()),
+        places: rings.iter().map(|_| None).collect(),
+        touching: (0..rings.len()).collect(),
         disconnection: None,
     };
     let mut spokes = Vec::new();
@@ -80,7 +76,7 @@ pub(super) fn nest(rings: &[Ring]) -> Result<Vec<Place>, Defect> {
             let path = &paths[ring];
             let before = path[(index + path.len() - 1) % path.len()];
             let after = path[(index + 1) % path.len()];
-            memory::extend(&mut spokes, [Edge::new(before, at, ring), Edge::new(at, after, ring)]);
+            spokes.extend([Edge::new(before, at, ring), Edge::new(at, after, ring)]);
         }
         sweep.visit(same_place[0].at, &mut spokes)?;
     }
@@ -151,8 +147,6 @@ impl Eq for Edge {}
 struct Sweep<'a> {
     rings: &'a [Ring<'a>],
     active: BTreeSet<Edge>,
-    /// How many active edges there is known to be memory for.
-    room: usize,
     places: Vec<Option<Place>>,
     /// A union-find forest of the rings that are connected by touching.
     touching: Vec<usize>,
@@ -170,7 +164,7 @@ impl Sweep<'_> {
         // An edge of no length is equal to the edge that runs through it, if there is one.
         let through = self.active.get(&Edge::new(at, at, 0)).copied();
         if let Some(through) = through {
-            memory::extend(spokes, [Edge { east: at, ..through }, Edge { west: at, ..through }]);
+            spokes.extend([Edge { east: at, ..through }, Edge { west: at, ..through }]);
         }
         // Counterclockwise: the edges that start here from south to north, then those that end.
         let far_end = |edge: &Edge| if edge.west == at { edge.east } else { edge.west };
@@ -197,10 +191,6 @@ impl Sweep<'_> {
     }
 
     fn insert(&mut self, edge: Edge) -> Result<(), Defect> {
-        if self.active.len() == self.room {
-            memory::require(4 * EDGES_PER_CHECK * size_of::<Edge>());
-            self.room += EDGES_PER_CHECK;
-        }
         if !self.active.insert(edge) {
             return Err(Defect { reason: CROSSING, at: edge.west });
         }
@@ -231,7 +221,7 @@ impl Sweep<'_> {
         let mut open = Vec::new();
         for &ring in interrupt::checked(&rings) {
             if open.pop_if(|last| *last == ring).is_none() {
-                memory::push(&mut open, ring);
+                open.push(ring);
             }
         }
         if !open.is_empty() {

@@ -5,7 +5,7 @@ use geo_types::{Geometry, GeometryCollection, LineString, Point, Polygon};
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 
 use crate::shape::Shape;
-use crate::{Key, Result, interrupt, memory};
+use crate::{Key, Result, interrupt};
 
 const ONLY_GEOJSON: &str = "a shape has only GeoJSON's types";
 
@@ -27,7 +27,7 @@ pub fn type_name(shape: &Shape) -> &'static str {
 pub fn points(shape: &Shape) -> Result<Vec<Key>> {
     let mut keys = Vec::new();
     for vertex in interrupt::checked(shape.geometry().coords_iter()) {
-        memory::push(&mut keys, vertex.try_into()?);
+        keys.push(vertex.try_into()?);
     }
     Ok(keys)
 }
@@ -84,7 +84,7 @@ pub(super) trait Rewrite {
 }
 
 pub(super) fn flat_map<T, I: IntoIterator>(items: &[T], each: impl FnMut(&T) -> I) -> Vec<I::Item> {
-    memory::collect(interrupt::checked(items).flat_map(each))
+    interrupt::checked(items).flat_map(each).collect()
 }
 
 pub(super) fn single_or<T, M>(parts: Vec<T>, multi: fn(Vec<T>) -> M) -> Geometry

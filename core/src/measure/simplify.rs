@@ -8,7 +8,7 @@ use super::parts::{Rewrite, flat_map};
 use super::validity::keep_valid;
 use crate::geodesy::{LEAST_CURVATURE_RADIUS, Parallel};
 use crate::shape::Shape;
-use crate::{Error, ErrorKind, Result, interrupt, memory};
+use crate::{Error, ErrorKind, Result, interrupt};
 
 /// Past this depth a stretch is split within its middle half. A zigzag would otherwise lose one
 /// vertex at each level, which takes quadratic time and overflows the stack.
@@ -61,7 +61,7 @@ impl Simplify {
                 self.keep_after_first(&stretch[..=index], depth + 1, kept);
                 self.keep_after_first(&stretch[index..], depth + 1, kept);
             }
-            None => memory::push(kept, chord.end),
+            None => kept.push(chord.end),
         }
     }
 

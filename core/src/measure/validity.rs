@@ -12,7 +12,7 @@ use super::parts::{Member, flat_map, for_each_member, single_or};
 use crate::geometry::overlay::{self, Collinear, MAX_PIECES};
 use crate::geometry::rings;
 use crate::shape::{Shape, snap};
-use crate::{Error, ErrorKind, interrupt, memory};
+use crate::{Error, ErrorKind, interrupt};
 
 /// `None` if the shape is valid. The members of a collection are checked one by one.
 ///
@@ -42,9 +42,9 @@ fn line_defect(line: &LineString) -> Option<Defect> {
 
 fn check_polygons(polygons: &[Polygon]) -> Result<(), Defect> {
     let numbered = interrupt::checked(polygons).enumerate();
-    let all = memory::collect(
-        numbered.flat_map(|(polygon, each)| rings(each).map(move |path| Ring { path, polygon })),
-    );
+    let all: Vec<_> = numbered
+        .flat_map(|(polygon, each)| rings(each).map(move |path| Ring { path, polygon }))
+        .collect();
     let is_outer = |ring: usize| ring == 0 || all[ring - 1].polygon != all[ring].polygon;
     for (ring, place) in interrupt::checked(nest(&all)?).enumerate() {
         let is_own = |parent: usize| all[parent].polygon == all[ring].polygon;

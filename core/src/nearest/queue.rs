@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-use crate::{Cell, Key, Rect, Target, interrupt, memory};
+use crate::{Cell, Key, Rect, Target, interrupt};
 
 /// The queue always has room for this many items, and is never thinned to fewer rows than half.
 const LEAST_CAPACITY: usize = 126;
@@ -116,15 +116,9 @@ impl<Row: Copy> Queue<Row> {
     /// Drops an item that doesn't belong to the present pass.
     #[inline]
     pub fn push(&mut self, queued: Queued<Row>) {
-        if !self.is_due(&queued) {
-            return;
+        if self.is_due(&queued) {
+            self.heap.push(queued);
         }
-        if self.heap.len() == self.heap.capacity() {
-            let mut items = std::mem::take(&mut self.heap).into_vec();
-            memory::reserve(&mut items, 1);
-            self.heap = items.into();
-        }
-        self.heap.push(queued);
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use geo_types::{Coord, LineString, Polygon};
 use geographiclib_rs::{DirectGeodesic, Geodesic};
 
 use super::stored_circle::StoredCircle;
-use crate::{Result, in_range, interrupt, memory};
+use crate::{Result, in_range, interrupt};
 
 const MAX_SEGMENTS: u32 = 100_000;
 /// How often one segment may be halved. Longitude jumps where the rim runs through a pole.
@@ -47,7 +47,7 @@ impl StoredCircle {
         };
         let down = half.iter().map(|vertex| place(vertex, -1.0));
         let up = half.iter().rev().map(|vertex| place(vertex, 1.0));
-        let mut ring = memory::collect(down.chain(up));
+        let mut ring: Vec<_> = down.chain(up).collect();
         ring.dedup();
         // A ring has at least four vertices, even if the circle is a single point.
         ring.resize(ring.len().max(4), ring[0]);
@@ -79,14 +79,14 @@ impl Rim {
             spoke.end.filter(|end| end.x > 90.0).map(|_| Coord { x: 180.0, y })
         };
         let mut last = self.spoke(0.0);
-        let mut vertices = memory::collect(corner(last, 90.0).into_iter().chain(last.end));
+        let mut vertices: Vec<_> = corner(last, 90.0).into_iter().chain(last.end).collect();
         for side in 1..=sides {
             interrupt::check();
             let next = self.spoke(180.0 * f64::from(side) / f64::from(sides));
             self.trace(last, next, MAX_HALVINGS, &mut vertices);
             last = next;
         }
-        memory::extend(&mut vertices, corner(last, -90.0));
+        vertices.extend(corner(last, -90.0));
         // The two halves are joined along a pole's line, so neither may run along it as well.
         if let Some(south) = vertices.iter().position(|vertex| vertex.y == -90.0) {
             vertices.truncate(south + 1);
@@ -109,7 +109,7 @@ impl Rim {
             self.trace(from, middle, halvings - 1, vertices);
             self.trace(middle, to, halvings - 1, vertices);
         } else {
-            memory::extend(vertices, to.end);
+            vertices.extend(to.end);
         }
     }
 

@@ -3,8 +3,8 @@
 //! It is built once, by halving the entries at their median along the axis on which they are most
 //! spread. So it is balanced and needs no pointers: node `n` has the children `2n + 1` and `2n + 2`.
 
+use crate::Rect;
 use crate::interrupt::{self, Steps};
-use crate::{Rect, memory};
 
 const LEAF_ENTRIES: usize = 4;
 
@@ -31,7 +31,7 @@ pub(super) trait Search {
 impl RTree {
     pub fn new(mut entries: Vec<Entry>) -> Self {
         let leaves = entries.len().div_ceil(LEAF_ENTRIES).next_power_of_two();
-        let mut nodes = memory::collect(std::iter::repeat_n(Rect::WORLD, 2 * leaves - 1));
+        let mut nodes: Vec<_> = std::iter::repeat_n(Rect::WORLD, 2 * leaves - 1).collect();
         pack(&mut entries, 0, &mut nodes, &mut Steps::default());
         Self { entries, nodes }
     }

@@ -2,7 +2,7 @@
 
 use super::interface::{Region, Relation};
 use super::rtree::{Entry, RTree, Search};
-use crate::{Cell, Key, Rect, interrupt, memory};
+use crate::{Cell, Key, Rect, interrupt};
 
 /// Asking so few members in turn is quicker than indexing them.
 const FEW_MEMBERS: usize = 8;
@@ -49,7 +49,7 @@ impl Union {
 
 /// A member across the antimeridian gets an entry for each side, since one would span the world.
 fn entries(members: &[Box<dyn Region>]) -> Vec<Entry> {
-    let mut entries = memory::with_capacity(members.len());
+    let mut entries = Vec::with_capacity(members.len());
     for (member, region) in interrupt::checked(members).enumerate() {
         let parts = match region.trim(Rect::WORLD) {
             Some(bounds @ Rect { west: 0, east: u32::MAX, .. }) => {
@@ -59,7 +59,7 @@ fn entries(members: &[Box<dyn Region>]) -> Vec<Entry> {
             bounds => [bounds, None],
         };
         let parts = parts.into_iter().flatten();
-        memory::extend(&mut entries, parts.map(|bounds| Entry { bounds, member }));
+        entries.extend(parts.map(|bounds| Entry { bounds, member }));
     }
     entries
 }

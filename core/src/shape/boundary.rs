@@ -3,7 +3,7 @@
 use geo_types::{Geometry, GeometryCollection, LineString, MultiLineString, Polygon};
 
 use super::value::Shape;
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 impl Shape {
     /// Turns each polygon into its rings. Points and lines have no inside, and stay as they are.
@@ -28,7 +28,7 @@ fn boundary(geometry: Geometry) -> Geometry {
         Geometry::Polygon(polygon) => rings([polygon]),
         Geometry::MultiPolygon(polygons) => rings(polygons),
         Geometry::GeometryCollection(parts) => Geometry::GeometryCollection(GeometryCollection(
-            memory::collect(interrupt::checked(parts).map(boundary)),
+            interrupt::checked(parts).map(boundary).collect(),
         )),
         other => other,
     }
@@ -38,5 +38,5 @@ fn rings(polygons: impl IntoIterator<Item = Polygon>) -> Geometry {
     let rings = polygons.into_iter().map(Polygon::into_inner);
     let rings = rings.flat_map(|(exterior, holes)| std::iter::once(exterior).chain(holes));
     let has_vertices = |ring: &LineString| !ring.0.is_empty();
-    MultiLineString(memory::collect(interrupt::checked(rings).filter(has_vertices))).into()
+    MultiLineString(interrupt::checked(rings).filter(has_vertices).collect()).into()
 }

@@ -10,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::value::Shape;
 use crate::geometry::{self, MAX_NESTING, Tally};
-use crate::{Error, ErrorKind, Result, interrupt, memory};
+use crate::{Error, ErrorKind, Result, interrupt};
 
 const VERSION: u8 = 1;
 pub const HEADER_BYTES: usize = 1 + size_of::<Digest>();
@@ -104,7 +104,6 @@ impl Writer {
     }
 
     fn put<const N: usize>(&mut self, bytes: [u8; N]) -> &mut Self {
-        memory::reserve(&mut self.0, N);
         self.0.extend_from_slice(&bytes);
         self
     }
@@ -187,10 +186,10 @@ impl<'a> Reader<'a> {
     fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let length = u32::from_be_bytes(self.take()?) as usize;
         // A damaged count is not trusted with a large allocation.
-        let mut items = memory::with_capacity(length.min(1024));
+        let mut items = Vec::with_capacity(length.min(1024));
         for _ in 0..length {
             interrupt::check();
-            memory::push(&mut items, read(self)?);
+            items.push(read(self)?);
         }
         self.tally.list(items)
     }

@@ -12,7 +12,7 @@ use geo_types::Coord;
 use super::crossing::Crossing;
 use super::edge::{Edge, PolygonId, side};
 use super::tree::Tree;
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 pub(super) fn covers(outer: &Tree, inner: &Tree) -> bool {
     let bounds = inner.bounds();
@@ -79,7 +79,7 @@ impl Presence {
     fn new<'a>(around: &[PolygonId], edges: impl Iterator<Item = &'a Edge>) -> Self {
         let polygon_ids = edges.filter_map(|edge| edge.polygon).chain(around.iter().copied());
         let sides = |polygon| Sides { polygon, left: false, right: false };
-        let mut polygons = memory::collect(interrupt::checked(polygon_ids).map(sides));
+        let mut polygons: Vec<_> = interrupt::checked(polygon_ids).map(sides).collect();
         interrupt::sort_by(&mut polygons, |a, b| a.polygon.cmp(&b.polygon));
         polygons.dedup_by_key(|sides| sides.polygon);
         let mut presence = Self { polygons, left: 0, right: 0, along: 0 };
@@ -126,7 +126,7 @@ fn is_uncovered(outer: &Tree, inner: &Tree, walk: &Edge) -> bool {
     let [mut outer, mut inner] =
         [(Role::Outer, outer), (Role::Inner, inner)].map(|(shape, tree)| {
             presence_at_start(tree, walk, &mut |at, change| {
-                memory::push(&mut events, Event { at, shape, change })
+                events.push(Event { at, shape, change })
             })
         });
     let order = |a: &Event, b: &Event| a.at.compare(&b.at, walk);

@@ -9,7 +9,7 @@ use geo_types::Coord;
 use super::codec;
 use super::edge::{Edge, PolygonId};
 use super::flatten::{add_path, snap};
-use crate::memory;
+use crate::interrupt;
 
 /// So few that reading them needs no check for a cancellation or for the limit on vertices.
 const MAX_BYTES: usize = 4096;
@@ -22,7 +22,8 @@ pub(super) fn edges(stored: &[u8]) -> Option<Vec<Edge>> {
     if bytes.len() > MAX_BYTES {
         return None;
     }
-    let mut reader = Reader { bytes, edges: memory::with_capacity(bytes.len() / POSITION_BYTES) };
+    let mut reader =
+        Reader { bytes, edges: interrupt::vec_with_room(bytes.len() / POSITION_BYTES) };
     // Types 4 to 6 are lists of types 1 to 3.
     let parts = if kind > 3 { reader.count()? } else { 1 };
     for part in 0..parts {

@@ -4,7 +4,7 @@ use super::value::Shape;
 use crate::error::excerpt;
 use crate::geometry::{Object, Parsed, as_text, for_each_object};
 use crate::json::{self, Reader, Token};
-use crate::{Error, ErrorKind, Result, memory, text};
+use crate::{Error, ErrorKind, Result, text};
 
 /// One GeoJSON feature.
 pub struct Feature {
@@ -20,8 +20,8 @@ pub fn features(input: &str) -> Result<Vec<Feature>> {
     let read = for_each_object(text::trim(input), |object| {
         match object.kind()?.as_str() {
             "featurecollection" if all.is_empty() => all = object.features(feature)?,
-            "featurecollection" => memory::extend(&mut all, object.features(feature)?),
-            _ => memory::push(&mut all, feature(object)?),
+            "featurecollection" => all.extend(object.features(feature)?),
+            _ => all.push(feature(object)?),
         }
         Ok(())
     });
@@ -33,8 +33,8 @@ pub fn features(input: &str) -> Result<Vec<Feature>> {
 fn feature(object: Object) -> Parsed<Feature> {
     object.get("properties").map_or(Ok(()), check_storable)?;
     Ok(Feature {
-        id: object.get("id").map(|id| copy(&as_text(id))),
-        properties: object.get("properties").map(copy),
+        id: object.get("id").map(|id| str::to_owned(&as_text(id))),
+        properties: object.get("properties").map(str::to_owned),
         shape: Shape(object.geometry()?),
     })
 }
@@ -59,11 +59,4 @@ fn check_storable(properties: &str) -> Parsed<()> {
             return Ok(());
         }
     }
-}
-
-/// `to_owned`, with an allocation that may fail.
-fn copy(text: &str) -> String {
-    let mut copy = String::from_utf8(memory::with_capacity(text.len())).expect("it is empty");
-    copy.push_str(text);
-    copy
 }

@@ -9,7 +9,7 @@ use super::edge::{Edge, PolygonId};
 use crate::axis::{self, SLACK};
 use crate::geometry::rings;
 use crate::region::BBox;
-use crate::{Rect, interrupt, memory};
+use crate::{Rect, interrupt};
 
 /// Undoes rounding past the globe's limits. Tiny values become zero, since their products would
 /// underflow in the exact tests.
@@ -24,7 +24,8 @@ pub(crate) fn snap(vertex: Coord) -> Coord {
 }
 
 pub(super) fn edges(geometry: &Geometry) -> Vec<Edge> {
-    let mut list = EdgeList { edges: memory::with_capacity(geometry.coords_count()), next_id: 0 };
+    let mut list =
+        EdgeList { edges: interrupt::vec_with_room(geometry.coords_count()), next_id: 0 };
     list.add(geometry);
     list.edges.shrink_to_fit();
     list.edges
@@ -32,7 +33,7 @@ pub(super) fn edges(geometry: &Geometry) -> Vec<Edge> {
 
 /// The edges of the shape that has the same keys as a box.
 pub(super) fn box_edges(bbox: BBox) -> Vec<Edge> {
-    let mut edges = memory::with_capacity(4);
+    let mut edges = Vec::with_capacity(4);
     for (polygon, part) in (0..).zip(bbox.parts().map(Rect::positions)) {
         let (min, max) = (part.min(), part.max());
         let ring = [min, Coord { x: max.x, ..min }, max, Coord { x: min.x, ..max }, min];
@@ -52,12 +53,12 @@ pub(super) fn add_path(
     let start = edges.len();
     for b in interrupt::checked(vertices) {
         if a != b {
-            memory::push(edges, Edge { a, b, polygon });
+            edges.push(Edge { a, b, polygon });
         }
         a = b;
     }
     if edges.len() == start {
-        memory::push(edges, Edge { a, b: a, polygon });
+        edges.push(Edge { a, b: a, polygon });
     }
 }
 
@@ -134,7 +135,7 @@ impl EdgeList {
                 let y = near.y + (far.y - near.y) * ((limit - near.x) / (far.x - near.x));
                 let crossing = snap(Coord { x: limit, y });
                 edge = Edge { a: near, b: crossing, ..edge };
-                memory::extend(&mut crossings, edge.polygon.map(|polygon| (crossing, polygon)));
+                crossings.extend(edge.polygon.map(|polygon| (crossing, polygon)));
             }
             self.edges[kept] = edge;
             kept += 1;
@@ -146,6 +147,6 @@ impl EdgeList {
             b: pair[1].0,
             polygon: Some(pair[0].1),
         };
-        memory::extend(&mut self.edges, interrupt::checked(crossings.chunks_exact(2)).map(close));
+        self.edges.extend(interrupt::checked(crossings.chunks_exact(2)).map(close));
     }
 }

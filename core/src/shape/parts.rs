@@ -4,7 +4,7 @@ use geo_types::Coord;
 
 use super::codec::{HEADER_BYTES, damaged, digest_of};
 use crate::geometry::{self, MAX_NESTING};
-use crate::{Result, interrupt, memory};
+use crate::{Result, interrupt};
 
 /// The stored vertices of a line or a ring.
 #[derive(Clone, Copy)]
@@ -93,7 +93,7 @@ impl<'a, F: FnMut(Part)> Reader<'a, F> {
         self.list(|reader| {
             let length = reader.count()?;
             let ring = reader.path(length)?;
-            memory::push(&mut reader.rings, ring);
+            reader.rings.push(ring);
             Ok(())
         })?;
         (self.visit)(Part::Polygon(&self.rings));

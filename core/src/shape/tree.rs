@@ -18,7 +18,6 @@ use super::cut::Cut;
 use super::edge::{self, Edge, PolygonId};
 use super::frame::Frame;
 use crate::interrupt::{self, Steps};
-use crate::memory;
 
 const LEAF_EDGES: usize = 12;
 /// Lent to the root of a shape that is too small to split, which then allocates no list of its own.
@@ -120,10 +119,10 @@ impl Tree {
         debug_assert!(edges.iter().filter_map(|edge| edge.polygon).is_sorted());
         let crossed = interrupt::checked(&edges)
             .filter(|edge| edge.polygon.is_some() && edge.separates(outside, bounds.min()));
-        let corner_polygons = memory::collect(polygons_after(&[], crossed));
+        let corner_polygons: Vec<_> = polygons_after(&[], crossed).collect();
         let numbers = match FIRST_NUMBERS.get(..edges.len()) {
             Some(numbers) => Cow::Borrowed(numbers),
-            None => Cow::Owned(memory::collect(0..edges.len() as u32)),
+            None => Cow::Owned((0..edges.len() as u32).collect()),
         };
         let root = Node::new(bounds, numbers, corner_polygons, 0);
         Some(Self { edges, node_bytes: Cell::new(root.bytes()), root, turned: OnceCell::new() })
@@ -150,9 +149,8 @@ impl Tree {
 
     /// The polygons that contain `point` once it is perturbed.
     pub fn polygons_at(&self, point: Coord) -> Vec<PolygonId> {
-        self.leaf(point).map_or_else(Vec::new, |(frame, leaf)| {
-            memory::collect(self.polygons_in(frame, leaf, point))
-        })
+        self.leaf(point)
+            .map_or_else(Vec::new, |(frame, leaf)| self.polygons_in(frame, leaf, point).collect())
     }
 
     pub fn intersects_rect(&self, rect: Rect) -> bool {
@@ -168,7 +166,7 @@ impl Tree {
         let mut found = Vec::new();
         self.any_near_edge(edge, &mut |i| {
             if self.edges[i].intersects(edge) {
-                memory::push(&mut found, i as u32);
+                found.push(i as u32);
             }
             false
         });
@@ -180,7 +178,7 @@ impl Tree {
         let mut found = Vec::new();
         self.any_near_rect(rect, &mut |i| {
             if self.edges[i].intersects_rect(rect) {
-                memory::push(&mut found, i as u32);
+                found.push(i as u32);
             }
             false
         });
@@ -239,8 +237,8 @@ impl Tree {
         let bounds = frame.reach(edge::bounds(ends.map(|end| frame.point(end)))?);
         // The root has every edge, so it can place a corner that lies outside it.
         let polygons = self.polygons_in(Frame::Upright, &self.root, frame.corner(bounds));
-        let numbers = memory::collect(0..self.edges.len() as u32);
-        let root = Node::new(bounds, numbers.into(), memory::collect(polygons), 0);
+        let numbers: Vec<_> = (0..self.edges.len() as u32).collect();
+        let root = Node::new(bounds, numbers.into(), polygons.collect(), 0);
         self.node_bytes.set(self.node_bytes.get() + root.bytes());
         Some(Box::new(Turned { frame, root }))
     }
@@ -293,15 +291,20 @@ impl Tree {
         let edges = self.edges_of(node).map(|edge| frame.edge(edge));
         let cut = Cut::choose(node.bounds, edges, node.edges.len());
         let depth = node.depth + if matches!(cut, Cut::Quarters) { 2 } else { 1 };
-        let parts = memory::collect(cut.parts(node.bounds).map(|bounds| {
-            let reach = frame.reach(bounds);
-            let intersects = |&i: &u32| frame.edge(&self.edges[i as usize]).intersects_rect(reach);
-            let mut edges = memory::with_capacity(node.edges.len());
-            edges.extend(interrupt::checked(&*node.edges).copied().filter(intersects));
-            edges.shrink_to_fit();
-            let polygons = memory::collect(self.polygons_in(frame, node, frame.corner(bounds)));
-            Node::new(bounds, edges.into(), polygons, depth)
-        }));
+        let parts: Vec<_> = cut
+            .parts(node.bounds)
+            .map(|bounds| {
+                let reach = frame.reach(bounds);
+                let intersects =
+                    |&i: &u32| frame.edge(&self.edges[i as usize]).intersects_rect(reach);
+                let mut edges = interrupt::vec_with_room(node.edges.len());
+                edges.extend(interrupt::checked(&*node.edges).copied().filter(intersects));
+                edges.shrink_to_fit();
+                let polygons: Vec<_> =
+                    self.polygons_in(frame, node, frame.corner(bounds)).collect();
+                Node::new(bounds, edges.into(), polygons, depth)
+            })
+            .collect();
         let bytes: usize = parts.iter().map(Node::bytes).sum();
         self.node_bytes.set(self.node_bytes.get() + bytes);
         Split { cut, parts: parts.into() }

@@ -7,8 +7,8 @@ use geo_types::{Coord, Rect};
 use super::address::Tile;
 use super::clip::Window;
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
+use crate::interrupt;
 use crate::shape::parts::{Part, Path};
-use crate::{interrupt, memory};
 
 /// How far, in grid units, simplifying may move a path.
 const TOLERANCE: f64 = 0.5;
@@ -55,14 +55,14 @@ impl Canvas {
             Part::Point(point) => {
                 let turns = self.turns(Rect::new(point, point));
                 let copies = turns.map(|turn| round(self.project(point + turn)));
-                memory::extend(&mut drawing.points, copies);
+                drawing.points.extend(copies);
             }
             Part::Line(line) => {
                 for turn in bounds(&[line]).into_iter().flat_map(|bounds| self.turns(bounds)) {
                     self.window.clip_line(line.vertices().map(|v| v + turn), |stretch| {
                         let line = self.trace(stretch);
                         if line.len() >= 2 {
-                            memory::push(&mut drawing.lines, line);
+                            drawing.lines.push(line);
                         }
                     });
                 }
@@ -70,9 +70,9 @@ impl Canvas {
             Part::Polygon(rings) => {
                 for turn in bounds(rings).into_iter().flat_map(|bounds| self.turns(bounds)) {
                     let visible = interrupt::checked(rings).filter_map(|&r| self.ring(r, turn));
-                    let polygon = memory::collect(visible);
+                    let polygon: Vec<_> = visible.collect();
                     if !polygon.is_empty() {
-                        memory::push(&mut drawing.polygons, polygon);
+                        drawing.polygons.push(polygon);
                     }
                 }
             }
@@ -102,7 +102,7 @@ impl Canvas {
     /// Brings a clipped path onto the grid, with no point twice in a row.
     fn trace(&self, path: &[Coord]) -> GridPath {
         let Some(&first) = path.first() else { return Vec::new() };
-        let mut projected = memory::with_capacity(path.len());
+        let mut projected = Vec::with_capacity(path.len());
         projected.push(self.project(first));
         for edge in interrupt::checked(path.windows(2)) {
             self.follow(edge[0], edge[1], self.project(edge[1]), &mut projected);
@@ -126,7 +126,7 @@ impl Canvas {
             self.follow(a, middle, self.project(middle), projected);
             self.follow(middle, b, end, projected);
         } else {
-            memory::push(projected, end);
+            projected.push(end);
         }
     }
 }
@@ -172,6 +172,6 @@ fn simplify(run: &[Coord], traced: &mut GridPath) {
         simplify(&run[..=index], traced);
         simplify(&run[index..], traced);
     } else if traced.last() != Some(&round(last)) {
-        memory::push(traced, round(last));
+        traced.push(round(last));
     }
 }

@@ -2,7 +2,7 @@
 
 use geo_types::{Coord, Rect};
 
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 /// A rectangle that paths are clipped to. Its border is inside it.
 #[derive(Clone, Copy)]
@@ -78,9 +78,9 @@ impl Window {
         for b in vertices {
             if let Some([from, to]) = self.clip_edge(a, b) {
                 if stretch.is_empty() {
-                    memory::push(&mut stretch, from);
+                    stretch.push(from);
                 }
-                memory::push(&mut stretch, to);
+                stretch.push(to);
                 if to != b {
                     visit(&stretch);
                     stretch.clear();
@@ -118,29 +118,29 @@ impl Window {
                 continue;
             }
             if let Some(end) = run_end.take() {
-                memory::push(&mut kept, end);
+                kept.push(end);
             }
-            memory::push(&mut kept, vertex);
+            kept.push(vertex);
             shared_sides = outcode;
         }
-        memory::extend(&mut kept, run_end);
+        kept.extend(run_end);
         kept
     }
 
     /// Drops what lies beyond one side from a closed ring, and closes it again.
     fn cut(&self, ring: &[Coord], side: Side) -> Vec<Coord> {
-        let mut kept = memory::with_capacity(ring.len());
+        let mut kept = Vec::with_capacity(ring.len());
         for edge in interrupt::checked(ring.windows(2)) {
             let (a, b) = (edge[0], edge[1]);
             if self.is_beyond(side, a) != self.is_beyond(side, b) {
-                memory::push(&mut kept, self.crossing(side, a, b));
+                kept.push(self.crossing(side, a, b));
             }
             if !self.is_beyond(side, b) {
-                memory::push(&mut kept, b);
+                kept.push(b);
             }
         }
         let first = kept.first().copied();
-        memory::extend(&mut kept, first);
+        kept.extend(first);
         kept
     }
 }

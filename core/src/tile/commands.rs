@@ -1,7 +1,7 @@
 //! A feature's geometry as drawing commands: section 4.3 of the MVT specification.
 
 use super::{GridPath, GridPoint};
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 #[derive(Clone, Copy)]
 enum Command {
@@ -43,14 +43,14 @@ struct Pen {
 
 impl Pen {
     fn command(&mut self, command: Command, repeats: usize) {
-        memory::push(&mut self.integers, (repeats as u32) << 3 | command as u32);
+        self.integers.push((repeats as u32) << 3 | command as u32);
     }
 
     fn go(&mut self, command: Command, points: &[GridPoint]) {
         let zigzag = |step: i32| (step << 1 ^ step >> 31) as u32;
         self.command(command, points.len());
         for point in interrupt::checked(points) {
-            memory::extend(&mut self.integers, [point.x - self.x, point.y - self.y].map(zigzag));
+            self.integers.extend([point.x - self.x, point.y - self.y].map(zigzag));
             (self.x, self.y) = (point.x, point.y);
         }
     }

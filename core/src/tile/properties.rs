@@ -7,7 +7,7 @@ use geozero::mvt::tile::Value;
 
 use crate::error::excerpt;
 use crate::json::{self, Reader, Token};
-use crate::{Error, ErrorKind, Result, memory};
+use crate::{Error, ErrorKind, Result};
 
 /// Distinct items, numbered in the order in which they first came.
 pub struct Table {
@@ -28,21 +28,16 @@ impl Table {
             return number;
         }
         let number = self.numbers.len();
-        if number == self.numbers.capacity() {
-            // The map is about to double, and keeps some slots free.
-            memory::require(3 * number * size_of::<(Vec<u8>, u32)>());
-        }
-        self.numbers.insert(copy(item), number as u32);
+        self.numbers.insert(item.to_vec(), number as u32);
         start_field(&mut self.encoded, self.field, item.len());
         self.encoded.extend_from_slice(item);
         number as u32
     }
 }
 
-/// Begins a length-delimited protobuf field, and makes room for its content.
+/// Begins a length-delimited protobuf field.
 pub fn start_field(bytes: &mut Vec<u8>, field: u8, length: usize) {
-    // A length takes at most ten bytes. It is written seven bits at a time, the lowest first.
-    memory::reserve(bytes, 11 + length);
+    // A length is written seven bits at a time, the lowest first.
     bytes.push(field);
     let mut rest = length;
     while rest >= 0x80 {
@@ -50,16 +45,6 @@ pub fn start_field(bytes: &mut Vec<u8>, field: u8, length: usize) {
         rest >>= 7;
     }
     bytes.push(rest as u8);
-}
-
-fn copy(bytes: &[u8]) -> Vec<u8> {
-    let mut copy = memory::with_capacity(bytes.len());
-    copy.extend_from_slice(bytes);
-    copy
-}
-
-pub fn owned(text: &str) -> String {
-    String::from_utf8(copy(text.as_bytes())).expect("it is a copy of a string")
 }
 
 fn not_an_object(json: &str) -> Error {
@@ -98,16 +83,15 @@ pub fn tags(object: &str, names: &mut Table, values: &mut Table) -> Result<Vec<u
                 text(reader.since(start))
             }
         };
-        let mut encoded = memory::with_capacity(value.encoded_len());
-        value.encode(&mut encoded).expect("a vector has room");
+        let encoded = value.encode_to_vec();
         let name = names.number(unquote(name)?.as_bytes());
-        memory::extend(&mut tags, [name, values.number(&encoded)]);
+        tags.extend([name, values.number(&encoded)]);
     }
     Ok(tags)
 }
 
 fn text(content: &str) -> Value {
-    Value { string_value: Some(owned(content)), ..Value::default() }
+    Value { string_value: Some(content.to_owned()), ..Value::default() }
 }
 
 /// An integer if 64 bits hold it, else a double. A number too large even for that stays text.

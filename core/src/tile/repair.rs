@@ -8,7 +8,7 @@ use i_overlay::core::solver::Solver;
 
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
 use crate::geometry::overlay::{self, Collinear};
-use crate::{interrupt, memory};
+use crate::interrupt;
 
 /// The side of a mosaic's square, in grid units: a pixel of a tile that is shown 256 wide.
 const SQUARE: i32 = 16;
@@ -49,7 +49,7 @@ fn mosaic(polygons: &[Vec<GridPath>]) -> Vec<GridPath> {
         (((value + MARGIN + SQUARE / 2 - 1) / SQUARE).max(0) as usize).min(SQUARES_PER_SIDE)
     };
     // The last column stays empty, so that every run of squares ends.
-    let blank = || memory::collect((0..SQUARES_PER_SIDE).map(|_| [false; SQUARES_PER_SIDE + 1]));
+    let blank = || vec![[false; SQUARES_PER_SIDE + 1]; SQUARES_PER_SIDE];
     let (mut filled, mut flips) = (blank(), blank());
     for rings in polygons {
         let (mut top, mut bottom) = (SQUARES_PER_SIDE, 0);
@@ -78,7 +78,7 @@ fn mosaic(polygons: &[Vec<GridPath>]) -> Vec<GridPath> {
             column += run.len();
             if run[0] {
                 let corners = [(west, north), (east, north), (east, south), (west, south)];
-                memory::push(&mut strips, corners.map(|(x, y)| GridPoint::new(x, y)).to_vec());
+                strips.push(corners.map(|(x, y)| GridPoint::new(x, y)).to_vec());
             }
         }
     }

@@ -98,7 +98,7 @@ impl Cache {
     fn get(&mut self, digest: Digest, prepare: impl FnOnce() -> Prepared) -> Rc<Prepared> {
         let new = || {
             let shape = Rc::new(prepare());
-            geoprefix_core::memory::push(&mut self.lots, digest);
+            self.lots.push(digest);
             Entry { shape, bytes: 0, used_in_statement: true }
         };
         let entry = self.shapes.get_or_insert_mut(digest, new);

@@ -4,7 +4,6 @@ use geo_types::{Coord, Rect};
 
 use crate::geodesy::{Origin, Parallel};
 use crate::interrupt::{self, Steps};
-use crate::memory;
 use crate::shape::edge::Edge;
 
 /// A shape with no more edges than this is searched edge by edge.
@@ -92,7 +91,7 @@ impl Hierarchy {
         let mut hierarchy = Self { nodes: Vec::new(), has_polygons };
         if edges.len() > FEW_EDGES {
             let mut runs = runs(edges);
-            hierarchy.nodes = memory::with_capacity(2 * runs.len() - 1);
+            hierarchy.nodes = interrupt::vec_with_room(2 * runs.len() - 1);
             hierarchy.add(&mut runs, &mut Steps::default());
         }
         hierarchy
@@ -124,7 +123,7 @@ impl Hierarchy {
             let north = if a.bounds.max().y >= b.bounds.max().y { a.north } else { b.north };
             Node { bounds, south, north, content: Content::Children(children) }
         };
-        memory::push(&mut self.nodes, node);
+        self.nodes.push(node);
         self.nodes.len() as u32 - 1
     }
 }
@@ -132,12 +131,14 @@ impl Hierarchy {
 fn runs(edges: &[Edge]) -> Vec<Run> {
     let paths = edges.chunk_by(|edge, next| edge.b == next.a);
     let mut end = 0;
-    memory::collect(interrupt::checked(paths.flat_map(|path| path.chunks(LEAF_EDGES))).map(|run| {
-        let start = end;
-        end += run.len() as u32;
-        let bounds = run.iter().map(Edge::bounds).reduce(hull).expect("a run has an edge");
-        Run { bounds, content: Content::Edges { start, end } }
-    }))
+    interrupt::checked(paths.flat_map(|path| path.chunks(LEAF_EDGES)))
+        .map(|run| {
+            let start = end;
+            end += run.len() as u32;
+            let bounds = run.iter().map(Edge::bounds).reduce(hull).expect("a run has an edge");
+            Run { bounds, content: Content::Edges { start, end } }
+        })
+        .collect()
 }
 
 pub(super) fn hull(a: Rect, b: Rect) -> Rect {

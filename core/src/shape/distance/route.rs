@@ -9,7 +9,7 @@ use crate::shape::edge::Edge;
 use crate::shape::flatten::snap;
 use crate::shape::integral::edge_length;
 use crate::shape::value::Shape;
-use crate::{Error, ErrorKind, Key, Result, interrupt, memory};
+use crate::{Error, ErrorKind, Key, Result, interrupt};
 
 /// Two passes of a route whose distances differ by fewer metres than this are equally near.
 const TIE: f64 = 1e-7;
@@ -41,8 +41,8 @@ impl Route {
             *total += edge_length(edge.a, edge.b);
             Some(*total)
         });
-        let mut travelled = memory::with_capacity(edges.len() + 1);
-        memory::extend(&mut travelled, std::iter::once(0.0).chain(ends));
+        let mut travelled = interrupt::vec_with_room(edges.len() + 1);
+        travelled.extend(std::iter::once(0.0).chain(ends));
         Ok(Self { hierarchy: Hierarchy::new(&edges), edges, travelled })
     }
 
@@ -95,7 +95,7 @@ fn add_lines(geometry: &Geometry, edges: &mut Vec<Edge>) -> Result<()> {
         let pairs = line.0.windows(line.0.len().clamp(1, 2));
         let edge =
             |pair: &[_]| Edge { a: snap(pair[0]), b: snap(pair[pair.len() - 1]), polygon: None };
-        memory::extend(edges, interrupt::checked(pairs).map(edge));
+        edges.extend(interrupt::checked(pairs).map(edge));
     }
     Ok(())
 }
