@@ -58,11 +58,11 @@ test-pgrx: python
 	$(HARNESS) pgrx-test
 
 # Each pytest worker has a server of its own.
-test-sql: $(VENV)/ready ## Run dev/tests/ alone; takes PYTEST_ARGS
+test-sql: $(VENV)/ready ## Run tests/ alone; takes PYTEST_ARGS
 	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_ARGS)
 
 test-valgrind: $(VENV)/ready ## Run the scan's tests with the server under valgrind
-	GEOPREFIX_VALGRIND=1 GEOPREFIX_QUERIES=400 $(PYTHON) -m pytest @dev/tests/valgrind.txt $(PYTEST_ARGS)
+	GEOPREFIX_VALGRIND=1 GEOPREFIX_QUERIES=400 $(PYTHON) -m pytest @tests/valgrind.txt $(PYTEST_ARGS)
 
 freeze: python ## Keep this version's install script, to test upgrades from it
 	@python3 -m scripts.freeze

@@ -1,4 +1,4 @@
-//! Checks of the SQL that `cargo pgrx` installs. What needs real connections is under `dev/tests/`.
+//! Checks of the SQL that `cargo pgrx` installs. What needs real connections is under `tests/`.
 
 #[pgrx::pg_schema]
 #[allow(clippy::module_inception)] // pgrx calls its tests in a schema of this name.

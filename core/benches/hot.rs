@@ -3,10 +3,10 @@
 use divan::counter::ItemsCount;
 use divan::{Bencher, black_box};
 use geo_types::{LineString, Polygon};
-use geoprefix_core::geodesy::{Origin, distance};
+use geoprefix_core::region::geodesy::{Origin, distance};
 use geoprefix_core::region::{BBox, Circle};
-use geoprefix_core::shape::{Prepared, Shape, index};
-use geoprefix_core::{Key, Region, cover};
+use geoprefix_core::shape::{Prepared, Shape, gin};
+use geoprefix_core::{Key, Region, region::cover};
 
 fn main() {
     divan::main();
@@ -80,7 +80,7 @@ fn shape_test(bencher: Bencher) {
 
 #[divan::bench]
 fn shape_index_keys(bencher: Bencher) {
-    bencher.with_inputs(coast).bench_local_refs(|coast| index::keys(coast));
+    bencher.with_inputs(coast).bench_local_refs(|coast| gin::keys(coast));
 }
 
 /// Times `work` on each of 1,000 stored roads of 3 to 8 vertices. About half meet the box.

@@ -52,7 +52,7 @@ pub(crate) fn excerpt(text: &str) -> String {
 }
 
 pub(crate) fn shorten(text: &str, chars: usize) -> String {
-    let text = crate::text::trim(text);
+    let text = crate::format::text::trim(text);
     let shown: String = text.chars().take(chars).map(|c| if c == '\0' { ' ' } else { c }).collect();
     if shown.len() < text.len() { shown + "..." } else { shown }
 }

@@ -1,47 +1,33 @@
-//! The geometry of geoprefix, with no knowledge of PostgreSQL.
+//! The geometry and the searches of geoprefix, with no knowledge of PostgreSQL.
 //!
-//! A [`Key`] is a location in Morton order (Z-order). A [`Region`] is a set of keys, which
-//! [`cover`] turns into ranges or cells, and [`sweep`] matches against keys read in order.
+//! A [`Key`] is a location in Morton order (Z-order). A [`Region`] is a set of keys, such as a circle,
+//! and a [`search`] finds a region's keys in an index.
 //!
-//! The modules form layers. Each imports only from its own line and those above it, with no cycles:
+//! | folder | job |
+//! |---|---|
+//! | [`curve`] | Turns degrees into keys, and names the rectangles and cells that keys form. |
+//! | [`format`](mod@format) | Reads and writes GeoJSON, WKT, WKB and polylines. |
+//! | [`region`] | Measures distances, defines the sets of keys, and covers them with ranges. |
+//! | [`shape`] | Stores lines and polygons, tests and measures them, and makes new ones. |
+//! | [`search`] | Finds a region's entries, or the nearest ones, in a B-tree or in GiST. |
+//! | [`statistics`] | Estimates from a sample how many rows a search or a join will find. |
+//! | [`tile`] | Draws vector tiles. |
 //!
-//! 1. [`interrupt`], [`json`] and [`Error`]: cancellation and errors.
-//! 2. [`Key`], [`Rect`], [`Cell`], [`geohash`] and [`geometry`]: values and their text forms.
-//! 3. [`geodesy`] and [`region`]: distances, and sets of keys.
-//! 4. [`cover`]: approximations of a region.
-//! 5. [`sweep`], [`nearest`], [`density`] and [`shape`]: searches, estimates and polygons.
-//! 6. [`gist`], [`summary`] and [`tile`]: an R-tree of shapes and circles, aggregates, and map tiles.
-//! 7. [`measure`]: lengths, areas, validity, and shapes made from others.
+//! No two files import each other, directly or through others.
 
-mod axis;
-pub mod btree;
-mod cell;
-pub mod cover;
-pub mod density;
+pub mod curve;
 mod error;
-pub mod extents;
-pub mod geodesy;
-pub mod geohash;
-pub mod geometry;
-pub mod gist;
+pub mod format;
 pub mod interrupt;
-pub mod json;
-mod key;
-mod key_text;
-pub mod measure;
-pub mod nearest;
-mod rect;
 pub mod region;
+pub mod search;
 pub mod shape;
-pub mod summary;
-pub mod sweep;
-mod target;
-mod text;
+pub mod statistics;
 pub mod tile;
 
-pub use cell::Cell;
+pub use curve::cell::Cell;
+pub use curve::key::{Key, KeyRange};
+pub use curve::rect::Rect;
 pub use error::{Error, ErrorKind, Result, in_range};
-pub use key::{Key, KeyRange};
-pub use rect::Rect;
+pub use region::target::Target;
 pub use region::{Region, Relation};
-pub use target::Target;

@@ -6,12 +6,12 @@ mod simulated_tree;
 
 use std::cell::Cell;
 
-use geoprefix_core::btree::{
+use geoprefix_core::region::geodesy::{Origin, distance};
+use geoprefix_core::region::{Circle, Intersection};
+use geoprefix_core::search::btree::{
     Block, Damage, Entry, LeafSource, LeafSweep, OpenRange, Pages, Reader, Reuse,
 };
-use geoprefix_core::geodesy::{Origin, distance};
-use geoprefix_core::nearest::Nearest;
-use geoprefix_core::region::{Circle, Intersection};
+use geoprefix_core::search::nearest::Nearest;
 use geoprefix_core::{Key, Region, interrupt};
 use proptest::prelude::*;
 use simulated_tree::bytes::{self, is_marked_dead};

@@ -8,12 +8,12 @@ use std::f64::consts::TAU;
 use std::panic::{self, AssertUnwindSafe};
 
 use geo_types::{Geometry, LineString, MultiPoint, Polygon};
-use geoprefix_core::density::Density;
 use geoprefix_core::interrupt::{self, STEPS_PER_CHECK};
-use geoprefix_core::nearest::{KeySource, Nearest};
 use geoprefix_core::region::{BBox, Circle, Intersection, Union};
+use geoprefix_core::search::nearest::{KeySource, Nearest};
 use geoprefix_core::shape::{Budget, Prepared, Shape};
-use geoprefix_core::{Key, KeyRange, Rect, Region, cover};
+use geoprefix_core::statistics::density::Density;
+use geoprefix_core::{Key, KeyRange, Rect, Region, region::cover};
 
 thread_local! {
     static CHECKS: Cell<usize> = const { Cell::new(0) };
@@ -254,7 +254,7 @@ fn nearest_first_checks_while_it_looks_for_one_row() {
         let mut source = Sorted { keys: ring.collect(), open: 0..0 };
         let everywhere = Intersection(Vec::new());
         let mut search = Nearest::new(
-            Box::new(geoprefix_core::geodesy::Origin::new(key(0.0, 90.0))),
+            Box::new(geoprefix_core::region::geodesy::Origin::new(key(0.0, 90.0))),
             64 << 10,
             &everywhere,
             &mut source,
@@ -304,7 +304,7 @@ fn comb(size: usize) -> Shape {
 
 #[test]
 fn measures_can_be_cancelled_and_are_not_quadratic() {
-    use geoprefix_core::measure;
+    use geoprefix_core::shape::measure;
 
     let half = BBox::new(0.5, 0.0, 3.0, 1.0).unwrap();
     let works: [&dyn Fn(&Shape); 5] = [

@@ -1,14 +1,14 @@
 mod common;
 
 use approx::assert_abs_diff_eq;
-use geoprefix_core::geodesy::{DistanceBounds, Origin, distance, within};
 use geoprefix_core::region::Circle;
+use geoprefix_core::region::geodesy::{DistanceBounds, Origin, distance, within};
 use geoprefix_core::{Key, Rect, Region};
 use proptest::prelude::*;
 
 #[test]
 fn reference_distances() {
-    for row in common::csv_rows(include_str!("../../dev/tests/cases/distances.csv")) {
+    for row in common::csv_rows(include_str!("../../tests/cases/distances.csv")) {
         let number = |i: usize| row[i].parse::<f64>().unwrap();
         let a = Key::new(number(1), number(2)).unwrap();
         let b = Key::new(number(3), number(4)).unwrap();

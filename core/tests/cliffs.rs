@@ -8,10 +8,10 @@ use std::rc::Rc;
 
 use geo::{Intersects, Rotate};
 use geo_types::{Point, Polygon};
-use geoprefix_core::geodesy::distance;
+use geoprefix_core::region::geodesy::distance;
 use geoprefix_core::region::{BBox, Circle, Union};
 use geoprefix_core::shape::{Budget, Prepared, Shape, stored_bounds};
-use geoprefix_core::{Key, KeyRange, Rect, Region, Relation, cover, interrupt};
+use geoprefix_core::{Key, KeyRange, Rect, Region, Relation, interrupt, region::cover};
 use proptest::prelude::*;
 
 thread_local! {

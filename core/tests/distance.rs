@@ -9,7 +9,7 @@ use common::{check_region, config, key, offsets, radius, scatter, travel};
 use geo_types::Coord;
 use geographiclib_rs::{Geodesic, InverseGeodesic};
 use geoprefix_core::shape::{Corridor, Prepared, Route, Shape};
-use geoprefix_core::{Key, KeyRange, Rect, Region, Target, cover, geodesy};
+use geoprefix_core::{Key, KeyRange, Rect, Region, Target, region::cover, region::geodesy};
 use proptest::prelude::*;
 
 fn shape(kind: &str, vertices: &[Coord]) -> Shape {

@@ -2,7 +2,7 @@
 
 use geo::CoordsIter;
 use geo_types::{Coord, Geometry, LineString, Polygon};
-use geoprefix_core::geometry::{export_geojson, to_polyline, to_wkb, to_wkt};
+use geoprefix_core::format::{export_geojson, to_polyline, to_wkb, to_wkt};
 use geoprefix_core::shape::Shape;
 use proptest::collection::vec;
 use proptest::prelude::*;

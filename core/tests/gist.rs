@@ -7,8 +7,10 @@ use std::rc::Rc;
 use geo::CoordsIter;
 use geo_types::{Coord, Geometry, GeometryCollection, LineString, MultiPoint, Polygon};
 use geographiclib_rs::{Geodesic, InverseGeodesic};
-use geoprefix_core::gist::{DistanceBound, Envelope, Search, Verdict, penalty, sort_order, split};
 use geoprefix_core::region::{BBox, Circle, StoredCircle};
+use geoprefix_core::search::gist::{
+    DistanceBound, Envelope, Search, Verdict, penalty, sort_order, split,
+};
 use geoprefix_core::shape::{Prepared, Shape};
 use geoprefix_core::{Key, Region};
 use proptest::prelude::*;
@@ -125,7 +127,7 @@ proptest! {
 
     #[test]
     fn a_point_is_judged_closely(from in common::key(), to in common::key()) {
-        let (key, meters) = (envelope(&to.into()), geoprefix_core::geodesy::distance(from, to));
+        let (key, meters) = (envelope(&to.into()), geoprefix_core::region::geodesy::distance(from, to));
         let share = match meters {
  ..1e5 => 0.98,
  ..5e6 => 0.94,

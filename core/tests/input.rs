@@ -4,7 +4,7 @@ mod common;
 
 use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point, Polygon};
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
-use geoprefix_core::json::{self, Reader};
+use geoprefix_core::format::json::{self, Reader};
 use geoprefix_core::region::BBox;
 use geoprefix_core::shape::{Shape, features};
 use geoprefix_core::{ErrorKind, Key};

@@ -1,11 +1,11 @@
 mod common;
 
-use geoprefix_core::{ErrorKind, Key, geohash};
+use geoprefix_core::{ErrorKind, Key, curve::geohash};
 use proptest::prelude::*;
 
 #[test]
 fn reference_vectors() {
-    for row in common::csv_rows(include_str!("../../dev/tests/cases/keys.csv")) {
+    for row in common::csv_rows(include_str!("../../tests/cases/keys.csv")) {
         let number = |i: usize| row[i].parse::<f64>().unwrap();
         let key = Key::new(number(0), number(1)).unwrap();
         assert_eq!(key.to_bigint().to_string(), row[2]);

@@ -1,8 +1,8 @@
 mod common;
 
-use geoprefix_core::geodesy::{Origin, distance};
-use geoprefix_core::nearest::{KeySource, Nearest};
+use geoprefix_core::region::geodesy::{Origin, distance};
 use geoprefix_core::region::{Circle, Complement, Intersection};
+use geoprefix_core::search::nearest::{KeySource, Nearest};
 use geoprefix_core::{Key, KeyRange, Region};
 use proptest::prelude::*;
 

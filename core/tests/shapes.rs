@@ -3,7 +3,7 @@ mod common;
 use geo::{Intersects, MapCoords, Relate, Validation};
 use geo_types::{Coord, Geometry, LineString, MultiLineString, MultiPoint, MultiPolygon, Polygon};
 use geoprefix_core::region::BBox;
-use geoprefix_core::shape::{Budget, Prepared, Shape, features, index};
+use geoprefix_core::shape::{Budget, Prepared, Shape, features, gin};
 use geoprefix_core::{ErrorKind, Key, Region};
 use proptest::prelude::*;
 
@@ -131,13 +131,13 @@ proptest! {
         prop_assert!(shape.covers(&prepare(&geometry)));
 
         let cover = shape.cover(Budget::new(40, 2, 30, 3)?)?;
-        let stored = index::keys(&shape);
+        let stored = gin::keys(&shape);
         prop_assert!((1..=40).contains(&cover.len()) && cover.iter().all(|c| c.cell.bits() % 3 == 2));
         for key in keys {
             let found = cover.iter().find(|found| found.cell.range().contains(key));
             if shape.contains(key) {
                 prop_assert!(found.is_some());
-                prop_assert!(index::point_probes(key).iter().any(|probe| stored.contains(probe.start())));
+                prop_assert!(gin::point_probes(key).iter().any(|probe| stored.contains(probe.start())));
             } else {
                 prop_assert!(found.is_none_or(|found| !found.interior));
             }
@@ -147,8 +147,8 @@ proptest! {
     #[test]
     fn probes_find_every_shape_that_meets(a in geometry(8), b in geometry(8)) {
         let (a, b) = (prepare(&a), prepare(&b));
-        let probes = index::shape_probes(&b);
-        let found = index::keys(&a).iter().any(|key| probes.iter().any(|probe| probe.contains(key)));
+        let probes = gin::shape_probes(&b);
+        let found = gin::keys(&a).iter().any(|key| probes.iter().any(|probe| probe.contains(key)));
         prop_assert!(found || !a.intersects(&b));
         prop_assert!(a.intersects(&b) || !a.covers(&b));
     }
@@ -162,12 +162,12 @@ proptest! {
     ) {
         let place = |c: Coord| Coord { x: c.x * scale, y: c.y * scale / 2.0 };
         let shape = prepare(&geometry.map_coords(place));
-        let stored = index::keys(&shape);
+        let stored = gin::keys(&shape);
         for (a, b, nudge_a, nudge_b) in corners {
             let nudged = |c, by| place(c) + Coord { x: 1e-7, y: 1e-7 } * f64::from(by);
             let (a, b) = (nudged(a, nudge_a), nudged(b, nudge_b));
             let bbox = BBox::new(a.x, a.y.min(b.y), b.x, a.y.max(b.y))?;
-            let probes = index::box_probes(bbox);
+            let probes = gin::box_probes(bbox);
             let found = stored.iter().any(|key| probes.iter().any(|probe| probe.contains(key)));
             prop_assert!(found || !shape.intersects(&Prepared::new(&bbox.into())), "{}", bbox);
         }

@@ -1,7 +1,7 @@
 mod common;
 
 use geo::{Validation, Winding};
-use geoprefix_core::geodesy::distance;
+use geoprefix_core::region::geodesy::distance;
 use geoprefix_core::region::{BBox, StoredCircle};
 use geoprefix_core::shape::{Prepared, Shape};
 use geoprefix_core::{Key, Rect, Region};

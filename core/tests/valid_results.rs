@@ -7,10 +7,10 @@ use std::f64::consts::TAU;
 
 use geo::{Area, CoordsIter};
 use geo_types::{Coord, Geometry, LineString, MultiLineString, MultiPolygon, Polygon};
-use geoprefix_core::measure::{clip, first_defect, simplify};
 use geoprefix_core::region::{BBox, StoredCircle};
+use geoprefix_core::search::summary::{Extent, shape_box};
+use geoprefix_core::shape::measure::{clip, first_defect, simplify};
 use geoprefix_core::shape::{Prepared, Shape};
-use geoprefix_core::summary::{Extent, shape_box};
 use geoprefix_core::{ErrorKind, Key};
 use proptest::collection::vec;
 use proptest::prelude::*;

@@ -8,7 +8,7 @@ from harness import HarnessError, assertions, files, postgres, system
 from harness.postgres import Installation
 
 ASSERT = "-assert"
-PACKAGING_TESTS = "dev/tests/test_install.py"
+PACKAGING_TESTS = "tests/test_install.py"
 
 
 def find(version: int) -> Installation:

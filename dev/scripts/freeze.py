@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from harness import DEV, ROOT, HarnessError, build, files, system
+from harness import ROOT, HarnessError, build, files, system
 
 
 def freeze(directory: Path) -> Path:

@@ -3,7 +3,7 @@
 
 use geoprefix_core::Key;
 use geoprefix_core::region::BBox;
-use geoprefix_core::shape::{Prepared, Shape, index};
+use geoprefix_core::shape::{Prepared, Shape, gin};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
@@ -19,7 +19,7 @@ fn zshape_gin_extract_value(
     count: Sql<Datum>,
     _nulls: Sql<Datum>,
 ) -> Sql<Datum> {
-    let keys = index::keys(&Prepared::new(&shape));
+    let keys = gin::keys(&Prepared::new(&shape));
     // SAFETY: GIN passes a place for the count.
     unsafe { *count.cast_mut_ptr() = keys.len() as i32 };
     Sql(array(&keys).into())
@@ -40,11 +40,11 @@ fn zshape_gin_extract_query(
     // SAFETY: GIN passes an operator's strategy with its right operand, which has these types.
     let probes = unsafe {
         match strategy.0 {
-            CoversKey => index::point_probes(Key::from_datum(query.0)),
+            CoversKey => gin::point_probes(Key::from_datum(query.0)),
             IntersectsShape | CoversShape | WithinShape => {
-                index::shape_probes(&PreparedShape::from_datum(query.0))
+                gin::shape_probes(&PreparedShape::from_datum(query.0))
             }
-            IntersectsBox | CoversBox | WithinBox => index::box_probes(BBox::from_datum(query.0)),
+            IntersectsBox | CoversBox | WithinBox => gin::box_probes(BBox::from_datum(query.0)),
             IntersectsCircle | DistanceToKey => strategy.refuse(),
         }
     };

@@ -2,8 +2,8 @@
 //!
 //! The two classes differ only in how a key is made and searched. Here is how the tree is built.
 
-use geoprefix_core::gist::{self, Envelope};
 use geoprefix_core::region::StoredCircle;
+use geoprefix_core::search::gist::{self, Envelope};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 

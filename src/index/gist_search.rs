@@ -2,8 +2,8 @@
 //! each prepares its operand once.
 
 use geoprefix_core::Key;
-use geoprefix_core::gist::{DistanceBound, Envelope, Search, Verdict};
 use geoprefix_core::region::{BBox, StoredCircle};
+use geoprefix_core::search::gist::{DistanceBound, Envelope, Search, Verdict};
 use geoprefix_core::shape::{Digest, HEADER_BYTES, digest_of};
 use pgrx::pg_sys::{Datum, FunctionCallInfo};
 use pgrx::prelude::*;

@@ -6,7 +6,7 @@
 use std::ffi::CStr;
 use std::ptr;
 
-use geoprefix_core::json::{self, Reader, Token};
+use geoprefix_core::format::json::{self, Reader, Token};
 use pgrx::pg_sys::JsonbIteratorToken::{
     WJB_BEGIN_ARRAY, WJB_BEGIN_OBJECT, WJB_DONE, WJB_ELEM, WJB_END_ARRAY, WJB_END_OBJECT, WJB_KEY,
     WJB_VALUE,

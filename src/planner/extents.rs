@@ -5,10 +5,10 @@ use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
-use geoprefix_core::density::Density;
-use geoprefix_core::extents::{Extents, Outline};
-use geoprefix_core::gist::Envelope;
 use geoprefix_core::region::{BBox, StoredCircle};
+use geoprefix_core::search::gist::Envelope;
+use geoprefix_core::statistics::density::Density;
+use geoprefix_core::statistics::extents::{Extents, Outline};
 use geoprefix_core::{Cell, Key};
 use lru::LruCache;
 use pgrx::pg_sys::Datum;

@@ -1,6 +1,6 @@
 //! Restates a region as ranges of its key, which PostgreSQL's own pruning and index scans understand.
 
-use geoprefix_core::{Key, KeyRange, Region, cover};
+use geoprefix_core::{Key, KeyRange, Region, region::cover};
 use pgrx::pg_sys::{self, Oid};
 
 use crate::pg::catalog;

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use geoprefix_core::Key;
-use geoprefix_core::density::Density;
+use geoprefix_core::statistics::density::Density;
 use lru::LruCache;
 use pgrx::prelude::*;
 

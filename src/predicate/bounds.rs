@@ -7,7 +7,7 @@
 use std::any::Any;
 use std::cell::Cell;
 
-use geoprefix_core::{Key, KeyRange, cover};
+use geoprefix_core::{Key, KeyRange, region::cover};
 
 use super::Predicate;
 use crate::pg::datum::Sql;

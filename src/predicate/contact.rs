@@ -1,6 +1,6 @@
 //! Reads a condition as a test of two bounding boxes, which samples of them can estimate.
 
-use geoprefix_core::extents::{Contact, Test};
+use geoprefix_core::statistics::extents::{Contact, Test};
 
 use super::dwithin::UNKNOWN_METERS;
 use super::spelling::Comparison;

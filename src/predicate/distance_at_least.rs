@@ -1,8 +1,8 @@
 //! `key <-> center >= meters`, which lets a later page of a nearest-first query skip the ground
 //! that earlier pages covered.
 
-use geoprefix_core::density::Density;
 use geoprefix_core::region::{Circle, Complement};
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Key, Region};
 
 use super::distance_at_most::DistanceAtMost;

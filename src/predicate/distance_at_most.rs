@@ -2,8 +2,8 @@
 //!
 //! It differs from `zkey_dwithin` only for NaN, which PostgreSQL puts above every number.
 
-use geoprefix_core::density::Density;
-use geoprefix_core::{Key, Region, geodesy};
+use geoprefix_core::statistics::density::Density;
+use geoprefix_core::{Key, Region, region::geodesy};
 use pgrx::prelude::*;
 
 use super::bounds::bound;

@@ -1,8 +1,8 @@
 //! `zkey_dwithin(key, center, meters)`: the key is within a distance of a centre.
 
-use geoprefix_core::density::Density;
 use geoprefix_core::region::Circle;
-use geoprefix_core::{Key, Region, geodesy};
+use geoprefix_core::statistics::density::Density;
+use geoprefix_core::{Key, Region, region::geodesy};
 use pgrx::prelude::*;
 
 use super::ranges::ranges;

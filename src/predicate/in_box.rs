@@ -1,7 +1,7 @@
 //! `key <@ box` and `box @> key`: the key is in a viewport.
 
-use geoprefix_core::density::Density;
 use geoprefix_core::region::BBox;
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Key, Region};
 use pgrx::prelude::*;
 

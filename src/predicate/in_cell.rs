@@ -1,7 +1,7 @@
 //! `key <@ cell` and `cell @> key`: the key starts with a prefix.
 
-use geoprefix_core::density::Density;
 use geoprefix_core::region::BBox;
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Cell, Key, Region};
 use pgrx::prelude::*;
 

@@ -1,7 +1,7 @@
 //! `key <@ circle` and `circle @> key`: `zkey_dwithin`, with the centre and radius in one value.
 
-use geoprefix_core::density::Density;
 use geoprefix_core::region::StoredCircle;
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Key, Region};
 use pgrx::prelude::*;
 

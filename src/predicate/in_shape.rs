@@ -1,6 +1,6 @@
 //! `key <@ shape` and `shape @> key`: the key is in a shape, or on its boundary.
 
-use geoprefix_core::density::Density;
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Key, Rect, Region};
 use pgrx::prelude::*;
 

@@ -23,8 +23,8 @@ mod spelling;
 #[cfg(any(test, feature = "pg_test"))]
 mod tests;
 
-use geoprefix_core::density::Density;
 use geoprefix_core::region::{Intersection, Union};
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Region, Target};
 use serde::{Deserialize, Serialize};
 

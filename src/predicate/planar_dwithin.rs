@@ -2,8 +2,8 @@
 //! centre. Its key is `zkey_planar(p, extent)`.
 
 use geo_types::Coord;
-use geoprefix_core::density::Density;
 use geoprefix_core::region::{Disc, Extent};
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Key, Region};
 use pgrx::pg_sys::{BOX, Point};
 use pgrx::prelude::*;

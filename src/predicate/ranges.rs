@@ -1,6 +1,6 @@
 //! What the `zkey_ranges` functions share. They give users the pre-filter, to join on by hand.
 
-use geoprefix_core::{Key, cover, in_range};
+use geoprefix_core::{Key, in_range, region::cover};
 use pgrx::prelude::*;
 
 use super::Predicate;

@@ -2,9 +2,9 @@
 //! that earlier pages covered.
 
 use geoprefix_core::Region;
-use geoprefix_core::density::Density;
 use geoprefix_core::region::Complement;
 use geoprefix_core::shape::Corridor;
+use geoprefix_core::statistics::density::Density;
 
 use super::distance_at_least::DistanceAtLeast;
 use super::shape_distance_at_most::ShapeDistanceAtMost;

@@ -2,7 +2,7 @@
 //!
 //! It differs from `zshape_dwithin` only for NaN, which PostgreSQL puts above every number.
 
-use geoprefix_core::density::Density;
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Key, Region};
 use pgrx::prelude::*;
 

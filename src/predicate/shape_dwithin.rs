@@ -1,7 +1,7 @@
 //! `zshape_dwithin(shape, key, meters)`: the key is within a distance of a shape.
 
-use geoprefix_core::density::Density;
 use geoprefix_core::shape::Corridor;
+use geoprefix_core::statistics::density::Density;
 use geoprefix_core::{Key, Region};
 use pgrx::prelude::*;
 

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 
 use geoprefix_core::Cell;
-use geoprefix_core::summary::{Centroid, Extent};
+use geoprefix_core::search::summary::{Centroid, Extent};
 
 use super::cursor::Cursor;
 use super::plan::{Aggregation, Summary};

@@ -1,8 +1,8 @@
-//! Finds a search's matches with the [leaf reader](geoprefix_core::btree), a page at a time.
+//! Finds a search's matches with the [leaf reader](geoprefix_core::search::btree), a page at a time.
 
-use geoprefix_core::btree::{Entry, LeafSource, LeafSweep, OpenRange, Reader, Reuse};
-use geoprefix_core::cover::Piece;
-use geoprefix_core::nearest::Nearest;
+use geoprefix_core::region::cover::Piece;
+use geoprefix_core::search::btree::{Entry, LeafSource, LeafSweep, OpenRange, Reader, Reuse};
+use geoprefix_core::search::nearest::Nearest;
 use geoprefix_core::{Region, Target};
 
 use super::counts::{Counts, Shared};

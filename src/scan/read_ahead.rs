@@ -1,7 +1,7 @@
 //! Gives a walk the entries of a range one by one, from PostgreSQL's own index scan.
 
-use geoprefix_core::nearest::KeySource;
-use geoprefix_core::sweep::Direction;
+use geoprefix_core::search::nearest::KeySource;
+use geoprefix_core::search::sweep::Direction;
 use geoprefix_core::{Key, KeyRange};
 
 use super::counts::Counts;

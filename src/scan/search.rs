@@ -1,6 +1,6 @@
 //! One search: what a start or a restart of the scan has to find.
 
-use geoprefix_core::cover::{self, Piece};
+use geoprefix_core::region::cover::{self, Piece};
 use geoprefix_core::{Region, Target};
 
 use super::plan::ScanPlan;

@@ -6,7 +6,7 @@
 //! rows that pass and are still owed, and sorts only those. If it meets more rows than expected, or
 //! many that pass, it gives up, and the search goes on from where it was.
 
-use geoprefix_core::nearest::Rank;
+use geoprefix_core::search::nearest::Rank;
 use geoprefix_core::{Target, interrupt};
 
 use super::counts::Counts;

@@ -1,9 +1,9 @@
 //! The ways to go through an index with PostgreSQL's own scan. Each yields the entries that match, and touches no row.
 
-use geoprefix_core::cover::Piece;
-use geoprefix_core::nearest::Nearest;
-use geoprefix_core::sweep::{Direction, Sweep, Verdict};
-use geoprefix_core::{KeyRange, Region, cover};
+use geoprefix_core::region::cover::Piece;
+use geoprefix_core::search::nearest::Nearest;
+use geoprefix_core::search::sweep::{Direction, Sweep, Verdict};
+use geoprefix_core::{KeyRange, Region, region::cover};
 
 use super::counts::Shared;
 use super::plan::{Order, ScanPlan};

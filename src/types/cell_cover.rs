@@ -1,7 +1,7 @@
 //! `zcell_cover`: the cells of one length that a region meets, to pick partitions or shards.
 
 use geoprefix_core::region::{BBox, StoredCircle};
-use geoprefix_core::{Cell, Region, cover, in_range};
+use geoprefix_core::{Cell, Region, in_range, region::cover};
 use pgrx::prelude::*;
 
 use super::zshape::PreparedShape;

@@ -1,7 +1,7 @@
 //! Keys and shapes to and from WKB, WKT and encoded polylines, and from PostGIS's types.
 
 use geoprefix_core::shape::Shape;
-use geoprefix_core::{Error, ErrorKind, Key, geometry, measure};
+use geoprefix_core::{Error, ErrorKind, Key, format, shape::measure};
 use pgrx::AnyElement;
 use pgrx::pg_sys::{FunctionCallInfo, Oid};
 use pgrx::prelude::*;
@@ -67,12 +67,12 @@ fn zshape_from_wkb(wkb: &[u8], call: FunctionCallInfo) -> Sql<Shape> {
 
 #[pg_extern(sql = false)]
 fn zshape_wkb(shape: Sql<Shape>) -> Vec<u8> {
-    geometry::to_wkb(shape.0.geometry())
+    format::to_wkb(shape.0.geometry())
 }
 
 #[pg_extern(sql = false)]
 fn zshape_wkt(shape: Sql<Shape>) -> Sql<String> {
-    Sql(geometry::to_wkt(shape.0.geometry()))
+    Sql(format::to_wkt(shape.0.geometry()))
 }
 
 #[pg_extern(sql = false)]
@@ -82,7 +82,7 @@ fn zshape_from_polyline(polyline: Sql<Text<'_>>, precision: i32) -> Sql<Shape> {
 
 #[pg_extern(sql = false)]
 fn zshape_polyline(shape: Sql<Shape>, precision: i32) -> Sql<String> {
-    Sql(geometry::to_polyline(shape.0.geometry(), precision).or_raise())
+    Sql(format::to_polyline(shape.0.geometry(), precision).or_raise())
 }
 
 #[pg_extern(sql = false)]
@@ -102,10 +102,10 @@ fn zkey_from_jsonb(json: Sql<JsonbText<'_>>) -> Sql<Key> {
 
 #[pg_extern(sql = false)]
 fn zkey_wkb(key: Sql<Key>) -> Vec<u8> {
-    geometry::to_wkb(&key.0.into())
+    format::to_wkb(&key.0.into())
 }
 
 #[pg_extern(sql = false)]
 fn zkey_wkt(key: Sql<Key>) -> Sql<String> {
-    Sql(geometry::to_wkt(&key.0.into()))
+    Sql(format::to_wkt(&key.0.into()))
 }

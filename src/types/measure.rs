@@ -1,9 +1,9 @@
 //! Measures of keys and shapes, and shapes that are built from them.
 
 use geoprefix_core::Key;
-use geoprefix_core::measure::{self, LineBuilder};
 use geoprefix_core::region::BBox;
 use geoprefix_core::shape::Shape;
+use geoprefix_core::shape::measure::{self, LineBuilder};
 use pgrx::prelude::*;
 
 use crate::pg::aggregate::State;

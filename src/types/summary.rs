@@ -2,7 +2,7 @@
 
 use geoprefix_core::Key;
 use geoprefix_core::region::BBox;
-use geoprefix_core::summary::{Centroid, Extent};
+use geoprefix_core::search::summary::{Centroid, Extent};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 

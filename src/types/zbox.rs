@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use geoprefix_core::region::BBox;
-use geoprefix_core::{Key, geometry};
+use geoprefix_core::{Key, format};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
@@ -64,5 +64,5 @@ fn zbox_northeast(bbox: Sql<BBox>) -> Sql<Key> {
 
 #[pg_extern(sql = false)]
 fn zbox_geojson(bbox: Sql<BBox>) -> Sql<Jsonb> {
-    Sql(Jsonb(geometry::to_geojson(&bbox.0.to_geometry())))
+    Sql(Jsonb(format::to_geojson(&bbox.0.to_geometry())))
 }

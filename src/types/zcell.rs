@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use geoprefix_core::region::BBox;
-use geoprefix_core::{Cell, Key, KeyRange, geometry};
+use geoprefix_core::{Cell, Key, KeyRange, format};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
@@ -87,7 +87,7 @@ fn zcell_neighbors(cell: Sql<Cell>) -> SetOfIterator<'static, Sql<Cell>> {
 
 #[pg_extern(sql = false)]
 fn zcell_geojson(cell: Sql<Cell>) -> Sql<Jsonb> {
-    Sql(Jsonb(geometry::to_geojson(&cell.0.to_geometry())))
+    Sql(Jsonb(format::to_geojson(&cell.0.to_geometry())))
 }
 
 #[pg_extern(sql = false)]

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
-use geoprefix_core::{Key, geohash, geometry, in_range};
+use geoprefix_core::{Key, curve::geohash, format, in_range};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
@@ -79,5 +79,5 @@ fn zkey_from_geohash(text: Sql<String>) -> Sql<Key> {
 
 #[pg_extern(sql = false)]
 fn zkey_geojson(key: Sql<Key>) -> Sql<Jsonb> {
-    Sql(Jsonb(geometry::to_geojson(&key.0.into())))
+    Sql(Jsonb(format::to_geojson(&key.0.into())))
 }

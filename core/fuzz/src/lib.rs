@@ -3,8 +3,8 @@
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use geoprefix_core::geometry::{to_wkb, to_wkt};
-use geoprefix_core::shape::{Prepared, Shape, index};
+use geoprefix_core::format::{to_wkb, to_wkt};
+use geoprefix_core::shape::{Prepared, Shape, gin};
 
 /// If `text` is a `T`, its output reads back as the same value.
 pub fn check_text<T: FromStr<Err: Debug> + Display + PartialEq + Debug>(text: &str) {
@@ -31,6 +31,6 @@ pub fn check_shape(shape: &Shape) {
     // Comparing edges that all cross each other is slow, and would starve the parser of runs.
     if prepared.edge_count() < 12 {
         assert_eq!(prepared.covers(&prepared), has_points);
-        assert_eq!(!index::keys(&prepared).is_empty(), has_points);
+        assert_eq!(!gin::keys(&prepared).is_empty(), has_points);
     }
 }

@@ -1,6 +1,6 @@
 #![no_main]
 
-use geoprefix_core::geometry::to_polyline;
+use geoprefix_core::format::to_polyline;
 use geoprefix_core::shape::Shape;
 use geoprefix_fuzz::check_shape;
 

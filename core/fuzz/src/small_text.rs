@@ -1,7 +1,7 @@
 #![no_main]
 
 use geoprefix_core::region::BBox;
-use geoprefix_core::{Cell, Key, geohash};
+use geoprefix_core::{Cell, Key, curve::geohash};
 use geoprefix_fuzz::check_text;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

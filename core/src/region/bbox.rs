@@ -7,8 +7,8 @@ use std::str::FromStr;
 use geo_types::{Geometry, MultiPolygon};
 
 use super::interface::{Region, Relation};
-use crate::axis::{self, Axis, LAT, LON};
-use crate::{Error, ErrorKind, Key, Rect, Result, in_range, text};
+use crate::curve::axis::{self, Axis, LAT, LON};
+use crate::{Error, ErrorKind, Key, Rect, Result, format::text, in_range};
 
 /// Beyond this zoom, a tile near a pole is under one step high.
 const MAX_ZOOM: u32 = 29;

@@ -3,8 +3,8 @@
 use super::bbox::BBox;
 use super::interface::{Region, Relation};
 use super::polar::PolarDisc;
-use crate::axis::{LAT, LON};
-use crate::geodesy::{LEAST_CURVATURE_RADIUS, Origin, Parallel};
+use crate::curve::axis::{LAT, LON};
+use crate::region::geodesy::{LEAST_CURVATURE_RADIUS, Origin, Parallel};
 use crate::{Key, Rect};
 
 /// Counting steps ignores where in its step each of two keys lies: one step on each axis, which

@@ -3,9 +3,9 @@
 use super::bbox::BBox;
 use super::interface::Region;
 use super::stored_circle::StoredCircle;
-use crate::axis::{LAT, LON};
-use crate::geodesy::{self, Origin, Parallel};
-use crate::geodesy::{EQUATORIAL_RADIUS, LEAST_CURVATURE_RADIUS, POLAR_RADIUS};
+use crate::curve::axis::{LAT, LON};
+use crate::region::geodesy::{self, Origin, Parallel};
+use crate::region::geodesy::{EQUATORIAL_RADIUS, LEAST_CURVATURE_RADIUS, POLAR_RADIUS};
 use crate::{Key, Rect, interrupt};
 
 /// Metres by which a box may miss a circle and still count as reached. Distances are good to

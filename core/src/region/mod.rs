@@ -8,11 +8,14 @@ mod circle;
 mod circle_box;
 mod circle_polygon;
 mod combine;
+pub mod cover;
+pub mod geodesy;
 mod interface;
 mod planar;
 mod polar;
 mod rtree;
 mod stored_circle;
+pub(crate) mod target;
 mod union;
 
 pub use bbox::BBox;

@@ -5,8 +5,8 @@
 //! same radius.
 
 use crate::Rect;
-use crate::axis::{LAT, LON};
-use crate::geodesy::Parallel;
+use crate::curve::axis::{LAT, LON};
+use crate::region::geodesy::Parallel;
 
 /// These bounds are used beyond this latitude.
 const POLAR_LATITUDE: f64 = 89.0;

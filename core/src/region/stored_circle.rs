@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::circle::Circle;
-use crate::{Error, Key, Result, geodesy, text};
+use crate::{Error, Key, Result, format::text, region::geodesy};
 
 const SIGN: u64 = 1 << 63;
 /// The one NaN that a circle may have. The bits of `f64::NAN` are not guaranteed.

@@ -9,7 +9,7 @@ use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 use sha2::{Digest as _, Sha256};
 
 use super::value::Shape;
-use crate::geometry::{self, MAX_NESTING, Tally};
+use crate::format::{self, MAX_NESTING, Tally};
 use crate::{Error, ErrorKind, Result, interrupt};
 
 const VERSION: u8 = 1;
@@ -133,8 +133,8 @@ impl Writer {
     }
 
     fn polygon(&mut self, polygon: &Polygon) {
-        self.count(geometry::rings(polygon).count());
-        geometry::rings(polygon).for_each(|ring| self.line(ring));
+        self.count(format::rings(polygon).count());
+        format::rings(polygon).for_each(|ring| self.line(ring));
     }
 }
 
@@ -166,7 +166,7 @@ impl<'a> Reader<'a> {
 
     fn geometry(&mut self, depth: usize) -> Result<Geometry> {
         if depth > MAX_NESTING {
-            return Err(geometry::too_deep());
+            return Err(format::too_deep());
         }
         Ok(match self.take()? {
             [1] => Point(self.position()?).into(),

@@ -4,8 +4,8 @@ use geo_types::{Coord, Rect};
 
 use super::codec::{HEADER_BYTES, damaged, digest_of};
 use super::flatten::snap;
-use crate::axis::{LAT, LON};
-use crate::geometry::{self, MAX_NESTING};
+use crate::curve::axis::{LAT, LON};
+use crate::format::{self, MAX_NESTING};
 use crate::{Result, interrupt};
 
 /// Gives `visit` the bounding box, in degrees, of each point, line and ring. Longitudes may run
@@ -56,7 +56,7 @@ impl<'a, F: FnMut(Rect)> Reader<'a, F> {
 
     fn geometry(&mut self, depth: usize) -> Result<()> {
         if depth > MAX_NESTING {
-            return Err(geometry::too_deep());
+            return Err(format::too_deep());
         }
         match self.take(1)?[0] {
             [1] => self.path(1),

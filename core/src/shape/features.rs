@@ -2,9 +2,9 @@
 
 use super::value::Shape;
 use crate::error::excerpt;
-use crate::geometry::{Object, Parsed, as_text, for_each_object};
-use crate::json::{self, Reader, Token};
-use crate::{Error, ErrorKind, Result, text};
+use crate::format::json::{self, Reader, Token};
+use crate::format::{Object, Parsed, as_text, for_each_object};
+use crate::{Error, ErrorKind, Result, format::text};
 
 /// One GeoJSON feature.
 pub struct Feature {

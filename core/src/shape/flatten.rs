@@ -6,8 +6,8 @@ use geo::CoordsIter;
 use geo_types::{Coord, Geometry, Polygon};
 
 use super::edge::{Edge, PolygonId};
-use crate::axis::{self, SLACK};
-use crate::geometry::rings;
+use crate::curve::axis::{self, SLACK};
+use crate::format::rings;
 use crate::region::BBox;
 use crate::{Rect, interrupt};
 

@@ -5,8 +5,8 @@
 use geo_types::Coord;
 
 use super::flatten::snap;
-use crate::geodesy::Parallel;
 use crate::interrupt;
+use crate::region::geodesy::Parallel;
 
 /// Fractions of an interval, each with its weight.
 type Rule = [(f64, f64)];

@@ -15,15 +15,16 @@ mod extents;
 mod features;
 mod flatten;
 mod frame;
-pub mod index;
+pub mod gin;
 mod integral;
+pub mod measure;
 pub(crate) mod parts;
 mod prepared;
 mod span;
 mod tree;
 mod value;
 
-pub use crate::cover::Budget;
+pub use crate::region::cover::Budget;
 pub use codec::{Digest, HEADER_BYTES, digest_of};
 pub use distance::{Corridor, Route};
 pub(crate) use extents::path_extents;

@@ -3,7 +3,7 @@
 use geo_types::Coord;
 
 use super::codec::{HEADER_BYTES, damaged, digest_of};
-use crate::geometry::{self, MAX_NESTING};
+use crate::format::{self, MAX_NESTING};
 use crate::{Result, interrupt};
 
 /// The stored vertices of a line or a ring.
@@ -62,7 +62,7 @@ impl<'a, F: FnMut(Part)> Reader<'a, F> {
 
     fn geometry(&mut self, depth: usize) -> Result<()> {
         if depth > MAX_NESTING {
-            return Err(geometry::too_deep());
+            return Err(format::too_deep());
         }
         match self.take(1)?[0] {
             [1] => self.point(),

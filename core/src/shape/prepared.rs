@@ -7,9 +7,9 @@ use super::edge::Edge;
 use super::tree::Tree;
 use super::value::Shape;
 use super::{covers, direct, flatten, span};
-use crate::axis::{LAT, LON};
-use crate::cover::{self, Budget, CoverCell};
+use crate::curve::axis::{LAT, LON};
 use crate::region::BBox;
+use crate::region::cover::{self, Budget, CoverCell};
 use crate::{Cell, Key, Rect, Region, Relation, Result, interrupt};
 
 /// The union of a shape's parts, ready for predicates. They all work on invalid polygons too.

@@ -7,7 +7,7 @@ use geo_types::{Coord, Rect};
 
 use super::edge::{Edge, bounds, side};
 use super::tree::Tree;
-use crate::axis::{LAT, LON};
+use crate::curve::axis::{LAT, LON};
 use crate::{Cell, interrupt};
 
 /// If a path can span only so few cells, listing them is as quick as working out the bound.

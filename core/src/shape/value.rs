@@ -8,7 +8,7 @@ use geo_types::Geometry;
 
 use super::{edge, flatten};
 use crate::region::{BBox, StoredCircle};
-use crate::{Error, ErrorKind, Key, Result, geometry, interrupt, text};
+use crate::{Error, ErrorKind, Key, Result, format, format::text, interrupt};
 
 /// A geometry within the limits of size and nesting, with its vertices as they were given.
 ///
@@ -26,12 +26,12 @@ pub struct Shape(pub(super) Geometry);
 impl Shape {
     /// Reads WKB, ISO or extended, in either byte order.
     pub fn from_wkb(bytes: &[u8]) -> Result<Self> {
-        geometry::from_wkb(bytes).map(Self)
+        format::from_wkb(bytes).map(Self)
     }
 
     /// Reads an encoded polyline whose coordinates have `precision` decimal places.
     pub fn from_polyline(text: &str, precision: i32) -> Result<Self> {
-        geometry::from_polyline(text, precision).map(Self)
+        format::from_polyline(text, precision).map(Self)
     }
 
     /// Refuses any shape but a single point.
@@ -72,7 +72,7 @@ impl From<BBox> for Shape {
 
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&geometry::to_geojson(&self.0))
+        f.write_str(&format::to_geojson(&self.0))
     }
 }
 
@@ -89,14 +89,14 @@ impl FromStr for Shape {
             input.parse::<BBox>().map(Self::from)
         } else {
             let hint = "Write GeoJSON or WKT. A cell needs a cast, as in 'u33d'::zcell.";
-            geometry::parse(input, "zshape", hint).map(Self).map_err(|error| {
-                match hint_for_other_form(text::trim(input)) {
+            format::parse(input, "zshape", hint).map(Self).map_err(
+                |error| match hint_for_other_form(text::trim(input)) {
                     Some(hint) if error.kind == ErrorKind::Syntax => {
                         Error::syntax("zshape", input, hint)
                     }
                     _ => error,
-                }
-            })
+                },
+            )
         }
     }
 }
@@ -108,7 +108,7 @@ fn hint_for_other_form(text: &str) -> Option<&'static str> {
         Some("For the bounds west,south,east,north, add ::zbox.")
     } else if text.starts_with(['<', '(']) && text.parse::<StoredCircle>().is_ok() {
         Some("For a circle, add ::zcircle.")
-    } else if geometry::resembles_polyline(text) {
+    } else if format::resembles_polyline(text) {
         Some("For an encoded polyline, use zshape_from_polyline.")
     } else {
         None

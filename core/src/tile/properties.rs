@@ -6,7 +6,7 @@ use geozero::mvt::Message;
 use geozero::mvt::tile::Value;
 
 use crate::error::excerpt;
-use crate::json::{self, Reader, Token};
+use crate::format::json::{self, Reader, Token};
 use crate::{Error, ErrorKind, Result};
 
 /// Distinct items, numbered in the order in which they first came.

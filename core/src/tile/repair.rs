@@ -7,7 +7,7 @@ use i_overlay::core::fill_rule::FillRule;
 use i_overlay::core::solver::Solver;
 
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
-use crate::geometry::overlay::{self, Collinear};
+use crate::format::overlay::{self, Collinear};
 use crate::interrupt;
 
 /// The side of a mosaic's square, in grid units: a pixel of a tile that is shown 256 wide.

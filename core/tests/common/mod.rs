@@ -2,8 +2,8 @@
 #![allow(dead_code)] // Each test file uses its own share.
 
 use geographiclib_rs::{DirectGeodesic, Geodesic};
-use geoprefix_core::sweep::{Direction, Sweep, Verdict};
-use geoprefix_core::{Key, Region, Relation, cover};
+use geoprefix_core::search::sweep::{Direction, Sweep, Verdict};
+use geoprefix_core::{Key, Region, Relation, region::cover};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -3,13 +3,13 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::LazyLock;
 
-use geoprefix_core::btree::{
+use geoprefix_core::region::geodesy::Origin;
+use geoprefix_core::region::{Circle, Intersection};
+use geoprefix_core::search::btree::{
     Block, ColumnLayout, Damage, LeafSource, LeafSweep, OpenRange, Pages, Reader, Reuse,
     split_columns,
 };
-use geoprefix_core::geodesy::Origin;
-use geoprefix_core::nearest::Nearest;
-use geoprefix_core::region::{Circle, Intersection};
+use geoprefix_core::search::nearest::Nearest;
 use geoprefix_core::{Key, Region};
 
 use super::{Tree, bytes, grid};

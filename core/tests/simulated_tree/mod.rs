@@ -4,7 +4,7 @@ pub mod bytes;
 pub mod damage;
 
 use geoprefix_core::Key;
-use geoprefix_core::btree::Block;
+use geoprefix_core::search::btree::Block;
 
 const PAGE_CAPACITY: usize = 8;
 /// Rows up to this number were there from the start.

@@ -1,6 +1,6 @@
 //! What a scan keeps of an index entry.
 
-use geoprefix_core::btree;
+use geoprefix_core::search::btree;
 use pgrx::pg_sys::{self, ItemPointerData};
 
 /// A row's place in its table: PostgreSQL's TID. They sort as the table stores the rows.

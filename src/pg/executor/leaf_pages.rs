@@ -1,9 +1,9 @@
-//! Lends a B-tree's pages to the core's [leaf reader](geoprefix_core::btree): the pins and the locks.
+//! Lends a B-tree's pages to the core's [leaf reader](geoprefix_core::search::btree): the pins and the locks.
 
 use std::ffi::CStr;
 use std::marker::PhantomData;
 
-use geoprefix_core::btree::{Block, ColumnLayout, Damage, Leaf, Pages, split_columns};
+use geoprefix_core::search::btree::{Block, ColumnLayout, Damage, Leaf, Pages, split_columns};
 use geoprefix_core::{Error, ErrorKind};
 use pgrx::pg_sys::{self, Buffer, Datum};
 

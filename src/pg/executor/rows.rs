@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use geoprefix_core::btree::Leaf;
+use geoprefix_core::search::btree::Leaf;
 use pgrx::pg_sys::{self, TupleTableSlot};
 
 use super::btree::BTreeScan;

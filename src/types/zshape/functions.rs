@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use geoprefix_core::region::BBox;
 use geoprefix_core::shape::{self, Budget, Shape};
-use geoprefix_core::{Cell, Key, geometry, summary};
+use geoprefix_core::{Cell, Key, format, search::summary};
 use pgrx::prelude::*;
 
 use super::PreparedShape;
@@ -19,7 +19,7 @@ fn zshape_in(text: &CStr) -> Sql<Shape> {
 
 #[pg_extern(sql = false)]
 fn zshape_out(shape: Sql<Shape>) -> Sql<LongOutput> {
-    Sql(LongOutput(geometry::to_geojson(shape.0.geometry())))
+    Sql(LongOutput(format::to_geojson(shape.0.geometry())))
 }
 
 #[pg_extern(sql = false)]
@@ -60,7 +60,7 @@ fn zshape_from_cell(cell: Sql<Cell>) -> Sql<Shape> {
 
 #[pg_extern(sql = false)]
 fn zshape_geojson(shape: Sql<Shape>) -> Sql<Jsonb> {
-    Sql(Jsonb(geometry::export_geojson(shape.0.geometry())))
+    Sql(Jsonb(format::export_geojson(shape.0.geometry())))
 }
 
 #[pg_extern(sql = false)]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::flat::Flat;
 use super::target::Enclosure;
 use super::window;
-use crate::geodesy::DistanceBounds;
+use crate::region::geodesy::DistanceBounds;
 use crate::shape::prepared::Prepared;
 use crate::{Key, Rect, Region, Relation};
 

@@ -10,7 +10,7 @@ use geo_types::Coord;
 use super::MARGIN;
 use super::hierarchy::{Edges, Node, Visitor, short_way};
 use crate::Relation;
-use crate::geodesy::Origin;
+use crate::region::geodesy::Origin;
 use crate::shape::edge::Edge;
 
 #[derive(Clone, Copy)]

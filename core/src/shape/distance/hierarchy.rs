@@ -2,8 +2,8 @@
 
 use geo_types::{Coord, Rect};
 
-use crate::geodesy::{Origin, Parallel};
 use crate::interrupt::{self, Steps};
+use crate::region::geodesy::{Origin, Parallel};
 use crate::shape::edge::Edge;
 
 /// A shape with no more edges than this is searched edge by edge.

@@ -27,7 +27,7 @@ use search::{Nearest, Search};
 
 use super::prepared::Prepared;
 use super::value::Shape;
-use crate::geodesy::{DistanceBounds, Origin};
+use crate::region::geodesy::{DistanceBounds, Origin};
 use crate::{Key, Region, Relation, Result};
 
 /// Metres by which a bound on the true distance is widened to hold for the computed one. That is

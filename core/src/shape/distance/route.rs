@@ -4,7 +4,7 @@ use geo_types::Geometry;
 
 use super::hierarchy::{Edges, Hierarchy, Node, Visitor};
 use super::search::{Nearest, Search};
-use crate::geodesy::{DistanceBounds, Origin};
+use crate::region::geodesy::{DistanceBounds, Origin};
 use crate::shape::edge::Edge;
 use crate::shape::flatten::snap;
 use crate::shape::integral::edge_length;
@@ -83,7 +83,7 @@ fn add_lines(geometry: &Geometry, edges: &mut Vec<Edge>) -> Result<()> {
             return interrupt::checked(parts).try_for_each(|part| add_lines(part, edges));
         }
         Geometry::MultiPoint(points) if points.0.is_empty() => &[],
-        Geometry::Polygon(polygon) if crate::geometry::rings(polygon).next().is_none() => &[],
+        Geometry::Polygon(polygon) if crate::format::rings(polygon).next().is_none() => &[],
         Geometry::MultiPolygon(polygons) if polygons.0.is_empty() => &[],
         Geometry::Point(_) | Geometry::MultiPoint(_) => {
             return Err(not_a_line("point", "Pass a LineString or a MultiLineString."));

@@ -10,8 +10,8 @@ use geo_types::Coord;
 
 use super::flat::Flat;
 use super::hierarchy::{Edges, Node, Visitor};
-use crate::geodesy::{DistanceBounds, EQUATORIAL_RADIUS, Origin, Parallel};
 use crate::interrupt::Steps;
+use crate::region::geodesy::{DistanceBounds, EQUATORIAL_RADIUS, Origin, Parallel};
 use crate::shape::edge::Edge;
 use crate::{Key, interrupt};
 

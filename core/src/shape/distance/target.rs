@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::geodesy::{DistanceBounds, Origin};
+use crate::region::geodesy::{DistanceBounds, Origin};
 use crate::shape::prepared::Prepared;
 use crate::{Key, Rect, Region, Relation, Target};
 

@@ -6,8 +6,8 @@ use geo_types::Coord;
 use super::MARGIN;
 use super::hierarchy::{Node, Visitor, hull};
 use crate::Rect;
-use crate::axis::{LAT, LON};
-use crate::geodesy::{EQUATORIAL_RADIUS, LEAST_CURVATURE_RADIUS};
+use crate::curve::axis::{LAT, LON};
+use crate::region::geodesy::{EQUATORIAL_RADIUS, LEAST_CURVATURE_RADIUS};
 use crate::shape::edge::Edge;
 use crate::shape::prepared::Prepared;
 

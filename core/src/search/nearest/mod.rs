@@ -1,0 +1,217 @@
+//! Streams rows in order of distance from a [`Target`], out of anything that can read a range of keys.
+//!
+//! This is best-first search (Hjaltason and Samet). A queue holds unread rectangles and rows, each
+//! under the least distance that it can have. The first rectangle is read if it has few rows, and
+//! split if not. A row is given out once nothing in the queue can be nearer. Cheap bounds nearly
+//! always tell that, so the exact distance is computed only to break a near tie.
+
+mod queue;
+mod source;
+
+pub use queue::Rank;
+pub use source::KeySource;
+
+use crate::region::geodesy::Origin;
+use crate::{Cell, Key, KeyRange, Rect, Region, Relation, Target, interrupt};
+use queue::{Item, Queue, Queued};
+
+/// The density beside a point is guessed from the span of this many rows.
+const PROBE_ROWS: usize = 8;
+/// Splits made without reading. At a pole countless rectangles are near, so this has a limit.
+const BLIND_SPLITS: u32 = 128;
+const METERS_PER_LAT_STEP: f64 = 0.00466;
+
+pub struct Nearest<Row> {
+    target: Box<dyn Target>,
+    /// The target if it is a point, whose bounds can then be inlined.
+    origin: Option<Origin>,
+    /// A rectangle that holds the region.
+    region_bounds: Option<Rect>,
+    queue: Queue<Row>,
+    /// The area likely to hold half a read's worth of rows near the centre.
+    grain: f64,
+    blind_splits: u32,
+    in_crowd: bool,
+    batch: Vec<(Key, Row)>,
+}
+
+impl<Row: Copy> Nearest<Row> {
+    /// The queue keeps to about `memory` bytes. Later calls must pass the same region and source.
+    pub fn new(
+        target: Box<dyn Target>,
+        memory: usize,
+        region: &dyn Region,
+        source: &mut impl KeySource<Row = Row>,
+    ) -> Self {
+        let mut search = Self {
+            target,
+            origin: None,
+            region_bounds: None,
+            queue: Queue::new(memory),
+            grain: 0.0,
+            blind_splits: 0,
+            in_crowd: false,
+            batch: Vec::new(),
+        };
+        search.start(region, source);
+        search
+    }
+
+    /// Starts another search in the same memory.
+    pub fn restart(
+        &mut self,
+        target: Box<dyn Target>,
+        region: &dyn Region,
+        source: &mut impl KeySource<Row = Row>,
+    ) {
+        self.target = target;
+        self.queue.clear();
+        self.start(region, source);
+    }
+
+    /// A search from a point begins in a small cell round it, and one from a shape in the whole world.
+    fn start<S: KeySource<Row = Row>>(&mut self, region: &dyn Region, source: &mut S) {
+        (self.origin, self.region_bounds) =
+            (self.target.as_point().copied(), region.trim(Rect::WORLD));
+        (self.blind_splits, self.in_crowd) = (BLIND_SPLITS, false);
+        let center = self.origin.map(|origin| origin.key());
+        let span = center
+            .and_then(|center| Some(source.key_after(center, PROBE_ROWS)?.0.abs_diff(center.0)));
+        let reads_per_span = (S::ROWS_PER_READ / 2) as f64 / PROBE_ROWS as f64;
+        self.grain = span.map_or(f64::INFINITY, |span| span as f64 * reads_per_span);
+        let bits = (self.grain as u64).leading_zeros().min(Cell::MAX_BITS);
+        let home = center.map_or(Cell::WORLD, |center| Cell::at(center, bits));
+        self.push_rect(region, home.rect());
+        self.push_outside(home);
+    }
+
+    /// The nearest row in `region` not yet given out.
+    pub fn next<S: KeySource<Row = Row>>(
+        &mut self,
+        region: &dyn Region,
+        source: &mut S,
+    ) -> Option<Row> {
+        loop {
+            interrupt::check();
+            if self.in_crowd {
+                match source.next() {
+                    Some((_, row)) => return Some(row),
+                    None => self.in_crowd = false,
+                }
+            }
+            let Some(mut first) = self.queue.pop() else {
+                self.queue.start_next_pass().then_some(())?;
+                self.push_rect(region, Rect::WORLD);
+                continue;
+            };
+            match first.item {
+                Item::Unread(rect) => self.read_or_split(rect, first.rank.meters(), region, source),
+                Item::Outside(cell) => {
+                    let sibling = Key(cell.range().lo.0 ^ 1 << (64 - cell.bits()));
+                    self.push_rect(region, Cell::at(sibling, cell.bits()).rect());
+                    self.push_outside(Cell::at(sibling, cell.bits() - 1));
+                }
+                Item::Exact(row) => return Some(row),
+                Item::Bounded { row, greatest } => {
+                    if self.queue.is_surely_next(first.rank.meters(), greatest) {
+                        return Some(row);
+                    }
+                    first.make_exact(&*self.target);
+                    self.queue.push(first);
+                }
+                Item::Crowd => {
+                    let key = first.rank.key();
+                    source.open(KeyRange { lo: key, hi: key }, S::ROWS_PER_READ);
+                    self.in_crowd = true;
+                }
+            }
+        }
+    }
+
+    fn read_or_split<S: KeySource<Row = Row>>(
+        &mut self,
+        rect: Rect,
+        least: f64,
+        region: &dyn Region,
+        source: &mut S,
+    ) {
+        // A large rectangle close by surely has too many rows.
+        let height = f64::from(rect.north - rect.south) * METERS_PER_LAT_STEP;
+        if self.blind_splits > 0 && rect.area() > 2.0 * self.grain && height > 2.0 * least {
+            self.blind_splits -= 1;
+            return self.split(region, rect);
+        }
+        if source.read_if_few(rect.range(), &mut self.batch) {
+            return self.push_batch(region);
+        }
+        match rect.halves() {
+            Some(halves) => halves.into_iter().for_each(|half| self.split(region, half)),
+            None => self.push_crowd(region, rect.range().lo),
+        }
+    }
+
+    fn push_batch(&mut self, region: &dyn Region) {
+        for rows in self.batch.chunks(16) {
+            let mut keys = [Key::MIN; 16];
+            keys.iter_mut().zip(rows).for_each(|(key, row)| *key = row.0);
+            let matches = region.contains_each(&keys[..rows.len()]);
+            for (_, &(key, row)) in rows.iter().enumerate().filter(|(i, _)| matches >> i & 1 == 1) {
+                let bounds = self
+                    .origin
+                    .as_ref()
+                    .map_or_else(|| self.target.bounds(key), |origin| origin.bounds(key));
+                if !self.queue.has_passed(|| bounds.greatest) {
+                    let item = Item::Bounded { row, greatest: bounds.greatest };
+                    self.queue.push(Queued { rank: Rank::new(bounds.least, key), item });
+                }
+            }
+        }
+        self.queue.thin_if_full(&*self.target);
+    }
+
+    fn split(&mut self, region: &dyn Region, rect: Rect) {
+        match rect.halves() {
+            Some(halves) => halves.into_iter().for_each(|half| self.push_rect(region, half)),
+            None => self.push_rect(region, rect),
+        }
+    }
+
+    fn push_rect(&mut self, region: &dyn Region, rect: Rect) {
+        let Some(rect) = region.trim(rect) else { return };
+        if region.relate(rect) != Relation::Outside
+            && !self.queue.has_passed(|| self.target.greatest_distance(rect))
+        {
+            let rank =
+                Rank::new(self.target.least_distance(rect), Key::from_steps(rect.west, rect.south));
+            self.queue.push(Queued { rank, item: Item::Unread(rect) });
+        }
+    }
+
+    fn push_outside(&mut self, cell: Cell) {
+        let rect = cell.rect();
+        if let Some(origin) = &self.origin
+            && self.region_bounds.is_some_and(|bounds| bounds.hull(rect) != rect)
+        {
+            let rank = Rank::new(origin.least_distance_out_of(rect), Key::MIN);
+            self.queue.push(Queued { rank, item: Item::Outside(cell) });
+        }
+    }
+
+    fn push_crowd(&mut self, region: &dyn Region, key: Key) {
+        if region.contains(key) {
+            self.queue.push(Queued {
+                rank: Rank::new(self.target.distance(key), key),
+                item: Item::Crowd,
+            });
+        }
+    }
+
+    pub fn target(&self) -> &dyn Target {
+        &*self.target
+    }
+
+    /// The bytes that the queue holds now.
+    pub fn memory(&self) -> usize {
+        self.queue.memory()
+    }
+}
