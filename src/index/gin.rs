@@ -3,23 +3,23 @@
 
 use geoprefix_core::Key;
 use geoprefix_core::region::BBox;
-use geoprefix_core::shape::{Prepared, Shape, gin};
+use geoprefix_core::shape::{Prepared, gin};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
 use super::strategy::Strategy;
 use crate::pg::datum::{Sql, Stored};
 use crate::pg::memory::array;
-use crate::types::PreparedShape;
+use crate::types::ShapeArg;
 
 /// A shape being indexed is not about to be asked again, so it skips the cache.
 #[pg_extern(sql = false)]
 fn zshape_gin_extract_value(
-    shape: Sql<Shape>,
+    shape: Sql<ShapeArg<'_>>,
     count: Sql<Datum>,
     _nulls: Sql<Datum>,
 ) -> Sql<Datum> {
-    let keys = gin::keys(&Prepared::new(&shape));
+    let keys = gin::keys(&Prepared::new(&shape.decode()));
     // SAFETY: GIN passes a place for the count.
     unsafe { *count.cast_mut_ptr() = keys.len() as i32 };
     Sql(array(&keys).into())
@@ -42,7 +42,7 @@ fn zshape_gin_extract_query(
         match strategy.0 {
             CoversKey => gin::point_probes(Key::from_datum(query.0)),
             IntersectsShape | CoversShape | WithinShape => {
-                gin::shape_probes(&PreparedShape::from_datum(query.0))
+                gin::shape_probes(&ShapeArg::from_datum(query.0).prepared())
             }
             IntersectsBox | CoversBox | WithinBox => gin::box_probes(BBox::from_datum(query.0)),
             IntersectsCircle | DistanceToKey => strategy.refuse(),

@@ -8,18 +8,13 @@ use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
 use crate::pg::datum::{Sql, Stored};
-use crate::pg::error::OrRaise;
 use crate::pg::gist::{Entries, Entry, KeyBytes, NewEntry, Out, Sort, SortOrder, Split, SplitPage};
-use crate::pg::varlena::Varlena;
-
-pub(super) fn envelope_of(shape: Varlena<'_>) -> Envelope {
-    shape.with_bytes(Envelope::of_stored_shape).or_raise()
-}
+use crate::types::ShapeArg;
 
 #[pg_extern(sql = false)]
 fn zshape_gist_compress(entry: Sql<NewEntry<'_>>) -> Sql<Datum> {
-    // SAFETY: the column is a `zshape`, which has a variable length.
-    Sql(entry.0.compress(|shape| envelope_of(unsafe { Varlena::new(shape) }).to_bytes()))
+    // SAFETY: the column is a `zshape`.
+    Sql(entry.0.compress(|shape| unsafe { ShapeArg::from_datum(shape) }.envelope().to_bytes()))
 }
 
 #[pg_extern(sql = false)]

@@ -4,25 +4,20 @@
 use geoprefix_core::Key;
 use geoprefix_core::region::{BBox, StoredCircle};
 use geoprefix_core::search::gist::{DistanceBound, Envelope, Search, Verdict};
-use geoprefix_core::shape::{Digest, HEADER_BYTES, digest_of};
 use pgrx::pg_sys::{Datum, FunctionCallInfo};
 use pgrx::prelude::*;
 
-use super::gist::envelope_of;
 use super::strategy::Strategy;
 use crate::pg::datum::{Sql, Stored};
-use crate::pg::error::OrRaise;
 use crate::pg::gist::{Out, ScannedEntry, once_per_argument};
-use crate::pg::varlena::{ToastPlace, Varlena};
-use crate::types::PreparedShape;
+use crate::types::{ShapeArg, ShapeIdentity};
 
 /// Tells one operand from another, without decoding or fetching it.
 #[derive(PartialEq)]
 enum Identity {
     Key(Key),
     BoxOrCircle([u8; 16]),
-    Shape(Digest),
-    ToastedShape(ToastPlace),
+    Shape(ShapeIdentity),
 }
 
 impl Identity {
@@ -39,16 +34,9 @@ impl Identity {
                     Self::BoxOrCircle(Stored::from_datum(operand))
                 }
                 IntersectsShape | CoversShape | WithinShape => {
-                    Self::of_shape(Varlena::new(operand))
+                    Self::Shape(ShapeArg::from_datum(operand).identity())
                 }
             }
-        }
-    }
-
-    fn of_shape(shape: Varlena<'_>) -> Self {
-        match shape.toast_place() {
-            Some(place) => Self::ToastedShape(place),
-            None => Self::Shape(shape.with_prefix(HEADER_BYTES, digest_of).or_raise()),
         }
     }
 }
@@ -59,8 +47,8 @@ impl Identity {
 unsafe fn search_of_shapes(strategy: Strategy, operand: Datum) -> Search {
     // SAFETY: the caller's promise, and these are the types in the class's declaration.
     unsafe {
-        let shape = || PreparedShape::from_datum(operand).prepared;
-        let envelope = || envelope_of(Varlena::new(operand));
+        let shape = || ShapeArg::from_datum(operand).prepared();
+        let envelope = || ShapeArg::from_datum(operand).envelope();
         match strategy {
             Strategy::CoversKey => Search::candidates(Key::from_datum(operand).into()),
             Strategy::IntersectsShape => Search::intersects(shape(), envelope()),

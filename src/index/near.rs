@@ -9,14 +9,15 @@ use crate::pg::catalog::{self, Declared};
 use crate::pg::datum::Sql;
 use crate::pg::expr::{Call, Expr};
 use crate::pg::planner::support::IndexCondition;
-use crate::types::PreparedShape;
+use crate::types::ShapeArg;
 
 /// It takes any radius. A circle with a negative or NaN one is empty.
 const MAKE_CIRCLE: Declared = Declared { name: c"zcircle", symbol: "zcircle_new" };
 
 /// NULL for an empty shape, as `zshape_dwithin` is.
 #[pg_extern(sql = false)]
-fn zshape_in_reach(shape: Sql<PreparedShape>, circle: Sql<StoredCircle>) -> Option<bool> {
+fn zshape_in_reach(shape: Sql<ShapeArg<'_>>, circle: Sql<StoredCircle>) -> Option<bool> {
+    let shape = shape.prepared();
     (shape.edge_count() > 0).then(|| shape.is_within(circle.center(), circle.meters()))
 }
 

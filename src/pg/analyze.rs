@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Datum, VacAttrStats};
 
-use super::datum::{Borrowed, Owned, Stored};
+use super::datum::{Borrowed, Stored, Within};
 use super::error::{guard, intact};
 use super::memory;
 
@@ -15,11 +15,11 @@ pub struct Slot {
 pub trait Summary {
     /// The slot's kind, from the range that PostgreSQL leaves to extensions.
     const KIND: i16;
-    type Sampled: Stored<Memory = Owned>;
+    type Sampled<'a>: Stored<Memory: Within<'a>>;
 
     /// `sample` has the sampled values that are not NULL, in a scattered order, so its start is a
     /// fair sample too. `None` stores nothing.
-    fn summarize(sample: impl Iterator<Item = Self::Sampled>) -> Option<Slot>;
+    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot>;
 }
 
 /// The argument of a type's `ANALYZE` function.

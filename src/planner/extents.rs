@@ -11,16 +11,15 @@ use geoprefix_core::statistics::density::Density;
 use geoprefix_core::statistics::extents::{Extents, Outline};
 use geoprefix_core::{Cell, Key};
 use lru::LruCache;
-use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
 use crate::pg::analyze::{Column, Slot, Summary};
 use crate::pg::catalog;
-use crate::pg::datum::{Owned, Sql, Stored};
+use crate::pg::datum::{Sql, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{ColumnStatistics, Query, StatisticsVersion};
-use crate::pg::varlena::Varlena;
+use crate::types::ShapeArg;
 
 /// Enough for a search that matches 0.1% of the table to find ten.
 const KEPT_BOXES: usize = 10_000;
@@ -33,37 +32,20 @@ thread_local! {
     static CACHE: RefCell<LruCache<StatisticsVersion, Option<Rc<Sample>>>> = RefCell::new(LruCache::new(CACHED_COLUMNS));
 }
 
-/// A `zshape`, of which only the box is kept.
-struct ShapeBox {
-    envelope: Envelope,
-    stored_bytes: usize,
-}
-
-// SAFETY: its datum is of the type `zshape`, and it refers to nothing.
-unsafe impl Stored for ShapeBox {
-    const SQL_NAME: &'static str = "zshape";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: a `zshape` has a variable length.
-        unsafe { Varlena::new(datum) }.with_bytes(|stored| Self {
-            envelope: Envelope::of_stored_shape(stored).or_raise(),
-            stored_bytes: stored.len(),
-        })
-    }
-}
-
 struct ShapeBoxes;
 
 impl Summary for ShapeBoxes {
     const KIND: i16 = 27_542;
-    type Sampled = ShapeBox;
+    type Sampled<'a> = ShapeArg<'a>;
 
-    fn summarize(sample: impl Iterator<Item = ShapeBox>) -> Option<Slot> {
+    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
         to_slot(sample.scan(0, |bytes_read, shape| {
             let is_in_budget = *bytes_read < MAX_BYTES_READ;
-            *bytes_read += shape.stored_bytes;
-            is_in_budget.then_some(shape.envelope)
+            let read = |stored: &[u8]| {
+                *bytes_read += stored.len();
+                Envelope::of_stored_shape(stored).or_raise()
+            };
+            is_in_budget.then(|| shape.with_bytes(read))
         }))
     }
 }
@@ -72,9 +54,9 @@ struct CircleBoxes;
 
 impl Summary for CircleBoxes {
     const KIND: i16 = 27_543;
-    type Sampled = StoredCircle;
+    type Sampled<'a> = StoredCircle;
 
-    fn summarize(sample: impl Iterator<Item = StoredCircle>) -> Option<Slot> {
+    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
         to_slot(sample.map(Envelope::of_circle))
     }
 }
@@ -83,9 +65,9 @@ struct Boxes;
 
 impl Summary for Boxes {
     const KIND: i16 = ShapeBoxes::KIND;
-    type Sampled = BBox;
+    type Sampled<'a> = BBox;
 
-    fn summarize(sample: impl Iterator<Item = BBox>) -> Option<Slot> {
+    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
         to_slot(sample.map(Envelope::from))
     }
 }
@@ -94,9 +76,9 @@ struct CellBoxes;
 
 impl Summary for CellBoxes {
     const KIND: i16 = ShapeBoxes::KIND;
-    type Sampled = Cell;
+    type Sampled<'a> = Cell;
 
-    fn summarize(sample: impl Iterator<Item = Cell>) -> Option<Slot> {
+    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
         Boxes::summarize(sample.map(|cell| cell.rect().into()))
     }
 }
@@ -200,7 +182,7 @@ impl Operand {
         let (envelope, outline) = match catalog::type_name(expr.base_type())? {
             Key::SQL_NAME => (value.get::<Key>().into(), Outline::Box),
             BBox::SQL_NAME => (value.get::<BBox>().into(), Outline::Box),
-            ShapeBox::SQL_NAME => (value.get::<ShapeBox>().envelope, Outline::Box),
+            ShapeArg::SQL_NAME => (value.get::<ShapeArg>().envelope(), Outline::Box),
             StoredCircle::SQL_NAME => (Envelope::of_circle(value.get()), Outline::Ellipse),
             _ => return None,
         };

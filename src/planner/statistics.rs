@@ -25,9 +25,9 @@ thread_local! {
 /// The slot's values are `Density::keys`, and its numbers `Density::together`.
 impl Summary for Density {
     const KIND: i16 = 27_541;
-    type Sampled = Key;
+    type Sampled<'a> = Key;
 
-    fn summarize(sample: impl Iterator<Item = Key>) -> Option<Slot> {
+    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
         let Self { keys, together } = Self::from_sample(sample.collect());
         let values = keys.iter().map(|key| key.to_bigint()).collect();
         (!keys.is_empty()).then(|| Slot { values, numbers: together.into() })

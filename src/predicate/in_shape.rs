@@ -6,15 +6,16 @@ use pgrx::prelude::*;
 
 use super::bounds::bound;
 use super::ranges::ranges;
+use super::shape_operand::ShapeOperand;
 use super::spelling::{KeyPlace, Spelling, Syntax};
 use super::{Predicate, UNKNOWN_SELECTIVITY};
 use crate::pg::catalog::Declared;
 use crate::pg::datum::Sql;
 use crate::pg::value::Value;
-use crate::types::{LazyShape, PreparedShape};
+use crate::types::ShapeArg;
 
 #[derive(Clone, PartialEq)]
-pub struct InShape(PreparedShape);
+pub struct InShape(ShapeOperand);
 
 impl Predicate for InShape {
     const SYNTAX: Syntax = Syntax::Boolean;
@@ -28,7 +29,7 @@ impl Predicate for InShape {
         Some(Declared { name: c"geoprefix_bound", symbol: "bound_of_shape" });
 
     fn decode(args: &[Value]) -> Self {
-        Self(args[0].get())
+        Self(ShapeOperand::new(args[0].get()))
     }
 
     fn region(self) -> Box<dyn Region> {
@@ -41,7 +42,7 @@ impl Predicate for InShape {
 }
 
 #[pg_extern(sql = false)]
-fn zkey_in_shape(key: Sql<Key>, shape: Sql<LazyShape<'_>>) -> bool {
+fn zkey_in_shape(key: Sql<Key>, shape: Sql<ShapeArg<'_>>) -> bool {
     let (x, y) = key.steps();
     let has_key = |bounds: Rect| {
         (bounds.west..=bounds.east).contains(&x) && (bounds.south..=bounds.north).contains(&y)
@@ -50,19 +51,19 @@ fn zkey_in_shape(key: Sql<Key>, shape: Sql<LazyShape<'_>>) -> bool {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_holds_key(shape: Sql<LazyShape<'_>>, key: Sql<Key>) -> bool {
+fn zshape_holds_key(shape: Sql<ShapeArg<'_>>, key: Sql<Key>) -> bool {
     zkey_in_shape(key, shape)
 }
 
 #[pg_extern(sql = false)]
-fn bound_of_shape(position: i32, shape: Sql<PreparedShape>) -> Option<Sql<Key>> {
-    bound(position, InShape(shape.0))
+fn bound_of_shape(position: i32, shape: Sql<ShapeArg<'_>>) -> Option<Sql<Key>> {
+    bound(position, InShape(ShapeOperand::new(shape.0)))
 }
 
 #[pg_extern(sql = false)]
 fn zkey_ranges_shape(
-    shape: Sql<PreparedShape>,
+    shape: Sql<ShapeArg<'_>>,
     max_ranges: i32,
 ) -> TableIterator<'static, (name!(lo, Sql<Key>), name!(hi, Sql<Key>))> {
-    ranges(InShape(shape.0), max_ranges)
+    ranges(InShape(ShapeOperand::new(shape.0)), max_ranges)
 }

@@ -19,6 +19,7 @@ mod ranges;
 mod shape_distance_at_least;
 mod shape_distance_at_most;
 mod shape_dwithin;
+mod shape_operand;
 mod spelling;
 #[cfg(any(test, feature = "pg_test"))]
 mod tests;

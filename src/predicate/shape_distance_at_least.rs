@@ -8,14 +8,14 @@ use geoprefix_core::statistics::density::Density;
 
 use super::distance_at_least::DistanceAtLeast;
 use super::shape_distance_at_most::ShapeDistanceAtMost;
+use super::shape_operand::ShapeOperand;
 use super::spelling::{Spelling, Syntax};
 use super::{Predicate, everywhere, nowhere};
 use crate::pg::catalog::Declared;
 use crate::pg::value::Value;
-use crate::types::PreparedShape;
 
 pub struct ShapeDistanceAtLeast {
-    shape: PreparedShape,
+    shape: ShapeOperand,
     meters: f64,
 }
 
@@ -28,12 +28,12 @@ impl Predicate for ShapeDistanceAtLeast {
     const BOUNDS: Option<Declared> = None;
 
     fn decode(args: &[Value]) -> Self {
-        Self { shape: args[0].get(), meters: args[1].get() }
+        Self { shape: ShapeOperand::new(args[0].get()), meters: args[1].get() }
     }
 
     fn region(self) -> Box<dyn Region> {
         // PostgreSQL puts NaN above every number, and the distance to an empty shape is NULL.
-        if self.meters.is_nan() || self.shape.edge_count() == 0 {
+        if self.meters.is_nan() || self.shape.prepared.edge_count() == 0 {
             return nowhere();
         }
         let nearer = Corridor::new(self.shape.prepared, self.meters.next_down());

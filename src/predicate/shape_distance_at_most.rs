@@ -9,18 +9,19 @@ use pgrx::prelude::*;
 use super::Predicate;
 use super::bounds::bound;
 use super::shape_dwithin::ShapeDWithin;
+use super::shape_operand::ShapeOperand;
 use super::spelling::{KeyPlace, Spelling, Syntax};
 use crate::pg::catalog::Declared;
 use crate::pg::datum::Sql;
 use crate::pg::value::Value;
-use crate::types::PreparedShape;
+use crate::types::ShapeArg;
 
 #[derive(Clone, PartialEq)]
 pub struct ShapeDistanceAtMost(ShapeDWithin);
 
 impl Predicate for ShapeDistanceAtMost {
     const SYNTAX: Syntax = Syntax::DistanceAtMost {
-        target: |shape| Some(Box::new(shape.get::<PreparedShape>().prepared.into_target()?)),
+        target: |shape| Some(Box::new(shape.get::<ShapeArg>().prepared().into_target()?)),
     };
     const SPELLINGS: &[Spelling] = &[
         Spelling { symbol: "zkey_shape_distance", key: KeyPlace::At(0), arguments: &[1] },
@@ -46,16 +47,16 @@ impl Predicate for ShapeDistanceAtMost {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_distance(shape: Sql<PreparedShape>, key: Sql<Key>) -> Option<f64> {
-    shape.distance_to(key.0)
+fn zshape_distance(shape: Sql<ShapeArg<'_>>, key: Sql<Key>) -> Option<f64> {
+    shape.prepared().distance_to(key.0)
 }
 
 #[pg_extern(sql = false)]
-fn zkey_shape_distance(key: Sql<Key>, shape: Sql<PreparedShape>) -> Option<f64> {
+fn zkey_shape_distance(key: Sql<Key>, shape: Sql<ShapeArg<'_>>) -> Option<f64> {
     zshape_distance(shape, key)
 }
 
 #[pg_extern(sql = false)]
-fn bound_of_corridor(position: i32, shape: Sql<PreparedShape>, meters: f64) -> Option<Sql<Key>> {
-    bound(position, ShapeDistanceAtMost(ShapeDWithin { shape: shape.0, meters }))
+fn bound_of_corridor(position: i32, shape: Sql<ShapeArg<'_>>, meters: f64) -> Option<Sql<Key>> {
+    bound(position, ShapeDistanceAtMost(ShapeDWithin { shape: ShapeOperand::new(shape.0), meters }))
 }

@@ -8,16 +8,17 @@ use pgrx::prelude::*;
 use super::dwithin::DWithin;
 use super::ranges::ranges;
 use super::shape_distance_at_most::ShapeDistanceAtMost;
+use super::shape_operand::ShapeOperand;
 use super::spelling::{KeyPlace, Spelling, Syntax};
 use super::{Predicate, UNKNOWN_SELECTIVITY, nowhere};
 use crate::pg::catalog::Declared;
 use crate::pg::datum::Sql;
 use crate::pg::value::Value;
-use crate::types::PreparedShape;
+use crate::types::ShapeArg;
 
 #[derive(Clone, PartialEq)]
 pub struct ShapeDWithin {
-    pub shape: PreparedShape,
+    pub shape: ShapeOperand,
     pub meters: f64,
 }
 
@@ -31,7 +32,7 @@ impl Predicate for ShapeDWithin {
     const BOUNDS: Option<Declared> = ShapeDistanceAtMost::BOUNDS;
 
     fn decode(args: &[Value]) -> Self {
-        Self { shape: args[0].get(), meters: args[1].get() }
+        Self { shape: ShapeOperand::new(args[0].get()), meters: args[1].get() }
     }
 
     fn region(self) -> Box<dyn Region> {
@@ -47,15 +48,16 @@ impl Predicate for ShapeDWithin {
 
 /// NULL for an empty shape, as the comparison of its distance is.
 #[pg_extern(sql = false)]
-fn zshape_dwithin(shape: Sql<PreparedShape>, key: Sql<Key>, meters: f64) -> Option<bool> {
+fn zshape_dwithin(shape: Sql<ShapeArg<'_>>, key: Sql<Key>, meters: f64) -> Option<bool> {
+    let shape = shape.prepared();
     (shape.edge_count() > 0).then(|| shape.is_within(key.0, meters))
 }
 
 #[pg_extern(sql = false)]
 fn zshape_ranges(
-    shape: Sql<PreparedShape>,
+    shape: Sql<ShapeArg<'_>>,
     meters: f64,
     max_ranges: i32,
 ) -> TableIterator<'static, (name!(lo, Sql<Key>), name!(hi, Sql<Key>))> {
-    ranges(ShapeDWithin { shape: shape.0, meters }, max_ranges)
+    ranges(ShapeDWithin { shape: ShapeOperand::new(shape.0), meters }, max_ranges)
 }

@@ -1,10 +1,10 @@
-//! `zcell_cover`: the cells of one length that a region meets, to pick partitions or shards.
+//! `zcell_cover`: the cells of one length that a region intersects, to pick partitions or shards.
 
 use geoprefix_core::region::{BBox, StoredCircle};
 use geoprefix_core::{Cell, Region, in_range, region::cover};
 use pgrx::prelude::*;
 
-use super::zshape::PreparedShape;
+use super::zshape::ShapeArg;
 use crate::pg::array::ArrayOf;
 use crate::pg::datum::Sql;
 use crate::pg::error::OrRaise;
@@ -26,7 +26,6 @@ fn zcell_cover_box(bbox: Sql<BBox>, bits: i32) -> ArrayOf<Cell> {
 }
 
 #[pg_extern(sql = false)]
-fn zcell_cover_shape(shape: Sql<PreparedShape>, bits: i32) -> ArrayOf<Cell> {
-    let prepared: &geoprefix_core::shape::Prepared = &shape;
-    cells(Some(prepared), bits)
+fn zcell_cover_shape(shape: Sql<ShapeArg<'_>>, bits: i32) -> ArrayOf<Cell> {
+    cells(Some(&*shape.prepared()), bits)
 }

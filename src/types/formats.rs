@@ -6,6 +6,7 @@ use pgrx::AnyElement;
 use pgrx::pg_sys::{FunctionCallInfo, Oid};
 use pgrx::prelude::*;
 
+use super::zshape::ShapeArg;
 use crate::pg::argument::{self, Linkage};
 use crate::pg::datum::Sql;
 use crate::pg::error::{OrRaise, raise};
@@ -66,13 +67,13 @@ fn zshape_from_wkb(wkb: &[u8], call: FunctionCallInfo) -> Sql<Shape> {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_wkb(shape: Sql<Shape>) -> Vec<u8> {
-    format::to_wkb(shape.0.geometry())
+fn zshape_wkb(shape: Sql<ShapeArg<'_>>) -> Vec<u8> {
+    format::to_wkb(shape.decode().geometry())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_wkt(shape: Sql<Shape>) -> Sql<String> {
-    Sql(format::to_wkt(shape.0.geometry()))
+fn zshape_wkt(shape: Sql<ShapeArg<'_>>) -> Sql<String> {
+    Sql(format::to_wkt(shape.decode().geometry()))
 }
 
 #[pg_extern(sql = false)]
@@ -81,18 +82,18 @@ fn zshape_from_polyline(polyline: Sql<Text<'_>>, precision: i32) -> Sql<Shape> {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_polyline(shape: Sql<Shape>, precision: i32) -> Sql<String> {
-    Sql(format::to_polyline(shape.0.geometry(), precision).or_raise())
+fn zshape_polyline(shape: Sql<ShapeArg<'_>>, precision: i32) -> Sql<String> {
+    Sql(format::to_polyline(shape.decode().geometry(), precision).or_raise())
 }
 
 #[pg_extern(sql = false)]
-fn zkey_from_shape(shape: Sql<Shape>) -> Sql<Key> {
-    Sql(shape.0.to_key().or_raise())
+fn zkey_from_shape(shape: Sql<ShapeArg<'_>>) -> Sql<Key> {
+    Sql(shape.decode().to_key().or_raise())
 }
 
 #[pg_extern(sql = false)]
 fn zkey_from_wkb(wkb: &[u8]) -> Sql<Key> {
-    zkey_from_shape(Sql(Shape::from_wkb(wkb).or_raise()))
+    Sql(Shape::from_wkb(wkb).and_then(|shape| shape.to_key()).or_raise())
 }
 
 #[pg_extern(sql = false)]

@@ -6,6 +6,7 @@ use geoprefix_core::shape::Shape;
 use geoprefix_core::shape::measure::{self, LineBuilder};
 use pgrx::prelude::*;
 
+use super::zshape::ShapeArg;
 use crate::pg::aggregate::State;
 use crate::pg::datum::Sql;
 use crate::pg::error::OrRaise;
@@ -21,53 +22,53 @@ fn zkey_project(from: Sql<Key>, meters: f64, azimuth: f64) -> Sql<Key> {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_length(shape: Sql<Shape>) -> f64 {
-    measure::length(&shape)
+fn zshape_length(shape: Sql<ShapeArg<'_>>) -> f64 {
+    measure::length(&shape.decode())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_area(shape: Sql<Shape>) -> f64 {
-    measure::area(&shape)
+fn zshape_area(shape: Sql<ShapeArg<'_>>) -> f64 {
+    measure::area(&shape.decode())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_centroid(shape: Sql<Shape>) -> Option<Sql<Key>> {
-    measure::centroid(&shape).or_raise().map(Sql)
+fn zshape_centroid(shape: Sql<ShapeArg<'_>>) -> Option<Sql<Key>> {
+    measure::centroid(&shape.decode()).or_raise().map(Sql)
 }
 
 #[pg_extern(sql = false)]
-fn zshape_points(shape: Sql<Shape>) -> SetOfIterator<'static, Sql<Key>> {
-    SetOfIterator::new(measure::points(&shape).or_raise().into_iter().map(Sql))
+fn zshape_points(shape: Sql<ShapeArg<'_>>) -> SetOfIterator<'static, Sql<Key>> {
+    SetOfIterator::new(measure::points(&shape.decode()).or_raise().into_iter().map(Sql))
 }
 
 #[pg_extern(sql = false)]
-fn zshape_type(shape: Sql<Shape>) -> &'static str {
-    measure::type_name(&shape)
+fn zshape_type(shape: Sql<ShapeArg<'_>>) -> &'static str {
+    measure::type_name(&shape.decode())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_simplify(shape: Sql<Shape>, meters: f64) -> Sql<Shape> {
-    Sql(measure::simplify(&shape, meters).or_raise())
+fn zshape_simplify(shape: Sql<ShapeArg<'_>>, meters: f64) -> Sql<Shape> {
+    Sql(measure::simplify(&shape.decode(), meters).or_raise())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_geodesic(shape: Sql<Shape>, meters: f64) -> Sql<Shape> {
-    Sql(measure::along_geodesics(&shape, meters).or_raise())
+fn zshape_geodesic(shape: Sql<ShapeArg<'_>>, meters: f64) -> Sql<Shape> {
+    Sql(measure::along_geodesics(&shape.decode(), meters).or_raise())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_clip(shape: Sql<Shape>, bbox: Sql<BBox>) -> Sql<Shape> {
-    Sql(measure::clip(&shape, bbox.0).or_raise())
+fn zshape_clip(shape: Sql<ShapeArg<'_>>, bbox: Sql<BBox>) -> Sql<Shape> {
+    Sql(measure::clip(&shape.decode(), bbox.0).or_raise())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_is_valid(shape: Sql<Shape>) -> bool {
-    measure::first_defect(&shape).is_none()
+fn zshape_is_valid(shape: Sql<ShapeArg<'_>>) -> bool {
+    measure::first_defect(&shape.decode()).is_none()
 }
 
 #[pg_extern(sql = false)]
-fn zshape_invalid_reason(shape: Sql<Shape>) -> Option<String> {
-    measure::first_defect(&shape).map(|defect| defect.to_string())
+fn zshape_invalid_reason(shape: Sql<ShapeArg<'_>>) -> Option<String> {
+    measure::first_defect(&shape.decode()).map(|defect| defect.to_string())
 }
 
 #[pg_extern(sql = false)]
@@ -84,4 +85,19 @@ fn zshape_line_add(
 #[pg_extern(sql = false)]
 fn zshape_line_final(state: State<'_, LineBuilder>) -> Option<Sql<Shape>> {
     state.get().map(|line| Sql(line.finish().or_raise()))
+}
+
+#[pg_extern(sql = false)]
+fn zshape_closest(shape: Sql<ShapeArg<'_>>, key: Sql<Key>) -> Option<Sql<Key>> {
+    shape.prepared().closest(key.0).map(Sql)
+}
+
+#[pg_extern(sql = false)]
+fn zshape_locate(line: Sql<ShapeArg<'_>>, key: Sql<Key>) -> Option<f64> {
+    line.prepared().route(|| line.decode()).or_raise().locate(key.0)
+}
+
+#[pg_extern(sql = false)]
+fn zshape_boundary(shape: Sql<ShapeArg<'_>>) -> Sql<Shape> {
+    Sql(shape.decode().into_boundary())
 }

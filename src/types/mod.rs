@@ -12,4 +12,4 @@ mod zcircle;
 mod zkey;
 mod zshape;
 
-pub use zshape::{LazyShape, PreparedShape};
+pub use zshape::{ShapeArg, ShapeIdentity};

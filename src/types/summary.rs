@@ -3,13 +3,12 @@
 use geoprefix_core::Key;
 use geoprefix_core::region::BBox;
 use geoprefix_core::search::summary::{Centroid, Extent};
-use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
+use super::zshape::ShapeArg;
 use crate::pg::aggregate::State;
-use crate::pg::datum::{Owned, Sql, Stored};
+use crate::pg::datum::Sql;
 use crate::pg::error::OrRaise;
-use crate::pg::varlena::Varlena;
 
 #[pg_extern(sql = false)]
 fn zkey_centroid_add(mut state: State<'_, Centroid>, key: Option<Sql<Key>>) -> State<'_, Centroid> {
@@ -49,23 +48,6 @@ fn zkey_centroid_final(state: State<'_, Centroid>) -> Option<Sql<Key>> {
     state.get()?.finish().map(Sql)
 }
 
-/// A `zshape` argument of which only the extent is read, without building its geometry.
-struct ShapeExtent(Extent);
-
-// SAFETY: its datum is of the type `zshape`, and it refers to nothing.
-unsafe impl Stored for ShapeExtent {
-    const SQL_NAME: &'static str = "zshape";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        let mut extent = Extent::default();
-        // SAFETY: a `zshape` has a variable length.
-        let shape = unsafe { Varlena::new(datum) };
-        shape.with_bytes(|stored| extent.add_stored_shape(stored)).or_raise();
-        Self(extent)
-    }
-}
-
 #[pg_extern(sql = false)]
 fn zbox_extent_add_key(mut state: State<'_, Extent>, key: Option<Sql<Key>>) -> State<'_, Extent> {
     if let Some(Sql(key)) = key {
@@ -75,12 +57,13 @@ fn zbox_extent_add_key(mut state: State<'_, Extent>, key: Option<Sql<Key>>) -> S
 }
 
 #[pg_extern(sql = false)]
-fn zbox_extent_add_shape(
-    mut state: State<'_, Extent>,
-    shape: Option<Sql<ShapeExtent>>,
-) -> State<'_, Extent> {
-    if let Some(Sql(ShapeExtent(extent))) = shape {
-        state.get_or_insert_with(Extent::default).merge(&extent);
+fn zbox_extent_add_shape<'call>(
+    mut state: State<'call, Extent>,
+    shape: Option<Sql<ShapeArg<'call>>>,
+) -> State<'call, Extent> {
+    if let Some(shape) = shape {
+        let extent = state.get_or_insert_with(Extent::default);
+        shape.with_bytes(|stored| extent.add_stored_shape(stored)).or_raise();
     }
     state
 }

@@ -6,26 +6,12 @@ use geoprefix_core::{Error, ErrorKind, Key};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
+use super::zshape::ShapeArg;
 use crate::pg::aggregate::State;
-use crate::pg::datum::{Borrowed, Sql, Stored};
+use crate::pg::datum::Sql;
 use crate::pg::error::{OrRaise, raise};
 use crate::pg::record;
 use crate::pg::text::{JsonbText, Text};
-use crate::pg::varlena::Varlena;
-
-/// A `zshape` argument, left in its stored form.
-pub struct StoredShape<'call>(Varlena<'call>);
-
-// SAFETY: its datum is of the type `zshape`, and it refers to its datum for `'a`.
-unsafe impl<'a> Stored for StoredShape<'a> {
-    const SQL_NAME: &'static str = "zshape";
-    type Memory = Borrowed<'a>;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: a `zshape` has a variable length, and the argument lasts for the call.
-        Self(unsafe { Varlena::new(datum) })
-    }
-}
 
 #[pg_extern(sql = false)]
 fn zbox_tile_with_margin(zoom: i32, x: i32, y: i32, margin: f64) -> Option<Sql<BBox>> {
@@ -86,11 +72,11 @@ fn ztile_mvt_add_shape<'call>(
     zoom: Option<i32>,
     x: Option<i32>,
     y: Option<i32>,
-    shape: Option<Sql<StoredShape<'call>>>,
+    shape: Option<Sql<ShapeArg<'call>>>,
     properties: Option<Sql<JsonbText<'call>>>,
 ) -> State<'call, Layer> {
     let layer = layer_of(&mut state, name, zoom, x, y);
-    if let Some(Sql(StoredShape(shape))) = shape {
+    if let Some(shape) = shape {
         let properties = properties.map(|Sql(JsonbText(json))| json);
         shape.with_bytes(|stored| layer.add_shape(stored, properties)).or_raise();
     }

@@ -3,6 +3,7 @@
 //! A step is one of the 2^32 equal intervals of an axis, under a centimetre wide. Stored keys
 //! depend on this mapping, so it must never change.
 
+pub(crate) use super::longitude::{turn, wrap};
 use crate::{Error, ErrorKind, Result};
 
 /// How far past its limit a coordinate may lie and still count as rounding error.
@@ -55,21 +56,6 @@ impl Axis {
         };
         hundred_millionths as f64 / 1e8
     }
-}
-
-/// Moves a longitude by a multiple of 360°. One written with 7 decimals keeps its digits.
-pub(crate) fn turn(lon: f64, by: f64) -> f64 {
-    let to_decimal = |degrees: f64| (degrees * 1e7).round() / 1e7;
-    if to_decimal(lon) == lon { to_decimal(lon + by) } else { lon + by }
-}
-
-/// Brings a finite longitude into [-180, 180].
-pub(crate) fn wrap(lon: f64) -> f64 {
-    if lon.abs() <= 180.0 {
-        return lon;
-    }
-    let lon = if lon.abs() > 1e6 { lon % 360.0 } else { lon };
-    turn(lon, -360.0 * ((lon + 180.0) / 360.0).floor()).clamp(-180.0, 180.0)
 }
 
 pub(crate) fn check_finite(name: &str, value: f64) -> Result<()> {

@@ -5,4 +5,5 @@ pub(crate) mod cell;
 pub mod geohash;
 pub(crate) mod key;
 mod key_text;
+pub(crate) mod longitude;
 pub(crate) mod rect;

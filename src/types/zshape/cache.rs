@@ -10,10 +10,7 @@ use std::rc::Rc;
 use geoprefix_core::Rect;
 use geoprefix_core::shape::{Digest, HEADER_BYTES, Prepared, digest_of, stored_bounds};
 use lru::LruCache;
-use pgrx::pg_sys::Datum;
 
-use super::small;
-use crate::pg::datum::{Borrowed, Owned, Stored};
 use crate::pg::error::OrRaise;
 use crate::pg::memory;
 use crate::pg::varlena::{ToastPlace, Varlena};
@@ -36,8 +33,8 @@ struct Entry {
 
 struct Cache {
     shapes: LruCache<Digest, Entry>,
-    /// The keys of `shapes`, in no order, from which to draw one.
-    lots: Vec<Digest>,
+    /// The keys of `shapes`, in no order, from which to pick one at random.
+    keys: Vec<Digest>,
     draws: u64,
     /// The bytes counted for `shapes`.
     bytes: usize,
@@ -49,10 +46,12 @@ struct Cache {
 }
 
 thread_local! {
+    /// The last few small shapes, with the latest first.
+    static SMALL: RefCell<Vec<(Digest, Rc<Prepared>)>> = const { RefCell::new(Vec::new()) };
     static CACHE: RefCell<Cache> = RefCell::new(Cache {
         shapes: LruCache::unbounded(),
         bytes: 0,
-        lots: Vec::new(),
+        keys: Vec::new(),
         draws: 0,
         digests: LruCache::unbounded(),
         bounds: LruCache::unbounded(),
@@ -98,7 +97,7 @@ impl Cache {
     fn get(&mut self, digest: Digest, prepare: impl FnOnce() -> Prepared) -> Rc<Prepared> {
         let new = || {
             let shape = Rc::new(prepare());
-            self.lots.push(digest);
+            self.keys.push(digest);
             Entry { shape, bytes: 0, used_in_statement: true }
         };
         let entry = self.shapes.get_or_insert_mut(digest, new);
@@ -122,9 +121,9 @@ impl Cache {
         while self.is_over_limit() && self.shapes.len() > keep {
             self.draws += 1;
             let random = BuildHasherDefault::<DefaultHasher>::new().hash_one(self.draws);
-            let lot = random as usize % self.lots.len();
-            if self.shapes.iter().take(keep).all(|(digest, _)| *digest != self.lots[lot]) {
-                let dropped = self.shapes.pop(&self.lots.swap_remove(lot));
+            let victim = random as usize % self.keys.len();
+            if self.shapes.iter().take(keep).all(|(digest, _)| *digest != self.keys[victim]) {
+                let dropped = self.shapes.pop(&self.keys.swap_remove(victim));
                 self.bytes -= dropped.map_or(0, |entry| entry.bytes);
             }
         }
@@ -155,106 +154,63 @@ fn remember<K: Hash + Eq, V: Copy>(
     value
 }
 
-fn is_small(stored: Varlena) -> bool {
-    !stored.is_toasted() && stored.with_bytes(<[u8]>::len) <= small::MAX_BYTES
+/// The digest of a large shape.
+pub fn digest(stored: Varlena) -> Digest {
+    CACHE.with_borrow_mut(|cache| cache.digest(stored))
 }
 
-/// A `zshape` argument that is prepared only if its bounds leave the question open.
-pub struct LazyShape<'a>(Varlena<'a>);
-
-// SAFETY: its datum is of the type `zshape`, and it refers to its datum for `'a`.
-unsafe impl<'a> Stored for LazyShape<'a> {
-    const SQL_NAME: &'static str = "zshape";
-    type Memory = Borrowed<'a>;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: a `zshape` has a variable length, and the caller promises that it lasts.
-        Self(unsafe { Varlena::new(datum) })
-    }
+/// The bounds of a large shape. `None` if it is empty.
+pub fn bounds(stored: Varlena) -> Option<Rect> {
+    CACHE.with_borrow_mut(|cache| {
+        let digest = cache.digest(stored);
+        remember(&mut cache.bounds, digest, || stored.with_bytes(stored_bounds).or_raise())
+    })
 }
 
-impl LazyShape<'_> {
-    /// A rectangle that has all of the shape. `None` if it is empty.
-    pub fn bounds(&self) -> Option<Rect> {
-        let read = || self.0.with_bytes(stored_bounds).or_raise();
-        if is_small(self.0) {
-            return read();
+pub fn prepared(stored: Varlena) -> Rc<Prepared> {
+    // Reading a value runs no user code, so nothing can borrow the cache again meanwhile.
+    CACHE.with_borrow_mut(|cache| {
+        let digest = cache.digest(stored);
+        cache.get(digest, || stored.with_bytes(prepare))
+    })
+}
+
+/// A large shape, if it has bounds and they pass `is_near`. It is fetched once at most.
+pub fn prepared_if(stored: Varlena, is_near: impl Fn(Rect) -> bool) -> Option<Rc<Prepared>> {
+    CACHE.with_borrow_mut(|cache| {
+        let digest = cache.digest(stored);
+        match cache.bounds.get(&digest) {
+            Some(bounds) => bounds
+                .is_some_and(is_near)
+                .then(|| cache.get(digest, || stored.with_bytes(prepare))),
+            None => stored.with_bytes(|bytes| {
+                let bounds =
+                    remember(&mut cache.bounds, digest, || stored_bounds(bytes).or_raise());
+                bounds.is_some_and(is_near).then(|| cache.get(digest, || prepare(bytes)))
+            }),
         }
-        CACHE.with_borrow_mut(|cache| {
-            let digest = cache.digest(self.0);
-            remember(&mut cache.bounds, digest, read)
-        })
-    }
-
-    pub fn prepared(&self) -> Rc<Prepared> {
-        PreparedShape::new(self.0).prepared
-    }
-
-    /// `None` only if the shape is empty or its bounds fail `is_near`. It is fetched once at most.
-    pub fn prepared_if(&self, is_near: impl Fn(Rect) -> bool) -> Option<Rc<Prepared>> {
-        if is_small(self.0) {
-            return Some(self.prepared());
-        }
-        CACHE.with_borrow_mut(|cache| {
-            let digest = cache.digest(self.0);
-            let prepare = |bytes: &[u8]| Prepared::from_stored(bytes).or_raise();
-            match cache.bounds.get(&digest) {
-                Some(bounds) => bounds
-                    .is_some_and(is_near)
-                    .then(|| cache.get(digest, || self.0.with_bytes(prepare))),
-                None => self.0.with_bytes(|bytes| {
-                    let bounds =
-                        remember(&mut cache.bounds, digest, || stored_bounds(bytes).or_raise());
-                    bounds.is_some_and(is_near).then(|| cache.get(digest, || prepare(bytes)))
-                }),
-            }
-        })
-    }
+    })
 }
 
-/// A `zshape` argument, ready for questions. Two are equal if their shapes are.
-#[derive(Clone)]
-pub struct PreparedShape {
-    pub prepared: Rc<Prepared>,
-    digest: Digest,
+fn prepare(bytes: &[u8]) -> Prepared {
+    Prepared::from_stored(bytes).or_raise()
 }
 
-impl PartialEq for PreparedShape {
-    fn eq(&self, other: &Self) -> bool {
-        self.digest == other.digest
-    }
-}
-
-impl std::ops::Deref for PreparedShape {
-    type Target = Prepared;
-
-    fn deref(&self) -> &Prepared {
-        &self.prepared
-    }
-}
-
-// SAFETY: its datum is of the type `zshape`, and it refers to nothing.
-unsafe impl Stored for PreparedShape {
-    const SQL_NAME: &'static str = "zshape";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: a `zshape` has a variable length.
-        Self::new(unsafe { Varlena::new(datum) })
-    }
-}
-
-impl PreparedShape {
-    fn new(stored: Varlena) -> Self {
-        let prepare = || stored.with_bytes(Prepared::from_stored).or_raise();
-        if is_small(stored) {
-            let digest = stored.with_bytes(digest_of).or_raise();
-            return Self { prepared: small::get(digest, prepare), digest };
-        }
-        // Reading a value runs no user code, so nothing can borrow the cache again meanwhile.
-        CACHE.with_borrow_mut(|cache| {
-            let digest = cache.digest(stored);
-            Self { prepared: cache.get(digest, prepare), digest }
-        })
-    }
+/// Prepares a small shape, unless it is one of the last few. Reading a few vertices again is quicker
+/// than using the main cache, so this is only to spare a query's constants being read for each row.
+#[inline]
+pub fn prepared_small(bytes: &[u8]) -> Rc<Prepared> {
+    /// Room for a row's shape and a few constants.
+    const SLOTS: usize = 4;
+    let digest = digest_of(bytes).or_raise();
+    SMALL.with_borrow_mut(|recent| {
+        let place = recent.iter().position(|slot| slot.0 == digest).unwrap_or_else(|| {
+            let shape = Rc::new(prepare(bytes));
+            recent.truncate(SLOTS - 1);
+            recent.push((digest, shape));
+            recent.len() - 1
+        });
+        (0..place).rev().for_each(|i| recent.swap(i, i + 1));
+        Rc::clone(&recent[0].1)
+    })
 }

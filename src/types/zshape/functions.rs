@@ -7,7 +7,7 @@ use geoprefix_core::shape::{self, Budget, Shape};
 use geoprefix_core::{Cell, Key, format, search::summary};
 use pgrx::prelude::*;
 
-use super::PreparedShape;
+use super::ShapeArg;
 use crate::pg::datum::{Received, Sql};
 use crate::pg::error::OrRaise;
 use crate::pg::text::{Jsonb, JsonbText, LongOutput, Text, from_server_encoding};
@@ -18,8 +18,8 @@ fn zshape_in(text: &CStr) -> Sql<Shape> {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_out(shape: Sql<Shape>) -> Sql<LongOutput> {
-    Sql(LongOutput(format::to_geojson(shape.0.geometry())))
+fn zshape_out(shape: Sql<ShapeArg<'_>>) -> Sql<LongOutput> {
+    Sql(LongOutput(format::to_geojson(shape.decode().geometry())))
 }
 
 #[pg_extern(sql = false)]
@@ -28,8 +28,8 @@ fn zshape_recv(message: Sql<Received<'_>>) -> Sql<Shape> {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_send(shape: Sql<Shape>) -> Vec<u8> {
-    shape.0.to_wire()
+fn zshape_send(shape: Sql<ShapeArg<'_>>) -> Vec<u8> {
+    shape.decode().to_wire()
 }
 
 /// Serves `json` too, which is stored as text.
@@ -59,25 +59,25 @@ fn zshape_from_cell(cell: Sql<Cell>) -> Sql<Shape> {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_geojson(shape: Sql<Shape>) -> Sql<Jsonb> {
-    Sql(Jsonb(format::export_geojson(shape.0.geometry())))
+fn zshape_geojson(shape: Sql<ShapeArg<'_>>) -> Sql<Jsonb> {
+    Sql(Jsonb(format::export_geojson(shape.decode().geometry())))
 }
 
 #[pg_extern(sql = false)]
-fn zshape_box(shape: Sql<Shape>) -> Option<Sql<BBox>> {
-    summary::shape_box(&shape.0.to_stored()).or_raise().map(Sql)
+fn zshape_box(shape: Sql<ShapeArg<'_>>) -> Option<Sql<BBox>> {
+    shape.with_bytes(summary::shape_box).or_raise().map(Sql)
 }
 
 #[pg_extern(sql = false)]
 fn zshape_cover(
-    shape: Sql<PreparedShape>,
+    shape: Sql<ShapeArg<'_>>,
     max_cells: i32,
     min_bits: i32,
     max_bits: i32,
     bit_step: i32,
 ) -> TableIterator<'static, (name!(cell, Sql<Cell>), name!(interior, bool))> {
     let budget = Budget::new(max_cells, min_bits, max_bits, bit_step).or_raise();
-    let cover = shape.cover(budget).or_raise();
+    let cover = shape.prepared().cover(budget).or_raise();
     TableIterator::new(cover.into_iter().map(|found| (Sql(found.cell), found.interior)))
 }
 

@@ -7,59 +7,59 @@ use geoprefix_core::region::BBox;
 use geoprefix_core::shape::Prepared;
 use pgrx::prelude::*;
 
-use super::LazyShape;
+use super::ShapeArg;
 use crate::pg::datum::Sql;
 
 /// Each question here is false for shapes whose bounds are apart.
-fn bounds_intersect(a: &LazyShape, b: &LazyShape) -> bool {
+fn bounds_intersect(a: ShapeArg, b: ShapeArg) -> bool {
     a.bounds().zip(b.bounds()).is_some_and(|(a, b)| a.intersection(b).is_some())
 }
 
-fn prepared_near(shape: &LazyShape, bbox: BBox) -> Option<Rc<Prepared>> {
+fn prepared_near(shape: ShapeArg, bbox: BBox) -> Option<Rc<Prepared>> {
     shape.prepared_if(|bounds| bbox.trim(bounds).is_some())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_meets_shape(a: Sql<LazyShape<'_>>, b: Sql<LazyShape<'_>>) -> bool {
-    bounds_intersect(&a, &b) && a.prepared().intersects(&b.prepared())
+fn zshape_meets_shape(a: Sql<ShapeArg<'_>>, b: Sql<ShapeArg<'_>>) -> bool {
+    bounds_intersect(a.0, b.0) && a.prepared().intersects(&b.prepared())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_holds_shape(outer: Sql<LazyShape<'_>>, inner: Sql<LazyShape<'_>>) -> bool {
-    bounds_intersect(&outer, &inner) && outer.prepared().covers(&inner.prepared())
+fn zshape_holds_shape(outer: Sql<ShapeArg<'_>>, inner: Sql<ShapeArg<'_>>) -> bool {
+    bounds_intersect(outer.0, inner.0) && outer.prepared().covers(&inner.prepared())
 }
 
 #[pg_extern(sql = false)]
-fn zshape_in_shape(inner: Sql<LazyShape<'_>>, outer: Sql<LazyShape<'_>>) -> bool {
+fn zshape_in_shape(inner: Sql<ShapeArg<'_>>, outer: Sql<ShapeArg<'_>>) -> bool {
     zshape_holds_shape(outer, inner)
 }
 
 #[pg_extern(sql = false)]
-fn zshape_meets_box(shape: Sql<LazyShape<'_>>, bbox: Sql<BBox>) -> bool {
-    prepared_near(&shape, bbox.0).is_some_and(|shape| shape.intersects_box(bbox.0))
+fn zshape_meets_box(shape: Sql<ShapeArg<'_>>, bbox: Sql<BBox>) -> bool {
+    prepared_near(shape.0, bbox.0).is_some_and(|shape| shape.intersects_box(bbox.0))
 }
 
 #[pg_extern(sql = false)]
-fn zbox_meets_shape(bbox: Sql<BBox>, shape: Sql<LazyShape<'_>>) -> bool {
+fn zbox_meets_shape(bbox: Sql<BBox>, shape: Sql<ShapeArg<'_>>) -> bool {
     zshape_meets_box(shape, bbox)
 }
 
 #[pg_extern(sql = false)]
-fn zshape_holds_box(shape: Sql<LazyShape<'_>>, bbox: Sql<BBox>) -> bool {
-    prepared_near(&shape, bbox.0).is_some_and(|shape| shape.covers_box(bbox.0))
+fn zshape_holds_box(shape: Sql<ShapeArg<'_>>, bbox: Sql<BBox>) -> bool {
+    prepared_near(shape.0, bbox.0).is_some_and(|shape| shape.covers_box(bbox.0))
 }
 
 #[pg_extern(sql = false)]
-fn zbox_in_shape(bbox: Sql<BBox>, shape: Sql<LazyShape<'_>>) -> bool {
+fn zbox_in_shape(bbox: Sql<BBox>, shape: Sql<ShapeArg<'_>>) -> bool {
     zshape_holds_box(shape, bbox)
 }
 
 #[pg_extern(sql = false)]
-fn zbox_holds_shape(bbox: Sql<BBox>, shape: Sql<LazyShape<'_>>) -> bool {
-    prepared_near(&shape, bbox.0).is_some_and(|shape| shape.is_within_box(bbox.0))
+fn zbox_holds_shape(bbox: Sql<BBox>, shape: Sql<ShapeArg<'_>>) -> bool {
+    prepared_near(shape.0, bbox.0).is_some_and(|shape| shape.is_within_box(bbox.0))
 }
 
 #[pg_extern(sql = false)]
-fn zshape_in_box(shape: Sql<LazyShape<'_>>, bbox: Sql<BBox>) -> bool {
+fn zshape_in_box(shape: Sql<ShapeArg<'_>>, bbox: Sql<BBox>) -> bool {
     zbox_holds_shape(bbox, shape)
 }

@@ -1,7 +1,7 @@
 //! The key itself: how it is made from a shape or a circle, and how it is stored.
 
-use super::longitudes::Longitudes;
 use crate::curve::axis::{LAT, LON};
+use crate::curve::longitude::Longitudes;
 use crate::region::{BBox, StoredCircle};
 use crate::{Key, Rect, Result, shape};
 

@@ -20,7 +20,6 @@
 mod arrange;
 mod distance;
 mod envelope;
-mod longitudes;
 mod search;
 
 pub use arrange::{Half, penalty, sort_order, split};

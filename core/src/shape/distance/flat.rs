@@ -8,8 +8,9 @@
 use geo_types::Coord;
 
 use super::MARGIN;
-use super::hierarchy::{Edges, Node, Visitor, short_way};
+use super::hierarchy::{Edges, Node, Visitor};
 use crate::Relation;
+use crate::curve::longitude::{TURN, short_way};
 use crate::region::geodesy::Origin;
 use crate::shape::edge::Edge;
 
@@ -79,7 +80,7 @@ impl Flat {
             starting_at(lon)
         } else {
             // An edge goes round the earth at most three times.
-            let turns = (-3..=3).map(|turn| starting_at(lon + 360.0 * f64::from(turn)));
+            let turns = (-3..=3).map(|turn| starting_at(lon + TURN * f64::from(turn)));
             turns.fold(f64::INFINITY, f64::min)
         }
     }

@@ -2,6 +2,7 @@
 
 use geo_types::{Coord, Rect};
 
+use crate::curve::longitude::short_way;
 use crate::interrupt::{self, Steps};
 use crate::region::geodesy::{Origin, Parallel};
 use crate::shape::edge::Edge;
@@ -146,12 +147,6 @@ pub(super) fn hull(a: Rect, b: Rect) -> Rect {
         Coord { x: a.min().x.min(b.min().x), y: a.min().y.min(b.min().y) },
         Coord { x: a.max().x.max(b.max().x), y: a.max().y.max(b.max().y) },
     )
-}
-
-/// A difference of longitudes, taken the short way round.
-#[inline]
-pub(super) fn short_way(degrees: f64) -> f64 {
-    if degrees.abs() <= 180.0 { degrees } else { degrees - 360.0 * (degrees / 360.0).round() }
 }
 
 impl Node {

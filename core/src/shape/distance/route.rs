@@ -4,6 +4,7 @@ use geo_types::Geometry;
 
 use super::hierarchy::{Edges, Hierarchy, Node, Visitor};
 use super::search::{Nearest, Search};
+use crate::curve::longitude::TURN;
 use crate::region::geodesy::{DistanceBounds, Origin};
 use crate::shape::edge::Edge;
 use crate::shape::flatten::snap;
@@ -67,9 +68,9 @@ impl Route {
         let Nearest { edge: number, mut position, .. } = first_pass.best;
         let (edge, start, end) =
             (self.edges[number], self.travelled[number], self.travelled[number + 1]);
-        if edge.a.y == edge.b.y && (position.x - edge.a.x).abs() >= 360.0 {
+        if edge.a.y == edge.b.y && (position.x - edge.a.x).abs() >= TURN {
             // An edge along a parallel may lap the globe.
-            position.x = edge.a.x + (position.x - edge.a.x) % 360.0;
+            position.x = edge.a.x + (position.x - edge.a.x) % TURN;
         }
         Some((start + edge_length(edge.a, position)).min(end))
     }

@@ -7,6 +7,7 @@ use super::MARGIN;
 use super::hierarchy::{Node, Visitor, hull};
 use crate::Rect;
 use crate::curve::axis::{LAT, LON};
+use crate::curve::longitude::turns_into;
 use crate::region::geodesy::{EQUATORIAL_RADIUS, LEAST_CURVATURE_RADIUS};
 use crate::shape::edge::Edge;
 use crate::shape::prepared::Prepared;
@@ -23,13 +24,10 @@ const SMALL_NODE: f64 = 0.25;
 pub(super) fn trim(shape: &Prepared, meters: f64, rect: Rect) -> Option<Rect> {
     let degrees = rect.positions();
     let reach = reach(degrees, meters + MARGIN);
+    let (min, max) = (degrees.min() - reach, degrees.max() + reach);
     let trim_turned = |turn: f64| {
         let turn = Coord { x: turn, y: 0.0 };
-        let (min, max) = (degrees.min() - reach + turn, degrees.max() + reach + turn);
-        if min.x > 180.0 || max.x < -180.0 {
-            return None;
-        }
-        let found = bounds_in(shape, Degrees::new(min, max))?;
+        let found = bounds_in(shape, Degrees::new(min + turn, max + turn))?;
         let (min, max) = (found.min() - reach - turn, found.max() + reach - turn);
         rect.intersection(Rect {
             west: LON.step(min.x),
@@ -38,7 +36,7 @@ pub(super) fn trim(shape: &Prepared, meters: f64, rect: Rect) -> Option<Rect> {
             north: LAT.step(max.y),
         })
     };
-    [0.0, -360.0, 360.0].into_iter().filter_map(trim_turned).reduce(Rect::hull)
+    turns_into([min.x, max.x], [-180.0, 180.0]).filter_map(trim_turned).reduce(Rect::hull)
 }
 
 /// The most degrees that a path of `meters` from the box can gain on each axis. No meridian is

@@ -1,9 +1,52 @@
-//! Intervals of longitude steps, which wrap round the globe.
+//! Longitudes wrap round: 190° is the same meridian as -170°. All that arithmetic is here.
+//!
+//! A shape keeps its longitudes as they were written, so that a line from 179° to 181° is short.
+//! Code that compares it with a place on the map moves one of them by whole turns of 360°. In steps,
+//! a turn is 2^32, so [`Longitudes`] has only to let its integers wrap.
+
+/// Once round the globe, in degrees.
+pub(crate) const TURN: f64 = 360.0;
+
+/// Moves a longitude by a multiple of 360°. One written with 7 decimals keeps its digits.
+pub(crate) fn turn(lon: f64, by: f64) -> f64 {
+    let to_decimal = |degrees: f64| (degrees * 1e7).round() / 1e7;
+    if to_decimal(lon) == lon { to_decimal(lon + by) } else { lon + by }
+}
+
+/// Brings a finite longitude into [-180, 180].
+pub(crate) fn wrap(lon: f64) -> f64 {
+    if lon.abs() <= 180.0 {
+        return lon;
+    }
+    let lon = if lon.abs() > 1e6 { lon % TURN } else { lon };
+    turn(lon, -TURN * ((lon + 180.0) / TURN).floor()).clamp(-180.0, 180.0)
+}
+
+/// The multiple of 360° that is nearest to `degrees`.
+#[inline]
+pub(crate) fn whole_turns(degrees: f64) -> f64 {
+    TURN * (degrees / TURN).round()
+}
+
+/// A difference of longitudes, taken the short way round: 350° east is 10° west.
+#[inline]
+pub(crate) fn short_way(degrees: f64) -> f64 {
+    if degrees.abs() <= 180.0 { degrees } else { degrees - whole_turns(degrees) }
+}
+
+/// The multiples of 360°, in ascending order, that move the span `[west, east]` to where it touches
+/// or overlaps `window`. For `[170, 190]` and the map's `[-180, 180]`, they are -360 and 0.
+#[inline]
+pub(crate) fn turns_into([west, east]: [f64; 2], window: [f64; 2]) -> impl Iterator<Item = f64> {
+    let first = ((window[0] - east) / TURN).ceil() as i32;
+    let last = ((window[1] - west) / TURN).floor() as i32;
+    (first..=last).map(|turns| TURN * f64::from(turns))
+}
 
 /// The steps from `west` eastwards to `east`, inclusive. It crosses the antimeridian if
 /// `west > east`. The only one that has every step is [`Self::ALL`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Longitudes {
+pub(crate) struct Longitudes {
     pub west: u32,
     pub east: u32,
 }
