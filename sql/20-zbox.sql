@@ -8,10 +8,13 @@ CREATE FUNCTION zbox_recv(internal) RETURNS zbox
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'zbox_recv_wrapper';
 CREATE FUNCTION zbox_send(zbox) RETURNS bytea
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE internal AS 'uuid_send';
+CREATE FUNCTION zbox_analyze(internal) RETURNS boolean
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'zbox_analyze_wrapper';
+COMMENT ON FUNCTION zbox_analyze(internal) IS 'gathers a sample of bounding boxes for zbox';
 
 CREATE TYPE zbox (
     INPUT = zbox_in, OUTPUT = zbox_out, RECEIVE = zbox_recv, SEND = zbox_send,
-    LIKE = uuid, CATEGORY = 'z'
+    ANALYZE = zbox_analyze, LIKE = uuid, CATEGORY = 'z'
 );
 COMMENT ON TYPE zbox IS 'a map viewport: (west,south,east,north)';
 

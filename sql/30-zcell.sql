@@ -8,15 +8,21 @@ CREATE FUNCTION zcell_recv(internal) RETURNS zcell
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'zcell_recv_wrapper';
 CREATE FUNCTION zcell_send(zcell) RETURNS bytea
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE internal AS 'int8send';
+CREATE FUNCTION zcell_analyze(internal) RETURNS boolean
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'zcell_analyze_wrapper';
+COMMENT ON FUNCTION zcell_analyze(internal) IS 'gathers a sample of bounding boxes for zcell';
 
 CREATE TYPE zcell (
     INPUT = zcell_in, OUTPUT = zcell_out, RECEIVE = zcell_recv, SEND = zcell_send,
-    LIKE = int8, CATEGORY = 'z'
+    ANALYZE = zcell_analyze, LIKE = int8, CATEGORY = 'z'
 );
 COMMENT ON TYPE zcell IS 'the keys that share a prefix, written as a geohash: u33d or u33d/18';
 
+-- A query that only groups by cell has no predicate, so this support function is what loads the
+-- library in time for the planner to be offered aggregates from the index.
 CREATE FUNCTION zcell(k zkey, bits integer) RETURNS zcell
-    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'zcell_new_wrapper';
+    IMMUTABLE STRICT PARALLEL SAFE SUPPORT geoprefix_support
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zcell_new_wrapper';
 COMMENT ON FUNCTION zcell(zkey, integer) IS 'the cell of 0 to 63 bits that holds a key';
 
 CREATE FUNCTION zcell_bits(cell zcell) RETURNS integer

@@ -8,12 +8,16 @@ CREATE FUNCTION zshape_recv(internal) RETURNS zshape
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_recv_wrapper';
 CREATE FUNCTION zshape_send(zshape) RETURNS bytea
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_send_wrapper';
+CREATE FUNCTION zshape_analyze(internal) RETURNS boolean
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'zshape_analyze_wrapper';
+COMMENT ON FUNCTION zshape_analyze(internal) IS 'gathers a sample of bounding boxes for zshape';
 
 -- Preferred, so that an untyped value beside <@ is a shape. Uncompressed, because doubles hardly
 -- compress and the digest at the front is read on its own.
 CREATE TYPE zshape (
     INPUT = zshape_in, OUTPUT = zshape_out, RECEIVE = zshape_recv, SEND = zshape_send,
-    INTERNALLENGTH = VARIABLE, STORAGE = external, CATEGORY = 'z', PREFERRED = true
+    ANALYZE = zshape_analyze, INTERNALLENGTH = VARIABLE, STORAGE = external,
+    CATEGORY = 'z', PREFERRED = true
 );
 COMMENT ON TYPE zshape IS 'any GeoJSON geometry, with edges straight in longitude and latitude';
 

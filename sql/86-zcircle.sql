@@ -15,10 +15,13 @@ COMMENT ON FUNCTION zcircle_recv(internal) IS 'binary input';
 CREATE FUNCTION zcircle_send(zcircle) RETURNS bytea
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'zcircle_send_wrapper';
 COMMENT ON FUNCTION zcircle_send(zcircle) IS 'binary output';
+CREATE FUNCTION zcircle_analyze(internal) RETURNS boolean
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'zcircle_analyze_wrapper';
+COMMENT ON FUNCTION zcircle_analyze(internal) IS 'gathers a sample of bounding boxes for zcircle';
 
 CREATE TYPE zcircle (
     INPUT = zcircle_in, OUTPUT = zcircle_out, RECEIVE = zcircle_recv, SEND = zcircle_send,
-    LIKE = uuid, CATEGORY = 'z'
+    ANALYZE = zcircle_analyze, LIKE = uuid, CATEGORY = 'z'
 );
 COMMENT ON TYPE zcircle IS 'a centre and a radius: <(lon,lat),meters>';
 

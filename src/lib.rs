@@ -34,8 +34,6 @@ extension_sql_file!("../sql/87-gist.sql", name = "gist", requires = ["zcircle"])
 extension_sql_file!("../sql/90-formats.sql", name = "formats", requires = ["gist"]);
 extension_sql_file!("../sql/91-measures.sql", name = "measures", requires = ["formats"]);
 extension_sql_file!("../sql/92-tiles.sql", name = "tiles", requires = ["measures"]);
-extension_sql_file!("../sql/93-index-aggregates.sql", name = "aggregates", requires = ["tiles"]);
-extension_sql_file!("../sql/94-statistics.sql", name = "statistics", requires = ["aggregates"]);
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {
