@@ -1,8 +1,7 @@
-"""Reads just enough of Rust source to list exported functions and the modules that a file uses."""
+"""Reads just enough of Rust source to list its exported functions, with their SQL types."""
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]* | /\*.*?\*/ | \bb?r(\#*)".*?"\1 | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])'""",
@@ -12,14 +11,35 @@ COMMENT_OR_LITERAL = re.compile(
 TOKEN = re.compile(r"\w+|->|::|\S")
 OPENING, CLOSING = set("([{<"), set(")]}>")
 
+# What pgrx converts by itself. The crate's own types name their SQL types in the source.
+PGRX_TYPES = {
+    "bool": "bool",
+    "i8": '"char"',
+    "i16": "int2",
+    "str": "text",
+    "CStr": "cstring",
+    "CString": "cstring",
+    "Oid": "oid",
+    "AnyElement": "anyelement",
+}
+NAMED_TYPE = re.compile(
+    r"""\b(?:Stored|SqlTranslatable)\ for\ (?:\w+::)*(\$?\w+)[^{]*\{[^}]*?
+        const\ (?:SQL_NAME|TYPE_IDENT):[^=]*=\ "(\w+)";""",
+    re.VERBOSE,
+)
+# A bare datum, whose type the function works out as it runs.
+ANY_TYPE = "*"
+
 
 @dataclass(frozen=True)
 class Export:
     """A `#[pg_extern]` function."""
 
     name: str
-    arguments: int
-    """How many arguments SQL passes to it."""
+    arguments: list[str]
+    """The SQL types of the arguments that SQL passes to it."""
+    result: str
+    """Its result, in the words of `pg_get_function_result`, such as `SETOF zkey`."""
 
 
 @dataclass(frozen=True)
@@ -53,50 +73,60 @@ def bracketed(tokens: list[str], start: int) -> Bracketed:
     raise ValueError(f"unclosed bracket: {' '.join(tokens[start : start + 10])}")
 
 
-def exports(source: str) -> list[Export]:
+def sql_names(source: str) -> dict[str, str]:
+    """Each Rust type's SQL type, as its `Stored` or `SqlTranslatable` implementation names it."""
+    names = dict(PGRX_TYPES)
+    for match in NAMED_TYPE.finditer(source):
+        rust_types = [match[1]]
+        if match[1].startswith("$"):
+            macro = re.findall(r"macro_rules! (\w+)", source[: match.start()])[-1]
+            rust_types = re.findall(rf"\b{macro}!\((\w+)", source)
+        for rust_type in rust_types:
+            if names.setdefault(rust_type, match[2]) != match[2]:
+                raise ValueError(f"two types named {rust_type} have different SQL types")
+    return names | {"Datum": ANY_TYPE}
+
+
+def sql_type(tokens: list[str], names: dict[str, str]) -> str:
+    """The SQL type of a Rust type: `Option<Sql<Key>>` gives `zkey`."""
+
+    def inner() -> str:
+        return sql_type(bracketed(tokens, 1).items[-1], names)
+
+    match tokens:
+        case []:
+            return "void"
+        case ["&", *rest] | ["'", _, *rest] | [_, "::", *rest]:
+            return sql_type(rest, names)
+        case ["[", "u8", "]"] | ["Vec", "<", "u8", ">"]:
+            return "bytea"
+        case ["Option" | "Sql", *_]:
+            return inner()
+        case ["ArrayOf", *_]:
+            return f"{inner()}[]"
+        case ["SetOfIterator", *_]:
+            return f"SETOF {inner()}"
+        case ["TableIterator", *_]:
+            # Each column is written `name!(column, Type)`.
+            row = bracketed(bracketed(tokens, 1).items[-1], 0)
+            columns = [bracketed(column, 2).items for column in row.items]
+            listed = (f"{name} {sql_type(rust_type, names)}" for [name], rust_type in columns)
+            return f"TABLE({', '.join(listed)})"
+        case _:
+            return names[tokens[0]]
+
+
+def exports(source: str, names: dict[str, str]) -> list[Export]:
     tokens, found = tokenize(source), []
     for position, token in enumerate(tokens):
         if token == "pg_extern" and tokens[position + 1] in ("(", "]"):
             name = tokens.index("fn", position) + 1
             has_generics = tokens[name + 1] == "<"
             start = bracketed(tokens, name + 1).end if has_generics else name + 1
+            parameters = bracketed(tokens, start)
             # pgrx supplies a `FunctionCallInfo` parameter itself.
-            passed = [p for p in bracketed(tokens, start).items if "FunctionCallInfo" not in p]
-            found.append(Export(tokens[name], len(passed)))
+            passed = [p for p in parameters.items if "FunctionCallInfo" not in p]
+            arguments = [sql_type(p[p.index(":") + 1 :], names) for p in passed]
+            result = tokens[parameters.end + 1 : tokens.index("{", parameters.end)]
+            found.append(Export(tokens[name], arguments, sql_type(result, names)))
     return found
-
-
-def first_names(tokens: list[str], start: int) -> list[str]:
-    """How the paths at `start` begin: `a::B` gives `a`, and `{a::B, c}` gives `a` and `c`."""
-    if tokens[start] == "{":
-        return [item[0] for item in bracketed(tokens, start).items]
-    return [tokens[start]]
-
-
-def names_from_root(source: str) -> set[str]:
-    """The names that follow `crate::`, in a `use` or anywhere else."""
-    tokens = tokenize(source)
-    return {
-        name
-        for position in range(len(tokens))
-        if tokens[position : position + 2] == ["crate", "::"]
-        for name in first_names(tokens, position + 2)
-    }
-
-
-def module_imports(directory: Path) -> dict[str, set[str]]:
-    """For each top-level module of the crate in `directory`, the others that it uses.
-
-    A name that `lib.rs` re-exports counts as the module that it comes from.
-    """
-    root = " ".join(tokenize((directory / "lib.rs").read_text(encoding="utf-8")))
-    homes = {module: module for module in re.findall(r"\bmod (\w+) ;", root)}
-    imports: dict[str, set[str]] = {module: set() for module in homes}
-    for module, names in re.findall(r"\buse (?:(?:crate|self) :: )?(\w+) :: ([^;]+)", root):
-        if module in imports:
-            homes |= dict.fromkeys(re.findall(r"(\w+) (?=[,}]|$)", names), module)
-    for module, used in imports.items():
-        for path in [*directory.glob(f"{module}.rs"), *directory.glob(f"{module}/**/*.rs")]:
-            names = names_from_root(path.read_text(encoding="utf-8"))
-            used |= {homes[name] for name in names if name in homes} - {module}
-    return imports
