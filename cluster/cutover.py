@@ -10,6 +10,7 @@ asks the receiving database itself.
 import time
 from collections.abc import Callable
 
+from cluster.grants import give, grants_on
 from cluster.job import (
     BusyError,
     Connection,
@@ -24,6 +25,7 @@ from cluster.job import (
 )
 
 SNAPSHOT_WAIT_SECONDS = 0.5
+OWNER = "SELECT relowner::regrole::text FROM pg_class WHERE oid = %s::regclass"
 
 # Nothing reliably marks a connection as the coordinator's, so every client counts. Any role can see
 # these columns of any session except backend_type, and a session that hides it counts as a client.
@@ -68,12 +70,15 @@ def cut_over(
             report("caught up")
             # Any snapshot taken from here on sees every row.
             _outwait_snapshots(receiver)
+            grants, owner = grants_on(coordinator, old.name), scalar(coordinator, OWNER, old.name)
             coordinator.execute(f"DROP FOREIGN TABLE {old.name}")
             for part in new:
                 coordinator.execute(
                     f"""CREATE FOREIGN TABLE {part.name} PARTITION OF {part.parent} {part.bounds}
-                        SERVER {identifier(part.shard)}"""
+                        SERVER {identifier(part.shard)};
+                        ALTER FOREIGN TABLE {part.name} OWNER TO {owner}"""
                 )
+                give(coordinator, part.name, grants)
             report("switched")
 
     patiently(attempt)

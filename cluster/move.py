@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from cluster.cutover import cut_over
 from cluster.drop import drop_job
+from cluster.grants import give, grants_on, require_roles
 from cluster.job import (
     BusyError,
     Connection,
@@ -109,6 +110,7 @@ class _Move:
         primary_key(self.old, self.name)
         if scalar(self.old, "SHOW wal_level") != "logical":
             raise RebalanceError("the source needs wal_level = logical")
+        require_roles(self.new, self.name, grants_on(self.old, self.name))
         for conn in self.started:
             require_original(conn, self.name, [self.name])
         if self.started and not self._is_replicating():
@@ -171,6 +173,7 @@ class _Move:
             raise BusyError("the target is behind the source")
         if not self._is_replicating():
             raise RebalanceError(f"{self.name} is no longer replicated: run this again")
+        give(self.new, self.name, grants_on(self.old, self.name))
 
     def clean_up(self, spare: Connection | None) -> None:
         """Ends the replication, and drops the copy that the coordinator doesn't use."""

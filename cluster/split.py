@@ -12,6 +12,7 @@ from psycopg import errors
 
 from cluster.cutover import cut_over
 from cluster.drop import drop_job
+from cluster.grants import give, grants_on
 from cluster.job import (
     Connection,
     Partition,
@@ -21,6 +22,7 @@ from cluster.job import (
     connect,
     coordinating,
     find,
+    identifier,
     literal,
     oid_of,
     patiently,
@@ -191,6 +193,8 @@ class _Split:
     def _catch_up(self) -> None:
         self._require_logging()
         self._replay(last=True)
+        for half in self.halves:
+            give(self.shard, half.name, grants_on(self.shard, self.part.name))
 
     def _require_logging(self) -> None:
         """Raises if the tables aren't the job's own, or if changes may be missing from the log."""
@@ -203,6 +207,9 @@ class _Split:
 
     def _start(self, role: str) -> None:
         name, job = self.part.name, self.job
+        # Any role that may write to the table must be able to write to the log, so the trigger runs
+        # as its owner, and takes no name from a search path.
+        log = f"{identifier(self.part.schema)}.{job}"
         with self.shard.transaction():
             self.shard.execute(f"SET LOCAL ROLE {role}")
             for half, side in self.halves.items():
@@ -214,23 +221,25 @@ class _Split:
             self.shard.execute(
                 f"""
                 CREATE TABLE {job} AS SELECT {self.key} FROM {name} WITH NO DATA;
-                CREATE FUNCTION {job}() RETURNS trigger SET search_path FROM CURRENT
+                CREATE FUNCTION {job}() RETURNS trigger SECURITY DEFINER
+                SET search_path = pg_catalog, pg_temp
                 LANGUAGE plpgsql AS $$
                 BEGIN
                     IF TG_OP = 'TRUNCATE' THEN
                         RAISE object_in_use USING MESSAGE = '{name} is being split';
                     END IF;
                     IF TG_OP <> 'INSERT' THEN
-                        INSERT INTO {job} SELECT {self.key} FROM (SELECT OLD.*) r;
+                        INSERT INTO {log} SELECT {self.key} FROM (SELECT OLD.*) r;
                     END IF;
                     IF TG_OP <> 'DELETE' THEN
-                        INSERT INTO {job} SELECT {self.key} FROM (SELECT NEW.*) r;
+                        INSERT INTO {log} SELECT {self.key} FROM (SELECT NEW.*) r;
                     END IF;
                     RETURN NULL;
                 END $$;
                 CREATE TRIGGER {job} AFTER INSERT OR UPDATE OR DELETE ON {name}
                     FOR EACH ROW EXECUTE FUNCTION {job}();
                 CREATE TRIGGER {job}_truncate BEFORE TRUNCATE ON {name} EXECUTE FUNCTION {job}();
+                REVOKE EXECUTE ON FUNCTION {job} FROM PUBLIC;
                 RESET ROLE;
                 -- A write under session_replication_role = replica must be logged too.
                 ALTER TABLE {name} ENABLE ALWAYS TRIGGER {job}, ENABLE ALWAYS TRIGGER {job}_truncate

@@ -43,7 +43,7 @@ def retrying(conn: Connection, query: str, *params: object) -> list[tuple[Any, .
 
 
 @contextmanager
-def traffic(cluster: Cluster, clients: int = 3) -> Iterator[Tally]:
+def traffic(cluster: Cluster, clients: int = 3, *, relocate: bool = True) -> Iterator[Tally]:
     """Raises afterwards if a call failed, or if its answer was not the single table's."""
     venues = [at for (at,) in cluster.db.execute("SELECT at FROM places ORDER BY id")][::150]
     seed = scalar(cluster.db, "SELECT last_value FROM item_versions")
@@ -63,7 +63,7 @@ def traffic(cluster: Cluster, clients: int = 3) -> Iterator[Tally]:
             person = f"{number}-{rng.randrange(5)}"
             here, there, elsewhere = rng.sample(venues, 3)
             both(tally.writes, "SELECT check_in(%s, %s, %s) > 0", person, here, str(turn))
-            if turn % 2:
+            if relocate and turn % 2:
                 both(tally.writes, "CALL relocate_check_in(%s, %s, %s)", person, here, there)
             both(tally.writes, "SELECT check_out(%s, %s)", person, elsewhere)
             both(tally.reads, SEARCH, here)

@@ -101,6 +101,31 @@ BEGIN
 END
 $$;
 
+-- Waits for the transactions that are using a shard now, and holds none of them up. Each reads a
+-- shard from a snapshot taken when it first went there, so it may not see what was just committed.
+CREATE FUNCTION store_outwait_readers() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    deadline timestamptz := clock_timestamp() + interval '10 seconds';
+    readers text[];
+BEGIN
+    -- This lock marks a transaction that only finishes a move, which other moves needn't wait for.
+    PERFORM pg_advisory_xact_lock_shared('items'::regclass::integer, 0);
+    readers := ARRAY(
+        SELECT virtualtransaction FROM pg_locks JOIN pg_foreign_table ON ftrelid = relation
+        WHERE granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        EXCEPT
+        SELECT virtualtransaction FROM pg_locks WHERE locktype = 'advisory' AND classid = 'items'::regclass);
+    WHILE EXISTS (SELECT FROM pg_locks WHERE virtualxid = ANY (readers) AND granted) LOOP
+        IF clock_timestamp() > deadline THEN
+            RAISE lock_not_available USING
+                MESSAGE = 'a transaction that may not see the moved item is still open',
+                HINT = 'The item is in both places. End long transactions, and repeat the call.';
+        END IF;
+        PERFORM pg_sleep(0.005);
+    END LOOP;
+END
+$$;
+
 -- Moves an item between any two servers: it copies, commits, and only then deletes. If it is
 -- interrupted the item may be in both places, so call it again with the same arguments.
 -- The item keeps its version, which is how a second call tells the copy from another item.
@@ -127,6 +152,8 @@ BEGIN
     END IF;
     COMMIT;
 
+    -- A search that is too old to see the copy must still find the original.
+    PERFORM store_outwait_readers();
     SET LOCAL plan_cache_mode = force_custom_plan;
     -- Lock the copy, or a move the other way could delete it while this one deletes the original.
     UPDATE items SET version = expected WHERE at = destination AND context = name AND version = expected

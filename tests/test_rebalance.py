@@ -18,7 +18,7 @@ from harness import ROOT
 from harness.server import Server
 from tests.clusters import cluster_fixture, down, loaded_fixture, servers_fixture  # noqa: F401
 from tests.rebalancing import assert_settled, ignore, placement, run_move
-from tests.support import error, value
+from tests.support import error, rows, value
 
 PAUSED = ("paused", "caught up", "switched")
 CUT_OVER = ("copied", *PAUSED, "resumed")
@@ -113,7 +113,8 @@ def test_an_open_transaction_delays_the_cut_over_and_not_the_clients(
 ) -> None:
     monkeypatch.setattr(job, "ATTEMPTS", 1)
     reader = loaded.connect()
-    with traffic(loaded) as tally:
+    # An item's relocation waits for the reader, whether or not there is a cut-over.
+    with traffic(loaded, relocate=False) as tally:
         with reader.transaction():
             reader.execute("SELECT count(*) FROM items")
             with pytest.raises(RebalanceError, match="stayed busy"):
@@ -150,6 +151,41 @@ def test_wrong_arguments_change_nothing(loaded: Cluster) -> None:
     with pytest.raises(RebalanceError, match="does not divide"):
         split(loaded.dsn(), "items_3", loaded.dsn("shard3"), ignore, at="(-120,35)")
     run_move(loaded, "items_3", "shard2", "shard3")
+    assert_settled(loaded)
+
+
+@pytest.mark.parametrize("kind", ["move", "split"])
+def test_grants_survive(loaded: Cluster, kind: str) -> None:
+    role = f'"Clerk of {loaded.dbname}"'
+    lists = """SELECT relowner::regrole::text, relacl::text[], attacl::text[]
+               FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+               WHERE relname = %s AND attname = 'value'"""
+    source, target = loaded.connect("shard3"), loaded.connect("shard1")
+    for conn in (loaded.db, source):
+        conn.execute(
+            f"""CREATE ROLE {role}; GRANT UPDATE (value) ON items_3 TO {role};
+                GRANT SELECT ON items_3 TO {role} WITH GRANT OPTION;
+                GRANT REFERENCES ON items_3 TO PUBLIC"""
+        )
+    loaded.db.execute("ALTER FOREIGN TABLE items_3 OWNER TO pg_monitor")
+    before = [rows(conn, lists, ["items_3"]) for conn in (loaded.db, source)]
+
+    def write_as_the_role(step: str) -> None:
+        if step == "copied":
+            source.execute(f"SET ROLE {role}; UPDATE items_3 SET value = value; RESET ROLE")
+
+    if kind == "move":
+        with pytest.raises(RebalanceError, match=f"has no role {role}"):
+            run_move(loaded, "items_3", "shard3", "shard1")
+        assert_settled(loaded)
+        target.execute(f"CREATE ROLE {role}")
+        run_move(loaded, "items_3", "shard3", "shard1", write_as_the_role)
+        homes = {"items_3": target}
+    else:
+        split(loaded.dsn(), "items_3", loaded.dsn("shard3"), write_as_the_role)
+        homes = {"items_3_a": source, "items_3_b": source}
+    for name, shard in homes.items():
+        assert [rows(conn, lists, [name]) for conn in (loaded.db, shard)] == before
     assert_settled(loaded)
 
 

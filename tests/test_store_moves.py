@@ -135,6 +135,21 @@ def test_a_write_to_the_original_during_the_move_is_kept(cluster, version):
     assert contents(cluster.db) == [(BERLIN, b"2"), (TOKYO, b"1")]
 
 
+def test_a_search_that_is_too_old_for_the_copy_finds_the_original(cluster, version):
+    reader, mover = cluster.connect(), cluster.connect()
+    is_waiting = "SELECT wait_event = 'PgSleep' FROM pg_stat_activity WHERE pid = %s"
+    pid = mover.info.backend_pid
+    with ThreadPoolExecutor(1) as pool:
+        with reader.transaction():
+            # From here on, the reader sees the destination's shard as it was before the copy.
+            assert not get(reader, TOKYO, "a")
+            move = pool.submit(mover.execute, RELOCATE, (BERLIN, "a", TOKYO, version))
+            wait_until(lambda: move.done() or value(cluster.db, is_waiting, [pid]))
+            assert contents(reader) == [(BERLIN, b"1")]
+        move.result()
+    assert contents(reader) == [(TOKYO, b"1")]
+
+
 def test_opposite_moves_do_not_delete_each_others_copy(cluster, version):
     gate = Gate(cluster, "delete")
     with ThreadPoolExecutor(2) as pool:
