@@ -116,6 +116,12 @@ def check_pages(conn: Connection, pages: Sequence[tuple[Sequence[Any], str]]) ->
         assert "Region Cond: (ROW(" in plan, "the scan must skip the earlier pages"
 
 
+def check_null_key(first: Sequence[Any], rest: Sequence[Any]) -> None:
+    """Depots 1 to 3 as (meters, id), from the start and after one row, when 2 has a NULL key."""
+    assert sorted(id for _, id in first) == [1, 3]
+    assert rest == first[1:]
+
+
 def turn_pages(fetch: Callable[[Any], list[Any]], notices: list[str]) -> list[Any]:
     """Call `fetch` with each page's last row, for `check_pages`."""
     pages, after = [], None

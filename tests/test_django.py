@@ -8,6 +8,8 @@ import django
 import pytest
 from django.conf import settings
 from django.db import DataError, connection, models, transaction
+from django.db.models import Subquery
+from django.db.models.functions import NullIf
 from django.forms import modelform_factory
 
 from tests import orms
@@ -125,6 +127,18 @@ def test_keyset_paging(app, atlas, notices):
         return list(page.values_list("meters", "pk")[: orms.PAGE_SIZE])
 
     orms.check_pages(atlas, orms.turn_pages(fetch, notices))
+
+
+def test_the_first_page_agrees_with_the_next_about_null_keys(app, atlas):
+    depots = app.Depot.objects.filter(pk__lte=3).alias(
+        spot=NullIf("at", Subquery(app.Depot.objects.filter(pk=2).values("at")))
+    )
+
+    def fetch(after):
+        page = app.nearest(depots, "spot", app.ZKey(13.405, 52.52), after)
+        return list(page.values_list("meters", "pk"))
+
+    orms.check_null_key(fetch(None), fetch(fetch(None)[0]))
 
 
 def test_the_nearest_shapes(app, atlas, notices):

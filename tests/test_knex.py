@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import DEV
+from harness import ROOT
 from tests import orms
 from tests.clients import OPTIONS, node_connection, node_modules, run_node
 
@@ -32,7 +32,7 @@ def atlas(server, project):
 def results(project, atlas):
     names = ("HERE", "BOX", "TRIANGLE", "ROUTE", "PAGES", "PAGE_SIZE", "VALUES")
     given = json.dumps({name: getattr(orms, name) for name in names})
-    return json.loads(run_node(DEV / "tests/node/knex.js", cwd=project, stdin=given))
+    return json.loads(run_node(ROOT / "tests/node/knex.js", cwd=project, stdin=given))
 
 
 def test_searches(atlas, results):
@@ -42,6 +42,10 @@ def test_searches(atlas, results):
 
 def test_keyset_paging(atlas, results):
     orms.check_pages(atlas, results["pages"])
+
+
+def test_the_first_page_agrees_with_the_next_about_null_keys(results):
+    orms.check_null_key(*results["nullKey"])
 
 
 def test_every_type_is_written_and_read_as_text(results):

@@ -138,6 +138,17 @@ def test_keyset_paging(app, atlas, explained):
     orms.check_pages(atlas, orms.turn_pages(fetch, notices))
 
 
+def test_the_first_page_agrees_with_the_next_about_null_keys(app, explained):
+    session, depot = explained[0], app.Depot
+    key = sa.case((depot.id != 2, depot.at))
+
+    def fetch(after):
+        query = app.nearest(sa.select(depot.id).where(depot.id <= 3), key, HERE, depot.id, after)
+        return [(row.meters, row.id) for row in session.execute(query)]
+
+    orms.check_null_key(fetch(None), fetch(fetch(None)[0]))
+
+
 def column_types(app):
     kinds = (app.ZKey, app.ZBox, app.ZCell, app.ZShape, app.ZCircle)
     return dict(zip(VALUES, kinds, strict=True))

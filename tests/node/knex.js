@@ -58,6 +58,14 @@ async function main() {
   }
   await knex.client.releaseConnection(connection);
 
+  const key = knex.raw("CASE WHEN id <> 2 THEN at END");
+  const few = async (after) => {
+    const query = knex("depots").select("id").where("id", "<=", 3);
+    return (await query.modify(geo.nearest, key, here, { after })).map((row) => [row.meters, row.id]);
+  };
+  const first = await few();
+  result.nullKey = [first, await few(first[0])];
+
   await knex.schema.createTable("every_type", (table) => {
     for (const type of Object.keys(given.VALUES)) table.specificType(type, type);
   });

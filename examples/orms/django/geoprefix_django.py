@@ -137,11 +137,12 @@ class DWithin(models.Lookup):
 def nearest(rows: Any, key: Any, to: Any, after: tuple[float, Any] | None = None) -> Any:
     """The queryset `rows`, nearest first, with each row's distance as `meters`.
 
-    For the next page, pass the last row's (meters, pk) as `after`.
+    A row whose key is NULL has no distance, and is on no page. For the next page, pass the last
+    row's (meters, pk) as `after`.
     """
     rows = rows.annotate(meters=Distance(key, to)).order_by("meters", "pk")
     if after is None:
-        return rows
+        return rows.filter(meters__isnull=False)
     meters, pk = after
     last = _row(models.Value(meters), models.Value(pk))
     return rows.filter(GreaterThan(_row("meters", "pk"), last))

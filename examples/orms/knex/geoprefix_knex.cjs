@@ -31,10 +31,12 @@ module.exports = (knex) => {
 
     // For query.modify: nearest first, with each row's distance as `meters`. The column `unique`
     // breaks ties. For the next page, pass the last row's [meters, unique] as `after`.
+    // A row whose key is NULL has no distance, and is on no page.
     nearest(query, column, to, { unique = "id", after } = {}) {
       const meters = distance(column, to);
       query.select({ meters }).orderBy(["meters", unique]);
       if (after) query.whereRaw("(?, ??) > (?, ?)", [meters, unique, ...after]);
+      else query.whereNotNull(meters);
     },
   };
 };

@@ -88,11 +88,14 @@ def nearest(
     """The select `query`, nearest first, with each row's distance as a last column, `meters`.
 
     The column `unique` breaks ties. For the next page, pass the last row's (meters, unique).
+    A row whose key is NULL has no distance, and is on no page.
     """
     distance = key.distance(to)
     meters = distance.label("meters")
     query = query.add_columns(meters).order_by(meters, unique)
-    return query if after is None else query.where(sa.tuple_(distance, unique) > tuple(after))
+    if after is None:
+        return query.where(distance.is_not(None))
+    return query.where(sa.tuple_(distance, unique) > tuple(after))
 
 
 def _typed(value: Any, text_type: TypeEngine[str]) -> Any:
