@@ -1,4 +1,4 @@
-"""The cookbook's recipes for files, run as they are written, load the right places or fail."""
+"""The manual's recipes for moving data, run as they are written, keep the right places or fail."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ import pytest
 import shapely
 
 from harness import ROOT, HarnessError, system
-from tests.support import IS_PACKAGED, rows, value
+from tests.support import IS_PACKAGED, error, need, rows, value
 
 COOKBOOK = (ROOT / "docs/cookbook.md").read_text()
 HEADER = "id,name,country,population,lon,lat"
@@ -21,9 +21,9 @@ PARKS = {
 SPOTS = {"first": "POINT(7.25 46.5)", "second": "POINT(-122.5 37.75)", "added": "POINT(13.5 52.5)"}
 
 
-def fence(marker):
-    """The one block of code in the cookbook that contains `marker`."""
-    blocks = re.findall(r"^```\w+\n(.*?)^```", COOKBOOK, re.MULTILINE | re.DOTALL)
+def fence(marker, page=COOKBOOK):
+    """The one block of code on the page that contains `marker`."""
+    blocks = re.findall(r"^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     [block] = [block for block in blocks if marker in block]
     return block
 
@@ -126,3 +126,33 @@ def test_a_file_in_an_unknown_system_is_refused(db, shell, tmp_path):
     with pytest.raises(subprocess.CalledProcessError):
         shell(fence("parks.shp"))
     assert not value(db, "SELECT to_regclass('parks')") or not rows(db, "SELECT FROM parks")
+
+
+@pytest.fixture
+def to_geography(db):
+    need(db, "postgis")
+    recipe = fence("FUNCTION to_geography", (ROOT / "docs/migrating.md").read_text())
+    db.execute("SET jit = off; " + recipe.partition("DROP INDEX")[0])
+
+
+@pytest.mark.usefixtures("to_geography")
+@pytest.mark.parametrize(
+    "box",
+    ["-120,25,-70,49", "160,-30,-160,-10", "-100,-10,100,10", "-180,40,180,50", "-180,-90,180,-60"],
+    ids=["long edges", "antimeridian", "wider than half", "band", "pole"],
+)
+def test_the_way_back_to_geography_keeps_the_region(db, box):
+    sql = """
+        WITH converted AS MATERIALIZED (
+            SELECT shape, to_geography(shape) AS area FROM zshape(%s::zbox) shape)
+        SELECT bool_or(shape @> k),
+               bool_and(shape @> k = ST_Intersects(area, zkey_wkt(k)::geography))
+        FROM converted, generate_series(0, 9) x, generate_series(0, 24) y,
+             zkey(x * 36 - 179.6, y * 7.1 - 87) k"""
+    assert rows(db, sql, [box]) == [(True, True)]
+
+
+@pytest.mark.usefixtures("to_geography")
+def test_the_way_back_refuses_what_geography_would_turn_inside_out(db):
+    refusal = error(db, "SELECT to_geography(zshape(zbox(-170, -70, 170, 70)))")
+    assert "too large" in refusal.message_primary
