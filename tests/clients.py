@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from harness import DEV, TARGET, files, system
+from harness import ROOT, TARGET, files, system
 from harness.server import Server, client_env
 from tests.support import FORCED
 
@@ -33,7 +33,7 @@ def node_connection(server: Server, dbname: str) -> dict[str, object]:
 @cache
 def node_modules() -> Path:
     """Install tests/node/package.json, unless another test process has done so."""
-    home, manifest = TARGET / "node", (DEV / "tests/node/package.json").read_bytes()
+    home, manifest = TARGET / "node", (ROOT / "tests/node/package.json").read_bytes()
     with files.locked(home / "lock"):
         for command, deb in (("node", "nodejs"), ("npm", "npm")):
             if not shutil.which(command):

@@ -15,7 +15,7 @@ from psycopg.adapt import Dumper
 from psycopg.pq import Format
 from sqlalchemy import orm
 
-from harness import DEV, client
+from harness import ROOT, client
 from tests.clients import OPTIONS, SCAN, node_connection, run_node
 from tests.support import UNINDEXED, rows, settings, value
 
@@ -194,7 +194,7 @@ def test_node_postgres(server, executions, mode):
         "connection": node_connection(server, "clients") | {"options": options},
         "queries": [*queries, {"text": GENERIC_PLANS}],
     }
-    printed = run_node(DEV / "tests/node/run.js", stdin=json.dumps(request))
+    printed = run_node(ROOT / "tests/node/run.js", stdin=json.dumps(request))
     *results, generic = json.loads(printed)
     for run, result in zip(executions, results, strict=True):
         run.check(result["rows"], result["notices"])

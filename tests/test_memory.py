@@ -136,7 +136,8 @@ def test_tiles_of_many_groups_spill(db):
     db.execute(
         "CREATE TABLE t AS SELECT i, i / 300 AS g FROM generate_series(1, 60000) i; ANALYZE t"
     )
-    sql = """SELECT g, ztile_mvt('a', 0, 0, 0, zkey(i % 99, 0), jsonb_build_object('n', lpad(i::text, 500)))
+    sql = """SELECT g, ztile_mvt('a', 0, 0, 0, zkey(i % 99, 0),
+                                 jsonb_build_object('n', lpad(i::text, 500)))
              FROM t GROUP BY g"""
     before = backend_memory(db)
     [grouping] = [node for node in plan(db, sql) if node["Node Type"] == "Aggregate"]
@@ -158,7 +159,8 @@ def test_rescans_on_a_composite_column_take_no_more_memory(db, owner, rescans):
            CREATE INDEX ON t (owner, at); ANALYZE t; SET enable_seqscan = off; SET jit = off"""
     )
     sql = f"""SELECT count(*) FROM (SELECT generate_series(1, {{}}) i) numbers
-              WHERE EXISTS (SELECT FROM t WHERE {owner} AND zkey_dwithin(at, zkey(i % 5, 0.1), 9) OFFSET 0)"""
+              WHERE EXISTS (SELECT FROM t
+                            WHERE {owner} AND zkey_dwithin(at, zkey(i % 5, 0.1), 9) OFFSET 0)"""
     assert scans(db, sql.format(100))
     before = backend_memory(db)
     assert value(db, sql.format(rescans)) == 0

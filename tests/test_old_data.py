@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from harness import DEV, ROOT, build, client, files, postgres
+from harness import ROOT, build, client, files, postgres
 from harness.server import Server
 from tests import estate, gist
 from tests.integrity import assert_intact
@@ -20,10 +20,10 @@ from tests.releases import CURRENT, RELEASED
 from tests.support import FORCED, assert_indexed, error, plan, rows, settings, value
 
 OLD = RELEASED[0]
-KEPT_DUMP = DEV / "tests/cases/old_dump.sql"
+KEPT_DUMP = ROOT / "tests/cases/old_dump.sql"
 INSTALLED = "SELECT extversion FROM pg_extension WHERE extname = 'geoprefix'"
 OTHER_INDEXES = {"same_cell": "spots_cell", "crossing": "zones_shape"}
-# The changes that docs/installing.md lists: an expression, and its text or SQLSTATE then and now.
+# The changes that CHANGELOG.md lists: an expression, and its text or SQLSTATE then and now.
 CORRECTED = (
     ("zkey(32.5, 0) <@ zbox_tile(10, 604, 512)", "false", "true"),
     ("zkey(32.5, 0) <@ zbox_tile(10, 604, 511)", "true", "false"),
@@ -78,7 +78,19 @@ def test_the_kept_dump_gives_the_answers_that_it_recorded(restored):
 def test_the_kept_dumps_values_are_those_of_their_sources(restored):
     assert value(restored, "SELECT bool_and(at = zkey(lon, lat)) FROM spots")
     assert value(restored, "SELECT bool_and(shape = zshape(wkt)) FROM zones")
-    assert value(restored, "SELECT bool_and(box = zshape_box(shape)) FROM zones")
+
+
+def test_the_kept_dumps_boxes_change_only_where_they_were_wrong(restored):
+    assert not rows(restored, "SELECT id FROM zones WHERE NOT zshape_box(shape) @> shape")
+    changed = """SELECT id, box, zshape_box(shape) FROM zones
+                 WHERE box IS DISTINCT FROM zshape_box(shape) ORDER BY id"""
+    assert rows(restored, changed) == [
+        # Rounded to the nearest key, this box missed its own point.
+        (1, "(13.1234568,52.1,13.1234568,52.1)", "(13.1234567,52.1,13.1234568,52.1)"),
+        # These went all round the globe.
+        (8, "(-180,0,180,90)", "(0,0,180,90)"),
+        (10, "(-180,-20,180,0)", "(170,-20,-170,0)"),
+    ]
 
 
 def test_the_kept_binary_copy_is_read_and_written_alike(restored):

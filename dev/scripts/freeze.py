@@ -20,6 +20,6 @@ def freeze(directory: Path) -> Path:
 
 if __name__ == "__main__":
     try:
-        system.say(f"Wrote {freeze(DEV / 'tests' / 'released').relative_to(ROOT)}")
+        system.say(f"Wrote {freeze(ROOT / 'tests' / 'released').relative_to(ROOT)}")
     except HarnessError as error:
         sys.exit(f"error: {error}")
