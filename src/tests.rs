@@ -12,7 +12,8 @@ mod tests {
         CREATE TEMP TABLE spots AS
         SELECT id, id % 3 AS kind, zkey(x, y) AS at, point(x, y) AS flat,
                zcircle(zkey(x, y), id % 50 * 100) AS circle,
-               zshape(format('POLYGON((%s %s, %s %2$s, %1$s %s))', x, y, x + 0.05, y + 0.05)) AS shape
+               zshape(format('POLYGON((%s %s, %s %2$s, %1$s %4$s))',
+                             x, y, x + 0.05, y + 0.05)) AS shape
         FROM generate_series(1, 3000) id,
              LATERAL (SELECT 180 + sin(id * 1.7), cos(id * 2.9)) position (x, y);
         CREATE TEMP TABLE visitors AS SELECT id, at, circle, shape FROM spots WHERE id % 500 = 7;
