@@ -78,7 +78,7 @@ def file_imports(directory: Path) -> dict[str, set[str]]:
 
     return {
         module.file: {
-            file for path in module.used if (file := home(scope, path)) and file != module.file
+            used for path in module.used if (used := home(scope, path)) and used != module.file
         }
         for scope, module in modules.items()
     }
