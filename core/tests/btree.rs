@@ -8,10 +8,8 @@ use std::cell::Cell;
 
 use geoprefix_core::region::geodesy::{Origin, distance};
 use geoprefix_core::region::{Circle, Intersection};
-use geoprefix_core::search::btree::{
-    Block, Damage, Entry, LeafSource, LeafSweep, OpenRange, Pages, Reader, Reuse,
-};
-use geoprefix_core::search::nearest::Nearest;
+use geoprefix_core::search::btree::{Block, Damage, Leaf, LeafSource, Pages, Reader, Reuse};
+use geoprefix_core::search::{Entry, Nearest, Sweep};
 use geoprefix_core::{Key, Region, interrupt};
 use proptest::prelude::*;
 use simulated_tree::bytes::{self, is_marked_dead};
@@ -54,26 +52,23 @@ impl<'a> Host<'a> {
     }
 
     fn sweep(&mut self, reader: &mut Reader, region: &dyn Region) -> Vec<Entry> {
-        let (mut sweep, mut found) = (LeafSweep::default(), Vec::new());
-        let mut leaves = 0;
-        sweep.start(region);
-        while sweep.next_leaf(reader, self, region, |entry| {
-            assert!(!IS_LOCKED.get(), "the caller's code runs under a lock");
-            found.push(entry);
-        }) {
+        let (mut sweep, mut found) = (Sweep::default(), Vec::new());
+        let (source, mut leaves) = (&mut LeafSource { reader, pages: self }, 0);
+        sweep.start(region, source);
+        while sweep.next_run(source, region, &mut found) {
             leaves += 1;
             assert!(leaves < 10_000, "the sweep doesn't end");
         }
-        found.retain(|entry| is_visible(entry.block));
+        found.retain(|entry| is_visible(entry.row().block));
         assert!(found.is_sorted_by_key(|entry| entry.key));
         found
     }
 
     fn nearest(&mut self, reader: &mut Reader, center: Key, region: &dyn Region) -> Vec<Entry> {
-        let source = &mut LeafSource { reader, pages: self, open: &mut OpenRange::default() };
+        let source = &mut LeafSource { reader, pages: self };
         let mut search = Nearest::new(Box::new(Origin::new(center)), 1 << 20, region, source);
         let all = std::iter::from_fn(|| search.next(region, source));
-        let found: Vec<_> = all.filter(|entry| is_visible(entry.block)).collect();
+        let found: Vec<_> = all.filter(|entry| is_visible(entry.row().block)).collect();
         assert!(found.iter().map(|entry| distance(center, entry.key)).is_sorted());
         found
     }
@@ -108,13 +103,17 @@ impl Pages for Host<'_> {
         Some(self.read(root, |page| look(root, page)))
     }
 
+    fn finish(&mut self, _: &Leaf, _: &mut Vec<Entry>, _: usize) {
+        assert!(!IS_LOCKED.get(), "the caller's code runs under a lock");
+    }
+
     fn damaged(&self, block: Block, Damage(cause): Damage) -> ! {
         panic!("block {block} is sound, but: {cause}")
     }
 }
 
 fn rows(entries: Vec<Entry>) -> Vec<u32> {
-    let mut rows: Vec<_> = entries.iter().map(|entry| entry.block).collect();
+    let mut rows: Vec<_> = entries.iter().map(|entry| entry.row().block).collect();
     rows.sort();
     rows
 }

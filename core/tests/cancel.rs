@@ -3,6 +3,8 @@
 //! These tests count checks and never measure time. Each input is chosen so that only the phase
 //! under test can account for the count.
 
+mod common;
+
 use std::cell::Cell;
 use std::f64::consts::TAU;
 use std::panic::{self, AssertUnwindSafe};
@@ -10,10 +12,10 @@ use std::panic::{self, AssertUnwindSafe};
 use geo_types::{Geometry, LineString, MultiPoint, Polygon};
 use geoprefix_core::interrupt::{self, STEPS_PER_CHECK};
 use geoprefix_core::region::{BBox, Circle, Intersection, Union};
-use geoprefix_core::search::nearest::{KeySource, Nearest};
+use geoprefix_core::search::Nearest;
 use geoprefix_core::shape::{Budget, Prepared, Shape};
 use geoprefix_core::statistics::density::Density;
-use geoprefix_core::{Key, KeyRange, Rect, Region, region::cover};
+use geoprefix_core::{Key, Rect, Region, region::cover};
 
 thread_local! {
     static CHECKS: Cell<usize> = const { Cell::new(0) };
@@ -228,30 +230,12 @@ fn a_sample_checks_as_it_is_sorted() {
     });
 }
 
-struct Sorted {
-    keys: Vec<Key>,
-    open: std::ops::Range<usize>,
-}
-
-impl KeySource for Sorted {
-    type Row = usize;
-
-    fn open(&mut self, range: KeyRange, _wanted: usize) {
-        self.open = self.keys.partition_point(|&key| key < range.lo)
-            ..self.keys.partition_point(|&key| key <= range.hi);
-    }
-
-    fn next(&mut self) -> Option<(Key, usize)> {
-        self.open.next().map(|row| (self.keys[row], row))
-    }
-}
-
 #[test]
 fn nearest_first_checks_while_it_looks_for_one_row() {
     // Every row is as far from the pole as any other, so all must be read before the first is given.
     assert_passes(STEPS_PER_CHECK / 2, |size| {
         let ring = (0..size).map(|i| key(360.0 * i as f64 / size as f64 - 180.0, 80.0));
-        let mut source = Sorted { keys: ring.collect(), open: 0..0 };
+        let mut source = common::Sorted::new(ring.collect());
         let everywhere = Intersection(Vec::new());
         let mut search = Nearest::new(
             Box::new(geoprefix_core::region::geodesy::Origin::new(key(0.0, 90.0))),

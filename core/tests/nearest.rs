@@ -1,40 +1,13 @@
 mod common;
 
+use common::Sorted;
 use geoprefix_core::region::geodesy::{Origin, distance};
 use geoprefix_core::region::{Circle, Complement, Intersection};
-use geoprefix_core::search::nearest::{KeySource, Nearest};
-use geoprefix_core::{Key, KeyRange, Region};
+use geoprefix_core::search::Nearest;
+use geoprefix_core::{Key, Region};
 use proptest::prelude::*;
 
 const EVERYWHERE: Intersection = Intersection(Vec::new());
-
-struct Sorted {
-    keys: Vec<Key>,
-    open: std::ops::Range<usize>,
-    reads: usize,
-}
-
-impl Sorted {
-    fn new(mut keys: Vec<Key>) -> Self {
-        keys.sort();
-        Self { keys, open: 0..0, reads: 0 }
-    }
-}
-
-impl KeySource for Sorted {
-    type Row = usize;
-
-    fn open(&mut self, range: KeyRange, _wanted: usize) {
-        self.reads += 1;
-        self.open = self.keys.partition_point(|&key| key < range.lo)
-            ..self.keys.partition_point(|&key| key <= range.hi);
-    }
-
-    fn next(&mut self) -> Option<(Key, usize)> {
-        self.reads += 1;
-        self.open.next().map(|row| (self.keys[row], row))
-    }
-}
 
 /// Compares the whole stream with sorting, and returns the most memory that it took.
 fn check(center: Key, keys: Vec<Key>, region: &dyn Region, memory: usize) -> usize {
@@ -42,7 +15,7 @@ fn check(center: Key, keys: Vec<Key>, region: &dyn Region, memory: usize) -> usi
     let mut search = Nearest::new(Box::new(Origin::new(center)), memory, region, &mut source);
     let (mut rows, mut peak) = (Vec::new(), 0);
     while let Some(row) = search.next(region, &mut source) {
-        rows.push(row);
+        rows.push(row.row().block as usize);
         peak = peak.max(search.memory());
     }
     assert!(rows.iter().map(|&row| distance(center, source.keys[row])).is_sorted());

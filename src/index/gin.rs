@@ -1,15 +1,14 @@
 //! GIN support for shapes. The index holds the cells that cover each shape. It finds the shapes that
 //! may intersect the query, and every operator is then tested on the row.
 
-use geoprefix_core::Key;
-use geoprefix_core::region::BBox;
 use geoprefix_core::shape::{Prepared, gin};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use super::strategy::Strategy;
-use crate::pg::datum::{Sql, Stored};
+use super::{predicate_of, refuse};
+use crate::pg::datum::Sql;
 use crate::pg::memory::array;
+use crate::predicate::{Kind, Operand, Syntax};
 use crate::types::ShapeArg;
 
 /// A shape being indexed is not about to be asked again, so it skips the cache.
@@ -30,23 +29,19 @@ fn zshape_gin_extract_value(
 fn zshape_gin_extract_query(
     query: Sql<Datum>,
     count: Sql<Datum>,
-    strategy: Sql<Strategy>,
+    strategy: i16,
     is_partial: Sql<Datum>,
     extra: Sql<Datum>,
     _nulls: Sql<Datum>,
     _search_mode: Sql<Datum>,
 ) -> Sql<Datum> {
-    use Strategy::*;
-    // SAFETY: GIN passes an operator's strategy with its right operand, which has these types.
-    let probes = unsafe {
-        match strategy.0 {
-            CoversKey => gin::point_probes(Key::from_datum(query.0)),
-            IntersectsShape | CoversShape | WithinShape => {
-                gin::shape_probes(&ShapeArg::from_datum(query.0).prepared())
-            }
-            IntersectsBox | CoversBox | WithinBox => gin::box_probes(BBox::from_datum(query.0)),
-            IntersectsCircle | DistanceToKey => strategy.refuse(),
-        }
+    let kind = predicate_of(Kind::Shape, Syntax::Plain, strategy).operands[1];
+    // SAFETY: GIN passes an operator's strategy with its right operand.
+    let probes = match unsafe { Operand::from_datum(kind, query.0) } {
+        Some(Operand::Key(key)) => gin::point_probes(key),
+        Some(Operand::Shape(shape)) => gin::shape_probes(&shape.prepared()),
+        Some(Operand::BBox(bbox)) => gin::box_probes(bbox),
+        _ => refuse(strategy),
     };
     let (firsts, lasts): (Vec<i64>, Vec<i64>) =
         probes.iter().map(|p| (*p.start(), *p.end())).unzip();

@@ -2,86 +2,65 @@
 //! each prepares its operand once.
 
 use geoprefix_core::Key;
-use geoprefix_core::region::{BBox, StoredCircle};
 use geoprefix_core::search::gist::{DistanceBound, Envelope, Search, Verdict};
+use geoprefix_core::statistics::extents::Contact::{Covers, Intersects, Within};
 use pgrx::pg_sys::{Datum, FunctionCallInfo};
 use pgrx::prelude::*;
 
-use super::strategy::Strategy;
-use crate::pg::datum::{Sql, Stored};
-use crate::pg::gist::{Out, ScannedEntry, once_per_argument};
-use crate::types::{ShapeArg, ShapeIdentity};
+use super::predicate_of;
+use crate::pg::datum::Sql;
+use crate::pg::gist::{Out, ScannedEntry, kept_for_scan};
+use crate::predicate::{Identity, Kind, Operand, Predicate, Syntax};
 
-/// Tells one operand from another, without decoding or fetching it.
-#[derive(PartialEq)]
-enum Identity {
-    Key(Key),
-    BoxOrCircle([u8; 16]),
-    Shape(ShapeIdentity),
+/// One condition of a scan. A scan that restarts may put a new operand at the old one's address, so
+/// the operand is recognised by its contents.
+struct Condition {
+    predicate: &'static Predicate,
+    last: Option<(Identity, Search)>,
 }
 
-impl Identity {
-    /// # Safety
-    /// `operand` is the right operand of the operator that has this strategy.
-    #[inline]
-    unsafe fn new(strategy: Strategy, operand: Datum) -> Self {
-        use Strategy::*;
-        // SAFETY: the caller's promise, and these are the types in the classes' declarations.
-        unsafe {
-            match strategy {
-                CoversKey | DistanceToKey => Self::Key(Key::from_datum(operand)),
-                IntersectsBox | CoversBox | WithinBox | IntersectsCircle => {
-                    Self::BoxOrCircle(Stored::from_datum(operand))
-                }
-                IntersectsShape | CoversShape | WithinShape => {
-                    Self::Shape(ShapeArg::from_datum(operand).identity())
-                }
-            }
+#[cold]
+fn search(predicate: &Predicate, operand: Operand) -> Search {
+    match (predicate.operands[0], predicate.contact, operand) {
+        (_, Covers, _) => Search::covers(operand.envelope()),
+        (Kind::Shape, Intersects, Operand::BBox(bbox)) => Search::intersects_box(bbox),
+        (Kind::Shape, Within, Operand::BBox(bbox)) => Search::within_box(bbox),
+        (_, Intersects, Operand::Shape(shape)) => {
+            Search::intersects(shape.prepared(), shape.envelope())
         }
+        (_, Within, Operand::Shape(shape)) => Search::within(shape.prepared(), shape.envelope()),
+        (_, _, Operand::Circle(circle)) => Search::near(circle.center(), circle.meters()),
+        _ => Search::candidates(operand.envelope()),
     }
 }
 
 /// # Safety
-/// `operand` is the right operand of the operator that has this strategy.
-#[cold]
-unsafe fn search_of_shapes(strategy: Strategy, operand: Datum) -> Search {
-    // SAFETY: the caller's promise, and these are the types in the class's declaration.
-    unsafe {
-        let shape = || ShapeArg::from_datum(operand).prepared();
-        let envelope = || ShapeArg::from_datum(operand).envelope();
-        match strategy {
-            Strategy::CoversKey => Search::candidates(Key::from_datum(operand).into()),
-            Strategy::IntersectsShape => Search::intersects(shape(), envelope()),
-            Strategy::CoversShape => Search::covers(envelope()),
-            Strategy::WithinShape => Search::within(shape(), envelope()),
-            Strategy::IntersectsBox => Search::intersects_box(BBox::from_datum(operand)),
-            Strategy::CoversBox => Search::covers(BBox::from_datum(operand).into()),
-            Strategy::WithinBox => Search::within_box(BBox::from_datum(operand)),
-            Strategy::IntersectsCircle => {
-                let circle = StoredCircle::from_datum(operand);
-                Search::near(circle.center(), circle.meters())
-            }
-            Strategy::DistanceToKey => strategy.refuse(),
-        }
-    }
-}
-
-/// # Safety
-/// `operand` is the right operand of the operator that has this strategy.
-#[cold]
-unsafe fn search_of_circles(strategy: Strategy, operand: Datum) -> Search {
-    // SAFETY: the caller's promise, and these are the types in the class's declaration.
-    Search::candidates(unsafe {
-        match strategy {
-            Strategy::CoversKey => Key::from_datum(operand).into(),
-            Strategy::IntersectsBox => BBox::from_datum(operand).into(),
-            _ => strategy.refuse(),
-        }
-    })
-}
-
+/// These are the arguments of a `consistent` function for an index of this kind of value.
 #[inline]
-fn is_consistent(search: &Search, entry: &ScannedEntry<'_>, recheck: Out<'_, bool>) -> bool {
+unsafe fn is_consistent(
+    indexed: Kind,
+    entry: ScannedEntry<'_>,
+    operand: Datum,
+    strategy: i16,
+    recheck: Out<'_, bool>,
+    call: FunctionCallInfo,
+) -> bool {
+    // SAFETY: GiST passes an operator's strategy with its right operand. Each of a scan's
+    // conditions has its own `fn_extra`, so the strategy never changes.
+    let (_, search) = unsafe {
+        let new =
+            || Condition { predicate: predicate_of(indexed, Syntax::Plain, strategy), last: None };
+        let Condition { predicate, last } = kept_for_scan(call, new);
+        let kind = predicate.operands[1];
+        let identity = kind.identity(operand);
+        last.take_if(|(known, _)| *known != identity);
+        last.get_or_insert_with(|| {
+            (
+                identity,
+                search(predicate, Operand::from_datum(kind, operand).expect("it is on the globe")),
+            )
+        })
+    };
     let key = Envelope::from_bytes(entry.key());
     if !entry.is_leaf() {
         return search.may_match(key);
@@ -95,38 +74,26 @@ fn is_consistent(search: &Search, entry: &ScannedEntry<'_>, recheck: Out<'_, boo
 fn zshape_gist_consistent(
     entry: Sql<ScannedEntry<'_>>,
     operand: Sql<Datum>,
-    strategy: Sql<Strategy>,
+    strategy: i16,
     _operand_type: Sql<Datum>,
     recheck: Sql<Out<'_, bool>>,
     call: FunctionCallInfo,
 ) -> bool {
-    // SAFETY: GiST passes an operator's strategy with its right operand. Each of a scan's
-    // conditions has its own `fn_extra`, so the strategy never changes.
-    let search = unsafe {
-        let identity = Identity::new(strategy.0, operand.0);
-        once_per_argument(call, identity, || search_of_shapes(strategy.0, operand.0))
-    };
-    is_consistent(search, &entry, recheck.0)
+    // SAFETY: this is the `consistent` function for shapes.
+    unsafe { is_consistent(Kind::Shape, entry.0, operand.0, strategy, recheck.0, call) }
 }
 
 #[pg_extern(sql = false)]
 fn zcircle_gist_consistent(
     entry: Sql<ScannedEntry<'_>>,
     operand: Sql<Datum>,
-    strategy: Sql<Strategy>,
+    strategy: i16,
     _operand_type: Sql<Datum>,
     recheck: Sql<Out<'_, bool>>,
     call: FunctionCallInfo,
 ) -> bool {
-    if !matches!(strategy.0, Strategy::CoversKey | Strategy::IntersectsBox) {
-        strategy.refuse();
-    }
-    // SAFETY: as in `zshape_gist_consistent`.
-    let search = unsafe {
-        let identity = Identity::new(strategy.0, operand.0);
-        once_per_argument(call, identity, || search_of_circles(strategy.0, operand.0))
-    };
-    is_consistent(search, &entry, recheck.0)
+    // SAFETY: this is the `consistent` function for circles.
+    unsafe { is_consistent(Kind::Circle, entry.0, operand.0, strategy, recheck.0, call) }
 }
 
 /// A lower bound, so the executor measures each row and puts them in order. An empty shape comes
@@ -135,16 +102,20 @@ fn zcircle_gist_consistent(
 fn zshape_gist_distance(
     entry: Sql<ScannedEntry<'_>>,
     from: Sql<Key>,
-    strategy: Sql<Strategy>,
+    strategy: i16,
     _operand_type: Sql<Datum>,
     recheck: Sql<Out<'_, bool>>,
     call: FunctionCallInfo,
 ) -> f64 {
-    if strategy.0 != Strategy::DistanceToKey {
-        strategy.refuse();
-    }
     recheck.0.set(true);
+    let new = || {
+        predicate_of(Kind::Shape, Syntax::Distance, strategy);
+        (from.0, DistanceBound::new(from.0))
+    };
     // SAFETY: this is the function's only use of `fn_extra`.
-    let bound = unsafe { once_per_argument(call, from.0, || DistanceBound::new(from.0)) };
-    bound.to(Envelope::from_bytes(entry.key()))
+    let kept = unsafe { kept_for_scan(call, new) };
+    if kept.0 != from.0 {
+        *kept = new();
+    }
+    kept.1.to(Envelope::from_bytes(entry.key()))
 }

@@ -3,42 +3,60 @@
 mod gin;
 mod gist;
 mod gist_search;
-mod near;
-mod strategy;
 
+use geoprefix_core::{Error, ErrorKind};
 use pgrx::pg_sys;
 
-use crate::pg::catalog;
-use crate::pg::expr::{Call, Expr};
+use crate::pg::catalog::{self, Declared};
+use crate::pg::error::raise;
+use crate::pg::expr::Expr;
 use crate::pg::planner::support::{Answer, IndexCondition};
+use crate::predicate::{Kind, Predicate, Syntax};
 
-/// Restates a call of a function as an operator, which an index can then serve.
+/// It takes any radius. A circle with a negative or NaN one is empty.
+const MAKE_CIRCLE: Declared = Declared { name: c"zcircle", symbol: "zcircle_new" };
+
+/// Restates a call of a predicate as an operator, which an index can then serve.
+///
+/// An index condition has only two operands, so `zshape_dwithin(shape, k, meters)` becomes
+/// `shape &&& zcircle(k, meters)`, which is true for exactly the same rows.
 pub fn as_index_condition(request: IndexCondition<'_>) -> Option<Answer> {
     if ![pg_sys::GIN_AM_OID, pg_sys::GIST_AM_OID].contains(&request.access_method()) {
         return None;
     }
-    let call = request.call()?;
-    let condition =
-        near::as_operator(&request, &call).or_else(|| as_its_operator(&request, call))?;
-    Some(request.answer_exactly(condition))
-}
-
-/// For a function that implements one of the index's operators, or its commutator.
-fn as_its_operator<'q>(request: &IndexCondition<'q>, call: Call<'q>) -> Option<Expr<'q>> {
-    let [mut indexed, mut other] = call.args.try_into().ok()?;
-    let is_commuted = request.indexed_argument() == 1;
-    if is_commuted {
-        std::mem::swap(&mut indexed, &mut other);
-    }
-    if !request.is_fixed(other) {
+    let (mut call, side) = (request.call()?, request.indexed_argument());
+    let written = Predicate::of(&call).filter(|_| side < 2)?;
+    let indexed = call.args.remove(side);
+    if !call.args.iter().all(|&other| request.is_fixed(other)) {
         return None;
     }
+    let (kind, other) = match (written.syntax, written.operands[1 - side], &call.args[..]) {
+        (Syntax::Plain, kind, &[other]) => (kind, other),
+        (Syntax::Radius, Kind::Key, &[center, meters]) => {
+            let make =
+                MAKE_CIRCLE.find(call.function, &[center.base_type(), meters.base_type()])?;
+            (Kind::Circle, Expr::function_call(make, &call.args))
+        }
+        _ => return None,
+    };
+    let contact = if side == 0 { written.contact } else { written.contact.commuted() };
+    let served = Predicate::indexed(written.operands[side])
+        .find(|p| p.syntax == Syntax::Plain && p.contact == contact && p.operands[1] == kind)?;
     let [left, right] = [indexed, other].map(Expr::base_type);
-    let operator = strategy::CONDITIONS
-        .filter_map(|number| catalog::family_operator(request.family(), left, right, number))
-        .find(|&operator| {
-            let as_written = if is_commuted { catalog::commutator(operator) } else { operator };
-            catalog::operator_function(as_written) == call.function
-        })?;
-    Some(Expr::operator_call(operator, indexed, other))
+    let operator = catalog::family_operator(request.family(), left, right, served.strategy.into())?;
+    Some(request.answer_exactly(Expr::operator_call(operator, indexed, other)))
+}
+
+/// The predicate that an operator class for this kind of value has under a strategy number.
+fn predicate_of(indexed: Kind, syntax: Syntax, strategy: i16) -> &'static Predicate {
+    let is_it = |found: &&Predicate| found.strategy == strategy as u16 && found.syntax == syntax;
+    Predicate::indexed(indexed).find(is_it).unwrap_or_else(|| refuse(strategy))
+}
+
+/// Someone has added an operator to the family.
+#[cold]
+fn refuse(strategy: i16) -> ! {
+    let hint = "Remove the operator that has this number from the operator family.";
+    let message = format!("strategy number {strategy} is unknown");
+    raise(Error::new(ErrorKind::InvalidArgument, message, hint))
 }

@@ -45,6 +45,7 @@ tagged!(
 pub struct Expr<'q>(*mut pg_sys::Node, PhantomData<&'q pg_sys::Node>);
 
 /// A function and its arguments, whether written as a call or as an operator.
+#[derive(Clone)]
 pub struct Call<'q> {
     pub function: Oid,
     pub args: Vec<Expr<'q>>,

@@ -46,17 +46,11 @@ unsafe extern "C-unwind" {
         recheck: pg_sys::ExecScanRecheckMtd,
     ) -> *mut pg_sys::TupleTableSlot;
 
-    // access/genam.h, access/itup.h and access/visibilitymap.h
+    // access/genam.h and access/visibilitymap.h
     pub fn index_getnext_tid(
         scan: pg_sys::IndexScanDesc,
         direction: pg_sys::ScanDirection::Type,
     ) -> pg_sys::ItemPointer;
-    pub fn index_deform_tuple(
-        tuple: pg_sys::IndexTuple,
-        columns: pg_sys::TupleDesc,
-        values: *mut Datum,
-        nulls: *mut bool,
-    );
     pub fn visibilitymap_get_status(
         table: pg_sys::Relation,
         block: pg_sys::BlockNumber,

@@ -201,34 +201,23 @@ impl Sort<'_> {
     }
 }
 
-/// What `prepare` makes of a scan's argument, kept until the scan ends or `identity` changes. A
-/// scan that restarts keeps its memory and may put a new argument at the old address, so
-/// `identity` has to come from the argument's contents.
+/// A value that lasts from one call to the next, until the scan ends.
 ///
 /// # Safety
 /// `call` is the running call, and its function keeps nothing else in `fn_extra`. It always gives
-/// the same types here, and uses the result only until it returns or calls this again.
+/// the same type here, and uses the result only until it returns or calls this again.
 #[inline]
-pub unsafe fn once_per_argument<'call, I: PartialEq, T>(
+pub unsafe fn kept_for_scan<'call, T>(
     call: pg_sys::FunctionCallInfo,
-    identity: I,
-    prepare: impl FnOnce() -> T,
-) -> &'call T {
-    struct Kept<I, T> {
-        identity: I,
-        prepared: T,
-    }
+    new: impl FnOnce() -> T,
+) -> &'call mut T {
     // SAFETY: the caller's promise. The value is dropped with the context that `fn_extra` is in.
     unsafe {
         let function = (*call).flinfo;
-        let mut kept = (*function).fn_extra.cast::<Kept<I, T>>();
-        if kept.is_null() {
-            let first = Kept { identity, prepared: prepare() };
-            kept = PgMemoryContexts::For((*function).fn_mcxt).leak_and_drop_on_delete(first);
-            (*function).fn_extra = kept.cast();
-        } else if (*kept).identity != identity {
-            *kept = Kept { identity, prepared: prepare() };
+        if (*function).fn_extra.is_null() {
+            let mut context = PgMemoryContexts::For((*function).fn_mcxt);
+            (*function).fn_extra = context.leak_and_drop_on_delete(new()).cast();
         }
-        &(*kept).prepared
+        &mut *(*function).fn_extra.cast()
     }
 }

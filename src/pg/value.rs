@@ -35,6 +35,15 @@ impl<'a> Value<'a> {
         Self { datum, of_type, memory: PhantomData }
     }
 
+    /// The name that [`catalog::type_name`] gives its type.
+    pub fn type_name(self) -> Option<&'static str> {
+        self.of_type.name
+    }
+
+    pub fn datum(self) -> Datum {
+        self.datum
+    }
+
     /// # Panics
     /// If the value is not a `T`.
     #[inline]
@@ -85,5 +94,24 @@ pub(super) unsafe fn elements(array: Datum) -> Vec<Datum> {
             &mut count,
         );
         (0..count as usize).filter(|&i| !*nulls.add(i)).map(|i| *values.add(i)).collect()
+    }
+}
+
+/// A plain copy in the current memory context.
+///
+/// # Safety
+/// `by_value` and `length` describe the datum's type.
+pub(super) unsafe fn copy_datum(datum: Datum, by_value: bool, length: i16) -> Datum {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match usize::try_from(length) {
+            _ if by_value => datum,
+            Ok(length) => {
+                super::memory::array(std::slice::from_raw_parts(datum.cast_mut_ptr::<u8>(), length))
+                    .into()
+            }
+            Err(_) if length == -1 => pg_sys::pg_detoast_datum_copy(datum.cast_mut_ptr()).into(),
+            Err(_) => pg_sys::pstrdup(datum.cast_mut_ptr()).into(),
+        }
     }
 }

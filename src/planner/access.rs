@@ -50,6 +50,8 @@ pub struct Access<'a, 'q> {
     pub btree: &'a BTreeIndex<'q>,
     pub condition: Option<Condition<Expr<'q>>>,
     pub region_clauses: Vec<Clause<'q>>,
+    /// Those of them that are not filters too, and for which a key may be too close to tell.
+    pub doubtful_clauses: Vec<Clause<'q>>,
     /// Set if no clause pins the first column.
     pub skip: Option<ScanKey<Expr<'q>>>,
     /// In the order of the index's columns.
@@ -62,13 +64,17 @@ impl<'a, 'q> Access<'a, 'q> {
     /// `None` unless every column between the first and the key is pinned to one value or a list.
     pub fn new(btree: &'a BTreeIndex<'q>, clauses: &[Clause<'q>]) -> Option<Self> {
         let table = btree.index.table;
-        let (mut regions, mut region_clauses) = (Vec::new(), Vec::new());
+        let (mut regions, mut region_clauses, mut doubtful_clauses) =
+            (Vec::new(), Vec::new(), Vec::new());
         let (mut key_clauses, mut filters) = (Vec::new(), Vec::new());
 
         for &clause in clauses.iter().filter(|clause| !clause.is_pseudoconstant()) {
             // A region is safe ahead of row security even if its clause is not leakproof: the
             // scan computes only its arguments, which use nothing from this table.
             if let Some(matched) = clause::region_of(table, btree.key(), clause.expr()) {
+                if matched.is_exact && matched.condition.may_be_in_doubt() {
+                    doubtful_clauses.push(clause);
+                }
                 regions.push(matched.condition);
                 region_clauses.push(clause);
                 if matched.is_exact {
@@ -97,6 +103,7 @@ impl<'a, 'q> Access<'a, 'q> {
             btree,
             condition,
             region_clauses,
+            doubtful_clauses,
             skip,
             key_clauses,
             filters,
@@ -108,7 +115,7 @@ impl<'a, 'q> Access<'a, 'q> {
     }
 
     pub fn reads_in_order(&self) -> bool {
-        !self.scan_keys().any(ScanKey::repeats_ranges)
+        !self.scan_keys().any(|key| key.column() <= self.btree.key_column && key.has_many_values())
     }
 
     /// The index columns that the query needs, if it needs nothing else. Row locks and writes need

@@ -15,7 +15,7 @@ const MAX_DEPTH: u32 = 16;
 
 pub struct Matched<'q> {
     pub condition: Condition<Expr<'q>>,
-    /// The clause is true for every key in the region, so it needn't be tested again.
+    /// The clause is true for every key that is certainly in the region, so it needn't be a filter.
     pub is_exact: bool,
 }
 
@@ -53,22 +53,19 @@ fn region_at_depth<'q>(
         let is_exact = matches.len() == terms.len() && matches.iter().all(|term| term.is_exact);
         Matched { condition: Condition::and(conditions(matches))?, is_exact }
     } else if let Some(leading) = clause.as_leading_comparison() {
-        // `(a, b) > (x, y)` implies `a >= x`, and the region of `a > x` includes its edge.
+        // `(a, b) > (x, y)` implies `a >= x`.
         let reading = usable(&leading)?;
-        Matched { condition: Condition::One(reading.form, reading.args), is_exact: false }
+        Matched {
+            condition: Condition::One(reading.form.or_equal(), reading.args),
+            is_exact: false,
+        }
     } else if let Some(call) = clause.as_any_call() {
         // Only a predicate whose one argument is the array.
         let reading = usable(&call).filter(|r| r.args.len() == 1 && r.key.same_as(call.args[0]))?;
-        Matched {
-            condition: Condition::AnyElement(reading.form, call.args[1]),
-            is_exact: reading.is_exact,
-        }
+        Matched { condition: Condition::AnyElement(reading.form, call.args[1]), is_exact: true }
     } else {
         let reading = usable(&clause.as_call()?)?;
-        Matched {
-            condition: Condition::One(reading.form, reading.args),
-            is_exact: reading.is_exact,
-        }
+        Matched { condition: Condition::One(reading.form, reading.args), is_exact: true }
     })
 }
 

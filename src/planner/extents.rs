@@ -14,11 +14,11 @@ use lru::LruCache;
 use pgrx::prelude::*;
 
 use crate::pg::analyze::{Column, Slot, Summary};
-use crate::pg::catalog;
-use crate::pg::datum::{Sql, Stored};
+use crate::pg::datum::Sql;
 use crate::pg::error::OrRaise;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{ColumnStatistics, Query, StatisticsVersion};
+use crate::predicate;
 use crate::types::ShapeArg;
 
 /// Enough for a search that matches 0.1% of the table to find ten.
@@ -178,14 +178,10 @@ impl Operand {
     }
 
     fn of_constant(expr: Expr<'_>) -> Option<Self> {
-        let value = expr.value()?;
-        let (envelope, outline) = match catalog::type_name(expr.base_type())? {
-            Key::SQL_NAME => (value.get::<Key>().into(), Outline::Box),
-            BBox::SQL_NAME => (value.get::<BBox>().into(), Outline::Box),
-            ShapeArg::SQL_NAME => (value.get::<ShapeArg>().envelope(), Outline::Box),
-            StoredCircle::SQL_NAME => (Envelope::of_circle(value.get()), Outline::Ellipse),
-            _ => return None,
-        };
+        let operand = predicate::Operand::of(expr.value()?)?;
+        let is_round = matches!(operand, predicate::Operand::Circle(_));
+        let (envelope, outline) =
+            (operand.envelope(), if is_round { Outline::Ellipse } else { Outline::Box });
         let sample =
             Sample { extents: Extents::new([envelope].into_iter(), outline), present: 1.0 };
         Some(Self { sample: Rc::new(sample), table_rows: 1.0, version: None })

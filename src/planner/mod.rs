@@ -1,4 +1,21 @@
-//! Finds location predicates in a query, estimates them, prunes partitions and offers the scan.
+//! Teaches PostgreSQL's planner to search by location.
+//!
+//! The planner makes *paths*, the ways to read a table, and picks the cheapest. It calls our hooks as
+//! it goes. For `SELECT … FROM shops WHERE zkey_dwithin(at, $1, 500) AND open` they do this:
+//!
+//! 1. **Estimate.** The planner asks what fraction of the rows a predicate passes ([`support`]), which
+//!    also loads this library. [`selectivity`] answers from the sample that `ANALYZE` kept
+//!    ([`statistics`], [`extents`]), or in a join from both sides' samples ([`sampled`]).
+//!    [`comparisons`] does the same for predicates that the planner doesn't ask about.
+//! 2. **Prune.** If the table is partitioned by key, [`prune`] restates the region as [`ranges`], so
+//!    that PostgreSQL skips the partitions that it misses.
+//! 3. **Match.** For each B-tree with a key, [`access`] divides the clauses: `zkey_dwithin` is the
+//!    region ([`clause`]), some are tests on the index's other columns, and `open` is a filter.
+//! 4. **Price.** [`work`] counts the entries, pages and rows, and [`cost`] turns them into a cost.
+//! 5. **Offer.** [`paths`] offers the scan in each useful order, and for each join that could supply
+//!    a centre. [`aggregate`] offers one that counts in the index. [`bitmap`] serves a region that is
+//!    one arm of an `OR`.
+//! 6. **Plan.** If a path of ours wins, [`plan`] makes the [scan](crate::scan)'s plan of it.
 
 mod access;
 mod aggregate;

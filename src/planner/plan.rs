@@ -64,6 +64,13 @@ impl ScanPath {
             filter
                 .or_else(|| among(&indexed).map(|i| ClausePlace::Indexed(first_region_clause + i)))
         };
+        // A clause that is a filter anyway needs no recheck. A policy goes ahead of one that does,
+        // since that may raise an error, which would give a hidden row away.
+        let is_rechecked = |clause: &&Clause<'q>| {
+            let is_policy = access.doubtful_clauses.iter().any(|&other| clause.guards(other));
+            access.doubtful_clauses.contains(clause)
+                || (is_policy && access.filters.contains(clause))
+        };
         let scan = ScanPlan {
             path: self,
             condition,
@@ -75,6 +82,7 @@ impl ScanPath {
             first_region_clause,
             first_key_clause: first_region_clause + access.region_clauses.len(),
             security_order: clauses.iter().filter_map(find).collect(),
+            recheck: clauses.iter().filter(is_rechecked).filter_map(find).collect(),
         };
         PlannedScan {
             scan,

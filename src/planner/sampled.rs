@@ -77,7 +77,7 @@ fn from_samples<'q>(
     };
     if is_swapped {
         sides.reverse();
-        test = test.commuted();
+        test.contact = test.contact.commuted();
     }
     let [probing, searched] = &sides;
     let kept = inner_rows

@@ -27,6 +27,7 @@ pub fn estimate<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
     let matches = (entries * later).max(1.0);
     let passes = access
         .scan_keys()
+        .filter(|key| key.column() <= key_column)
         .filter_map(|key| key.list())
         .map(|&list| query.array_length(list))
         .product::<f64>();

@@ -4,7 +4,7 @@ use geoprefix_core::region::{Intersection, Union};
 use geoprefix_core::{Region, interrupt};
 use serde::{Deserialize, Serialize};
 
-use super::{Form, nowhere};
+use super::form::{Form, nowhere};
 use crate::pg::expr::Expr;
 use crate::pg::value::Value;
 
@@ -22,6 +22,14 @@ impl<Arg> Condition<Arg> {
     /// `None` if there are no members.
     pub fn and(mut members: Vec<Self>) -> Option<Self> {
         if members.len() > 1 { Some(Self::And(members)) } else { members.pop() }
+    }
+
+    /// Whether its region may find a key too close to tell.
+    pub fn may_be_in_doubt(&self) -> bool {
+        match self {
+            Self::Or(members) | Self::And(members) => members.iter().any(Self::may_be_in_doubt),
+            Self::One(form, _) | Self::AnyElement(form, _) => form.may_be_in_doubt(),
+        }
     }
 
     pub fn map<New>(&self, change: &mut impl FnMut(&Arg) -> New) -> Condition<New> {
@@ -44,15 +52,13 @@ impl<Arg> Condition<Arg> {
             Self::Or(members) => Box::new(Union::new(each(members))),
             Self::And(members) => Box::new(Intersection(each(members))),
             Self::One(form, args) => match args.iter().map(value).collect::<Option<Vec<_>>>() {
-                Some(args) => (form.entry().region)(&args),
+                Some(args) => form.region(&args),
                 None => nowhere(),
             },
             Self::AnyElement(form, array) => value(array).map_or_else(nowhere, |array| {
                 array.with_elements(|elements| {
                     let elements = interrupt::checked(elements.iter());
-                    Box::new(Union::new(
-                        elements.map(|&item| (form.entry().region)(&[item])).collect(),
-                    ))
+                    Box::new(Union::new(elements.map(|&item| form.region(&[item])).collect()))
                 })
             }),
         }

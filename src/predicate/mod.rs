@@ -1,145 +1,110 @@
-//! The predicates that put a key in a region, which a B-tree can therefore serve.
+//! The predicates between two operands, such as `key <@ box` or `shape && shape`.
 //!
-//! Each has one file, which holds its SQL functions and implements [`Predicate`], and one line in
-//! [`TABLE`]. Recognition, estimation, pruning, `zkey_ranges` and the scan all go through those, so
-//! no code outside this folder names a particular predicate.
+//! [`TABLE`] has a row for each function. The B-tree scan and the pruning [read](reading) a call as a
+//! region of keys, GiST and GIN look their operators up by strategy number, and the estimates read a
+//! call as a test of two bounding boxes. No code outside this folder names a particular predicate.
 
-mod bounds;
 mod condition;
-mod contact;
-mod distance_at_least;
-mod distance_at_most;
-mod dwithin;
-mod in_box;
-mod in_cell;
-mod in_circle;
-mod in_shape;
-mod planar_dwithin;
+mod form;
+mod functions;
+mod operand;
 mod ranges;
-mod shape_distance_at_least;
-mod shape_distance_at_most;
-mod shape_dwithin;
-mod shape_operand;
-mod spelling;
+mod reading;
 #[cfg(any(test, feature = "pg_test"))]
 mod tests;
 
-use geoprefix_core::region::{Intersection, Union};
-use geoprefix_core::statistics::density::Density;
-use geoprefix_core::{Region, Target};
-use serde::{Deserialize, Serialize};
+use geoprefix_core::statistics::extents::Contact::{self, Covers, Intersects, Within};
 
-pub use bounds::RUN_TIME_RANGES;
 pub use condition::Condition;
-pub use contact::BoxCondition;
-pub use spelling::{Reading, compares_distance, is_call, read_distance, read_predicate};
-use spelling::{Spelling, Syntax};
+pub use form::{Form, UNKNOWN_SELECTIVITY, everywhere};
+pub use operand::{Identity, Kind, Operand};
+pub use ranges::RUN_TIME_RANGES;
+pub use reading::{
+    BoxCondition, Reading, compares_distance, is_call, read_distance, read_predicate,
+};
 
-use crate::pg::catalog::Declared;
-use crate::pg::value::Value;
+use crate::pg::catalog;
+use crate::pg::expr::Call;
+use Kind::{BBox, Cell, Circle, Key, PlanePoint, Shape};
 
-/// The selectivity of a region of which nothing is known.
-pub const UNKNOWN_SELECTIVITY: f64 = 0.001;
+/// One function. Each is strict: it is not true if an argument is NULL.
+pub struct Predicate {
+    /// The Rust function behind it.
+    symbol: &'static str,
+    /// The types of its first two arguments.
+    pub operands: [Kind; 2],
+    /// How the first must lie against the second. For a key, all three mean the same.
+    pub contact: Contact,
+    pub syntax: Syntax,
+    /// The number of its operator in GiST's and GIN's classes for the first operand, or 0.
+    pub strategy: u16,
+}
 
-const TABLE: &[Entry] = &[
-    Entry::of::<dwithin::DWithin>(),
-    Entry::of::<distance_at_most::DistanceAtMost>(),
-    Entry::of::<distance_at_least::DistanceAtLeast>(),
-    Entry::of::<in_box::InBox>(),
-    Entry::of::<in_cell::InCell>(),
-    Entry::of::<in_circle::InCircle>(),
-    Entry::of::<in_shape::InShape>(),
-    Entry::of::<planar_dwithin::PlanarDWithin>(),
-    Entry::of::<shape_dwithin::ShapeDWithin>(),
-    Entry::of::<shape_distance_at_most::ShapeDistanceAtMost>(),
-    Entry::of::<shape_distance_at_least::ShapeDistanceAtLeast>(),
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// `f(a, b)`
+    Plain,
+    /// `f(a, b, radius)`, which is true if they come that close. On a plane, its extent follows.
+    Radius,
+    /// `f(a, b)` is their distance, which a query compares with a limit or orders by.
+    Distance,
+}
+
+const TABLE: &[Predicate] = &[
+    radius("zkey_dwithin", Key, Key),
+    distance("zkey_distance", Key, Key),
+    plain("zkey_in_box", Key, Intersects, BBox),
+    plain("zbox_holds_key", BBox, Intersects, Key),
+    plain("zkey_in_cell", Key, Intersects, Cell),
+    plain("zcell_holds_key", Cell, Intersects, Key),
+    plain("zkey_in_circle", Key, Intersects, Circle),
+    plain("zcircle_holds_key", Circle, Intersects, Key).strategy(1),
+    plain("zkey_in_shape", Key, Intersects, Shape),
+    plain("zshape_holds_key", Shape, Intersects, Key).strategy(1),
+    radius("zshape_dwithin", Shape, Key),
+    distance("zkey_shape_distance", Key, Shape),
+    distance("zshape_distance", Shape, Key).strategy(15),
+    radius("zkey_planar_dwithin", PlanePoint, PlanePoint),
+    plain("zshape_meets_shape", Shape, Intersects, Shape).strategy(2),
+    plain("zshape_holds_shape", Shape, Covers, Shape).strategy(3),
+    plain("zshape_in_shape", Shape, Within, Shape).strategy(4),
+    plain("zshape_meets_box", Shape, Intersects, BBox).strategy(5),
+    plain("zshape_holds_box", Shape, Covers, BBox).strategy(6),
+    plain("zshape_in_box", Shape, Within, BBox).strategy(7),
+    plain("zshape_in_reach", Shape, Intersects, Circle).strategy(8),
+    plain("zbox_meets_shape", BBox, Intersects, Shape),
+    plain("zbox_holds_shape", BBox, Covers, Shape),
+    plain("zbox_in_shape", BBox, Within, Shape),
+    plain("zcircle_meets_box", Circle, Intersects, BBox).strategy(5),
+    plain("zbox_meets_circle", BBox, Intersects, Circle),
 ];
 
-/// A predicate's arguments, apart from the key. Nothing has a default, so that a new predicate
-/// can't inherit a wrong answer. Every predicate is strict: it is not true if an argument is NULL.
-trait Predicate: Sized + 'static {
-    const SYNTAX: Syntax;
-    /// The functions that it answers to, and where the key and the arguments are in each.
-    const SPELLINGS: &'static [Spelling];
-    /// The SQL types of the arguments, in the order that the spellings give them.
-    const ARGUMENT_TYPES: &'static [&'static str];
-    /// It is true for every key in the region. Otherwise it is kept as a filter too.
-    const IS_EXACT: bool;
-    /// The function that prunes partitions at run time. It takes a position and then the
-    /// arguments, and calls [`bounds::bound`] for a region that holds this one.
-    const BOUNDS: Option<Declared>;
-
-    fn decode(args: &[Value]) -> Self;
-
-    /// A region that holds every key for which the predicate is true.
-    fn region(self) -> Box<dyn Region>;
-
-    /// Its selectivity when some arguments are unknown, as in a join. Those are `None`.
-    fn estimate(args: &[Option<Value>], density: &Density) -> f64;
+const fn plain(symbol: &'static str, first: Kind, contact: Contact, second: Kind) -> Predicate {
+    Predicate { symbol, operands: [first, second], contact, syntax: Syntax::Plain, strategy: 0 }
 }
 
-/// A [`Predicate`] with its type erased.
-struct Entry {
-    syntax: Syntax,
-    spellings: &'static [Spelling],
-    #[allow(dead_code)] // Only the test against `pg_proc` reads it.
-    argument_types: &'static [&'static str],
-    is_exact: bool,
-    bounds: Option<Declared>,
-    region: fn(&[Value]) -> Box<dyn Region>,
-    estimate: fn(&[Option<Value>], &Density) -> f64,
+const fn radius(symbol: &'static str, first: Kind, second: Kind) -> Predicate {
+    Predicate { syntax: Syntax::Radius, ..plain(symbol, first, Intersects, second) }
 }
 
-impl Entry {
-    const fn of<P: Predicate>() -> Self {
-        Self {
-            syntax: P::SYNTAX,
-            spellings: P::SPELLINGS,
-            argument_types: P::ARGUMENT_TYPES,
-            is_exact: P::IS_EXACT,
-            bounds: P::BOUNDS,
-            region: |args| P::decode(args).region(),
-            estimate: P::estimate,
-        }
-    }
+const fn distance(symbol: &'static str, first: Kind, second: Kind) -> Predicate {
+    Predicate { syntax: Syntax::Distance, ..plain(symbol, first, Intersects, second) }
 }
 
-/// Names one predicate, by its place in the table. It can be kept in a plan.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Form(usize);
-
-impl Form {
-    fn all() -> impl Iterator<Item = Self> {
-        (0..TABLE.len()).map(Self)
+impl Predicate {
+    const fn strategy(self, strategy: u16) -> Self {
+        Self { strategy, ..self }
     }
 
-    fn entry(self) -> &'static Entry {
-        &TABLE[self.0]
+    pub fn of(call: &Call<'_>) -> Option<&'static Self> {
+        let symbol = catalog::symbol(call.function)?;
+        TABLE.iter().find(|predicate| predicate.symbol == symbol)
     }
 
-    /// The function that prunes partitions at run time, if there is one.
-    pub fn bounds(self) -> Option<Declared> {
-        self.entry().bounds
+    /// Those that an index of this kind of value can serve.
+    pub fn indexed(kind: Kind) -> impl Iterator<Item = &'static Self> {
+        TABLE
+            .iter()
+            .filter(move |predicate| predicate.strategy != 0 && predicate.operands[0] == kind)
     }
-
-    /// Its selectivity when some arguments are unknown. Those are `None`.
-    pub fn estimate(self, args: &[Option<Value>], density: &Density) -> f64 {
-        (self.entry().estimate)(args, density)
-    }
-
-    /// What a nearest-first search measures from, for a form that [`read_distance`] gave.
-    pub fn target(self, argument: Value) -> Option<Box<dyn Target>> {
-        match self.entry().syntax {
-            Syntax::DistanceAtMost { target } => target(argument),
-            _ => unreachable!("the form is not a distance"),
-        }
-    }
-}
-
-pub fn nowhere() -> Box<dyn Region> {
-    Box::new(Union::new(Vec::new()))
-}
-
-pub fn everywhere() -> Box<dyn Region> {
-    Box::new(Intersection(Vec::new()))
 }

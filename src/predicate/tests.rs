@@ -5,9 +5,8 @@
 mod tests {
     use pgrx::prelude::*;
 
-    use crate::pg::catalog::Declared;
-    use crate::predicate::TABLE;
-    use crate::predicate::spelling::{KeyPlace, Syntax};
+    use crate::predicate::form::{Form, Reach};
+    use crate::predicate::{Kind, Syntax, TABLE};
 
     struct Function {
         symbol: String,
@@ -37,59 +36,65 @@ mod tests {
         })
     }
 
-    fn assert_makes_a_key(all: &[Function], wanted: Declared, arguments: &[&str]) {
-        let is_it = |f: &Function| {
-            f.symbol == wanted.symbol
-                && f.name.as_bytes() == wanted.name.to_bytes()
-                && f.arguments == arguments
-                && f.result == "zkey"
-        };
-        assert!(all.iter().any(is_it), "{wanted:?} does not take {arguments:?}");
-    }
-
     #[pg_test]
     fn every_predicate_matches_its_declarations() {
         let all = functions();
-        for entry in TABLE {
-            let is_boolean = matches!(entry.syntax, Syntax::Boolean);
-            for spelling in entry.spellings {
-                let declared: Vec<_> = all.iter().filter(|f| f.symbol == spelling.symbol).collect();
-                assert!(!declared.is_empty(), "{} is not declared", spelling.symbol);
-                for function in declared {
-                    let types = |positions: &[usize]| -> Vec<&str> {
-                        positions.iter().map(|&i| function.arguments[i].as_str()).collect()
-                    };
-                    let mut arguments = types(spelling.arguments);
-                    arguments.extend((!is_boolean).then_some("float8"));
-                    assert_eq!(arguments, entry.argument_types, "{}", function.symbol);
-                    assert_eq!(function.result, if is_boolean { "bool" } else { "float8" });
-                    assert!(function.suits_an_index, "{}", function.symbol);
-                    assert_eq!(function.arguments.len(), spelling.arguments.len() + 1);
-                    match spelling.key {
-                        KeyPlace::At(position) => assert_eq!(types(&[position]), ["zkey"]),
-                        KeyPlace::Computed(key, from) => {
-                            assert_makes_a_key(&all, key, &types(from))
-                        }
-                    }
-                }
-            }
-            if let Some(bounds) = entry.bounds {
-                assert_makes_a_key(&all, bounds, &[&["int4"], entry.argument_types].concat());
+        for predicate in TABLE {
+            let mut arguments = predicate.operands.map(Kind::sql_name).to_vec();
+            arguments.extend((predicate.syntax == Syntax::Radius).then_some("float8"));
+            arguments.extend((predicate.operands[0] == Kind::PlanePoint).then_some("box"));
+            let result = if predicate.syntax == Syntax::Distance { "float8" } else { "bool" };
+            let declared: Vec<_> = all.iter().filter(|f| f.symbol == predicate.symbol).collect();
+            assert!(!declared.is_empty(), "{} is not declared", predicate.symbol);
+            for function in declared {
+                assert_eq!(function.arguments, arguments, "{}", function.symbol);
+                assert_eq!(function.result, result, "{}", function.symbol);
+                assert!(function.suits_an_index, "{}", function.symbol);
             }
         }
     }
 
     #[pg_test]
-    fn every_supported_function_of_a_key_is_in_the_table() {
-        let supported = |f: &Function| {
-            f.suits_an_index
-                && f.arguments.iter().any(|t| t == "zkey")
-                && ["bool", "float8"].contains(&f.result.as_str())
-        };
+    fn every_form_has_its_function_for_pruning() {
+        let all = functions();
+        for (other, reach, arguments) in [
+            (Kind::Key, Reach::Radius, "zkey float8"),
+            (Kind::BBox, Reach::Inside, "zbox"),
+            (Kind::Cell, Reach::Inside, "zcell"),
+            (Kind::Circle, Reach::Inside, "zcircle"),
+            (Kind::Shape, Reach::Inside, "zshape"),
+            (Kind::Shape, Reach::Below, "zshape float8"),
+            (Kind::PlanePoint, Reach::Radius, "point float8 box"),
+        ] {
+            let wanted = Form { other, reach }.bounds().expect("it prunes");
+            let is_it = |f: &Function| {
+                (f.symbol == wanted.symbol && f.name.as_bytes() == wanted.name.to_bytes())
+                    && (f.arguments.join(" ") == format!("int4 {arguments}") && f.result == "zkey")
+            };
+            assert!(all.iter().any(is_it), "{wanted:?} does not take {arguments}");
+        }
+    }
+
+    #[pg_test]
+    fn the_strategies_are_those_of_the_operator_classes() {
+        let query = "SELECT array_agg(DISTINCT left(prosrc, -length('_wrapper')) || ' ' || amopstrategy)
+                     FROM pg_amop JOIN pg_operator o ON o.oid = amopopr JOIN pg_proc p ON p.oid = oprcode
+                     WHERE probin LIKE '%geoprefix'";
+        let mut declared: Vec<String> = Spi::get_one(query).unwrap().unwrap();
+        let indexed = TABLE.iter().filter(|predicate| predicate.strategy != 0);
+        let mut listed: Vec<_> = indexed.map(|p| format!("{} {}", p.symbol, p.strategy)).collect();
+        declared.sort();
+        listed.sort();
+        assert_eq!(declared, listed);
+    }
+
+    #[pg_test]
+    fn every_supported_function_is_in_the_table() {
+        let supported =
+            |f: &Function| f.suits_an_index && ["bool", "float8"].contains(&f.result.as_str());
         for function in functions().into_iter().filter(supported) {
-            let mut spellings = TABLE.iter().flat_map(|entry| entry.spellings);
             assert!(
-                spellings.any(|s| s.symbol == function.symbol),
+                TABLE.iter().any(|predicate| predicate.symbol == function.symbol),
                 "{} is missing",
                 function.symbol
             );

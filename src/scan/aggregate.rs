@@ -5,13 +5,13 @@
 use std::collections::VecDeque;
 
 use geoprefix_core::Cell;
+use geoprefix_core::search::Entry;
 use geoprefix_core::search::summary::{Centroid, Extent};
 
 use super::cursor::Cursor;
 use super::plan::{Aggregation, Summary};
-use super::read_ahead::key_of;
 use crate::pg::error::OrRaise;
-use crate::pg::executor::{IndexEntry, ResultRow, ScanNode, Values};
+use crate::pg::executor::{ResultRow, ScanNode, Values};
 
 #[derive(Default)]
 struct Group {
@@ -68,11 +68,11 @@ impl<'q> Aggregator<'q> {
     /// Puts the next group in the scan's slot.
     pub fn next_row(&mut self, cursor: &mut Cursor<'q>) -> bool {
         while self.finished.is_empty() && self.stage != Stage::Done {
-            let has_more = cursor.with_next_visible(|entries| match self.stage {
-                Stage::Keys => self.add(entries),
-                _ => self.open.null_keys += entries.len() as u64,
-            });
-            if has_more {
+            if let Some(entries) = cursor.next_matches() {
+                match self.stage {
+                    Stage::Keys => self.add(entries),
+                    _ => self.open.null_keys += entries.len() as u64,
+                }
                 continue;
             }
             if self.stage == Stage::Keys && self.has_null_keys {
@@ -89,9 +89,9 @@ impl<'q> Aggregator<'q> {
         self.finished.pop_front().map(|group| self.store(&group)).is_some()
     }
 
-    fn add(&mut self, mut entries: &[IndexEntry]) {
+    fn add(&mut self, mut entries: &[Entry]) {
         let Some(bits) = self.cell_bits else { return self.add_to_open(entries) };
-        while let Some(first) = entries.first().map(key_of) {
+        while let Some(first) = entries.first().map(|entry| entry.key) {
             let cell =
                 self.open.cell.filter(|cell| cell.range().contains(first)).unwrap_or_else(|| {
                     self.finish_group();
@@ -101,15 +101,15 @@ impl<'q> Aggregator<'q> {
             let range = cell.range();
             let run = entries
                 .iter()
-                .position(|entry| !range.contains(key_of(entry)))
+                .position(|entry| !range.contains(entry.key))
                 .unwrap_or(entries.len());
             self.add_to_open(&entries[..run]);
             entries = &entries[run..];
         }
     }
 
-    fn add_to_open(&mut self, entries: &[IndexEntry]) {
-        let keys = || entries.iter().map(key_of);
+    fn add_to_open(&mut self, entries: &[Entry]) {
+        let keys = || entries.iter().map(|entry| entry.key);
         self.open.keys += entries.len() as u64;
         if self.columns.contains(&Summary::Centroid) {
             // A local sum stays in registers.

@@ -13,6 +13,8 @@ pub struct Counts<Number = u64> {
     /// Candidates in the region.
     pub matches: Number,
     pub heap_fetches: Number,
+    /// Rows that were too close to tell, and went to the SQL predicate.
+    pub rechecks: Number,
     /// Rows that failed the filter in a [sieve](super::sieve).
     pub sifted_out: Number,
 }
@@ -25,6 +27,7 @@ impl<Number> Counts<Number> {
             rejected: each(&self.rejected, other.rejected),
             matches: each(&self.matches, other.matches),
             heap_fetches: each(&self.heap_fetches, other.heap_fetches),
+            rechecks: each(&self.rechecks, other.rechecks),
             sifted_out: each(&self.sifted_out, other.sifted_out),
         }
     }

@@ -1,21 +1,26 @@
 //! The custom scan, `GeoprefixScan`: it finds a region's rows through an ordinary B-tree.
 //!
-//! At each start, the arguments' values make a [`search`]. A [`cursor`] finds its entries, with the
-//! leaf reader or PostgreSQL's own scan, and turns them into rows, or [`aggregate`] turns them into
-//! groups. This file joins those, and is what the executor calls.
+//! PostgreSQL's index scan reads one range of keys, but a circle is many. So this node takes the
+//! place of an index scan. For `SELECT name FROM shops WHERE zkey_dwithin(at, $1, 500)` it does this:
+//!
+//! 1. The planner leaves a [`plan`], which names the index, the predicate and its arguments. It holds
+//!    no ranges, so parameters and nested loops need nothing special.
+//! 2. When the first row is asked for, the arguments are evaluated and become a region: the circle.
+//! 3. The [`cursor`] runs a [search](geoprefix_core::search) of that region, on the leaf reader if
+//!    it can and otherwise on PostgreSQL's own scan. Each entry's key is tested in the index.
+//! 4. The cursor fetches the matches' rows from the table, unless the index has all that is needed.
+//!    A row whose key was too close to tell is tested by the SQL predicate.
+//! 5. The executor applies the query's other conditions. A nested loop then starts again at step 2.
+//!
+//! Two variations save work. If the query only counts or summarises keys, [`aggregate`] adds them up
+//! and no row is made. If a nearest-first search has a filter that few rows pass, [`sieve`] filters
+//! first and orders afterwards. This file is what the executor calls.
 
 mod aggregate;
-mod batched;
 mod counts;
 mod cursor;
-mod dead;
-mod leaves;
 pub mod plan;
-mod read_ahead;
-mod search;
 mod sieve;
-mod stepwise;
-mod walk;
 
 use std::ffi::CStr;
 
@@ -25,7 +30,7 @@ use cursor::{Cursor, ENABLE_LEAF_READER};
 use pgrx::{GucContext, GucFlags, GucRegistry};
 use plan::{ClausePlace, ScanPlan};
 
-use crate::pg::executor::{self, Arguments, CustomScan, Explain, RunningScan, ScanNode};
+use crate::pg::executor::{self, Arguments, CustomScan, Explain, RowFilter, RunningScan, ScanNode};
 use crate::pg::expr::Expr;
 use crate::pg::planner::Direction;
 
@@ -62,23 +67,28 @@ impl CustomScan for ScanPlan {
         // A table whose changed rows are tested again is never scanned index-only, since that takes
         // `ctid`. Any other, such as a subquery's, is just searched again.
         let may_get_changed_row = node.is_rechecking() && self.path.index_only.is_none();
-        let cursor = (!node.is_explain_only()).then(|| Cursor::begin(&self, node));
+        let mut cursor = (!node.is_explain_only()).then(|| Cursor::begin(&self, node));
         if let Some(reference) = self.unneeded_sort_column {
             node.omit_sort_column(reference);
         }
-        let expressions = node.expressions();
-        let (arguments, indexed_clauses) = expressions.split_at(self.first_region_clause);
-        if may_get_changed_row {
-            // A changed row didn't come through the index. It must pass every clause, in the order
-            // that keeps it from the user's functions if a policy hides it.
-            let filters = node.filters();
+        let (expressions, filters) = (node.expressions(), node.filters());
+        let clauses = |places: &[ClausePlace]| -> Vec<_> {
             let clause = |place: &ClausePlace| match *place {
                 ClausePlace::Filter(i) => filters[i],
                 ClausePlace::Indexed(i) => expressions[i],
             };
-            node.set_filters(&self.security_order.iter().map(clause).collect::<Vec<_>>());
+            places.iter().map(clause).collect()
+        };
+        let (arguments, indexed_clauses) = expressions.split_at(self.first_region_clause);
+        if may_get_changed_row {
+            // A changed row didn't come through the index. It must pass every clause, in the order
+            // that keeps it from the user's functions if a policy hides it.
+            node.set_filters(&clauses(&self.security_order));
         } else {
             node.check_privileges(indexed_clauses);
+            if let Some(cursor) = cursor.as_mut().filter(|_| !self.recheck.is_empty()) {
+                cursor.set_recheck(RowFilter::on_table_rows(node, &clauses(&self.recheck)));
+            }
         }
         Scan {
             arguments: Arguments::compile(node, arguments),
@@ -99,15 +109,14 @@ impl Scan<'_> {
     #[cold]
     fn start(&mut self, is_shared: bool) {
         let Self { plan, arguments, aggregator, cursor: Some(cursor), .. } = self else { return };
-        let search = arguments.evaluate(|values| {
+        arguments.evaluate(|values| {
             if let Some((aggregator, aggregation)) =
                 aggregator.as_mut().zip(plan.aggregation.as_ref())
             {
                 aggregator.start(aggregation, values);
             }
-            cursor.prepare(plan, values, is_shared)
+            cursor.start(plan, values, is_shared);
         });
-        cursor.start(search, plan);
         self.has_started = true;
     }
 
@@ -178,6 +187,9 @@ impl RunningScan<Shared> for Scan<'_> {
             }
             output.count(c"Matches", counts.matches);
             output.count(c"Heap Fetches", counts.heap_fetches);
+            if !plan.recheck.is_empty() {
+                output.count(c"Rows Rechecked", counts.rechecks);
+            }
             if counts.sifted_out > 0 {
                 output.count(c"Removed Before Ordering", counts.sifted_out);
             }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::pg::planner::ScanKey;
 use crate::predicate::{Condition, Form};
 
-/// The order in which rows are owed.
+/// The order in which the scan must return its rows.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
     /// Nothing is promised, so the heap may be visited in page order.
@@ -50,6 +50,9 @@ pub struct ScanPlan {
     pub first_key_clause: usize,
     /// Every clause, with row security first.
     pub security_order: Vec<ClausePlace>,
+    /// What a row must pass if its key is too close to tell, in the same order. It is empty if the
+    /// region is exact.
+    pub recheck: Vec<ClausePlace>,
 }
 
 /// The distance from the key to an argument.

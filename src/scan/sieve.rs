@@ -3,18 +3,17 @@
 //! Putting a row in order costs about ten times as much as just reading it, and is wasted if the
 //! filter then drops the row. The planner can't always foresee that. So once a search has given
 //! out a good part of its region, the sieve reads the whole region in the table's order, keeps the
-//! rows that pass and are still owed, and sorts only those. If it meets more rows than expected, or
+//! rows that pass and are still to come, and sorts only those. If it meets more rows than expected, or
 //! many that pass, it gives up, and the search goes on from where it was.
 
-use geoprefix_core::search::nearest::Rank;
-use geoprefix_core::{Target, interrupt};
+use geoprefix_core::interrupt;
+use geoprefix_core::search::btree::{LeafSource, Reader, Reuse};
+use geoprefix_core::search::{Entry, Rank, Search, Sweep};
 
 use super::counts::Counts;
-use super::leaves::Leaves;
 use super::plan::ScanPath;
-use super::read_ahead::key_of;
 use crate::pg::error::check_for_interrupts;
-use crate::pg::executor::{self, BTreeScan, Fetched, IndexEntry, RowFilter, Rows};
+use crate::pg::executor::{self, BTree, Fetched, RowFilter, Rows};
 
 /// Putting one row in order costs about as much as reading this many.
 const READS_PER_ORDERED_ROW: usize = 12;
@@ -41,7 +40,7 @@ fn room<T>() -> usize {
 impl<'q> Sieve<'q> {
     pub fn new(filter: RowFilter<'q>, path: &ScanPath) -> Self {
         let entries = path.entries as usize;
-        let batches = entries.div_ceil(room::<IndexEntry>());
+        let batches = entries.div_ceil(room::<Entry>());
         let page_visits = entries.min(batches * path.table_pages as usize);
         let patience = (entries / READS_PER_ORDERED_ROW).max(page_visits).max(LEAST_TAKEN);
         Self { filter, patience, was_tried: false }
@@ -56,31 +55,39 @@ impl<'q> Sieve<'q> {
     }
 
     /// All the rest of a search's entries whose rows pass, nearest first, or `None` if it gives up.
-    /// `first_owed` is the search's next entry, and no entry with its key has been given out.
+    /// `next` is the search's next entry, and no entry with its key has been given out.
     ///
     /// # Safety
-    /// The executor is asking the filter's node for a row, and `rows` fills that node's slot.
+    /// The executor is asking the filter's node for a row, and the scan is not index-only.
     #[cold]
     pub unsafe fn sift(
         &mut self,
-        first_owed: &IndexEntry,
-        leaves: &mut Leaves<'q>,
-        btree: &mut BTreeScan<'q>,
+        next: &Entry,
+        search: &Search,
+        btree: &mut BTree<'q>,
         rows: &mut Rows<'q>,
         counts: &mut Counts,
-    ) -> Option<Vec<IndexEntry>> {
+    ) -> Option<Vec<Entry>> {
         self.was_tried = true;
         if !self.filter.is_repeatable() {
             return None;
         }
-        let rank = |target: &dyn Target, entry: &IndexEntry| {
-            Rank::new(target.distance(key_of(entry)), key_of(entry))
-        };
-        let floor = rank(leaves.target()?, first_owed);
+        let (region, target) = search.nearest()?;
+        let rank = |entry: &Entry| Rank::new(target.distance(entry.key), entry.key);
+        let floor = rank(next);
         let (mut tested, mut passed, mut page_visits) = (0, 0, 0);
-        let mut sweep = leaves.sweep_again(btree)?;
-        let (mut batch, mut owed) = (Vec::new(), Vec::new());
-        while leaves.fill_again(&mut sweep, &mut batch, room::<IndexEntry>()) {
+        // A reader of its own leaves the search's place as it is.
+        let reader = &mut Reader::new(Reuse::Keep(1), btree.uses_dead_marks());
+        let (mut sweep, mut batch, mut rest) = (Sweep::default(), Vec::new(), Vec::new());
+        sweep.start(region, &mut LeafSource { reader, pages: btree });
+        loop {
+            batch.clear();
+            let source = &mut LeafSource { reader, pages: btree };
+            while batch.len() < room::<Entry>() && sweep.next_run(source, region, &mut batch) {}
+            btree.unpin();
+            if batch.is_empty() {
+                break;
+            }
             interrupt::sort_by(&mut batch, |a, b| a.row().block.cmp(&b.row().block));
             page_visits += batch.chunk_by(|a, b| a.row().block == b.row().block).count();
             let cost = page_visits.max((tested + batch.len()) / READS_PER_ORDERED_ROW);
@@ -90,26 +97,26 @@ impl<'q> Sieve<'q> {
             for entry in &batch {
                 check_for_interrupts();
                 (tested, counts.heap_fetches) = (tested + 1, counts.heap_fetches + 1);
-                if rows.fetch_queued(btree, entry.row()) != Fetched::Visible {
+                if rows.fetch(btree, entry.row()) != Fetched::Visible {
                     continue;
                 }
                 // SAFETY: the caller's promise, and the row has just been fetched.
-                if !unsafe { self.filter.passes() } {
+                if !unsafe { rows.passes(self.filter) } {
                     counts.sifted_out += 1;
                     continue;
                 }
                 passed += 1;
-                let is_full = owed.len() >= room::<(Rank, IndexEntry)>();
+                let is_full = rest.len() >= room::<(Rank, Entry)>();
                 if is_full || passed > LEAST_TAKEN + tested / PASSING_SHARE {
                     return None;
                 }
-                let rank = rank(leaves.target()?, entry);
+                let rank = rank(entry);
                 if rank >= floor {
-                    owed.push((rank, *entry));
+                    rest.push((rank, *entry));
                 }
             }
         }
-        interrupt::sort_by(&mut owed, |a, b| a.0.cmp(&b.0));
-        Some(owed.into_iter().map(|(_, entry)| entry).collect())
+        interrupt::sort_by(&mut rest, |a, b| a.0.cmp(&b.0));
+        Some(rest.into_iter().map(|(_, entry)| entry).collect())
     }
 }

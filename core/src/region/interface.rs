@@ -11,7 +11,18 @@ pub enum Relation {
     Inside,
 }
 
-/// A set of keys, with an exact test for one key and a conservative test for a rectangle of them.
+impl Relation {
+    /// The relation to the region's complement.
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Outside => Self::Inside,
+            Self::Border => Self::Border,
+            Self::Inside => Self::Outside,
+        }
+    }
+}
+
+/// A set of keys, with a test for one key and a conservative test for a rectangle of them.
 ///
 /// ```
 /// use geoprefix_core::{Cell, Key, Rect, Region, Relation, region::BBox};
@@ -24,16 +35,28 @@ pub enum Relation {
 /// # Ok::<(), geoprefix_core::Error>(())
 /// ```
 pub trait Region {
-    /// Whether `key` is in the region. This is the exact test.
+    /// Whether `key` is in the region, or is too close to tell.
     fn contains(&self, key: Key) -> bool;
 
-    /// Tests up to 64 keys, and sets the bit of each that is in the region. A caller that has a
-    /// trait object then pays for one call through it, and not for one a key.
-    fn contains_each(&self, keys: &[Key]) -> u64 {
-        keys.iter().rev().fold(0, |bits, &key| bits << 1 | u64::from(self.contains(key)))
+    /// The same in three ways, where `Border` means too close to tell. That is for a key that stands
+    /// for a more precise point, whose row must then be tested by the SQL predicate itself. Most
+    /// regions are exact, and never say so.
+    #[inline]
+    fn test(&self, key: Key) -> Relation {
+        if self.contains(key) { Relation::Inside } else { Relation::Outside }
     }
 
-    /// `Inside` only if it contains every key of `rect`, and `Outside` only if none.
+    /// Tests up to 64 keys. The first number has a bit for each that the region contains, and the
+    /// second for each of those that is too close to tell. A caller that has a trait object then pays
+    /// for one call through it, and not for one a key.
+    fn test_each(&self, keys: &[Key]) -> (u64, u64) {
+        keys.iter().rev().map(|&key| self.test(key)).fold((0, 0), |(matches, doubts), found| {
+            let is_match = u64::from(found != Relation::Outside);
+            (matches << 1 | is_match, doubts << 1 | u64::from(found == Relation::Border))
+        })
+    }
+
+    /// `Inside` only if [`Self::test`] says so of every key of `rect`, and likewise `Outside`.
     fn relate(&self, rect: Rect) -> Relation;
 
     /// Shrinks `rect` without losing any key of the region. `None` only if it has none of them.
@@ -48,13 +71,18 @@ pub trait Region {
     }
 }
 
-impl<R: Region> Region for std::rc::Rc<R> {
+/// A reference, a `Box` or an `Rc` stands for the region that it points to.
+impl<R: Region + ?Sized, Pointer: std::ops::Deref<Target = R>> Region for Pointer {
     fn contains(&self, key: Key) -> bool {
         R::contains(self, key)
     }
 
-    fn contains_each(&self, keys: &[Key]) -> u64 {
-        R::contains_each(self, keys)
+    fn test(&self, key: Key) -> Relation {
+        R::test(self, key)
+    }
+
+    fn test_each(&self, keys: &[Key]) -> (u64, u64) {
+        R::test_each(self, keys)
     }
 
     fn relate(&self, rect: Rect) -> Relation {

@@ -20,7 +20,7 @@ mod union;
 
 pub use bbox::BBox;
 pub use circle::Circle;
-pub use combine::{Complement, Intersection};
+pub use combine::{Complement, Intersection, Mirror, Unknown};
 pub use interface::{Region, Relation};
 pub use planar::{Disc, Extent};
 pub use stored_circle::StoredCircle;

@@ -53,8 +53,8 @@ impl Extent {
     }
 }
 
-/// The keys that points within a radius can have. A key stands for many points, so a match must
-/// still be tested on the point itself.
+/// The keys that points within a radius can have. A key stands for many points, so one on the
+/// rim is too close to tell.
 #[derive(Clone, Copy, Debug)]
 pub struct Disc {
     x: CenterInterval,
@@ -84,6 +84,14 @@ impl CenterInterval {
         before.max(after).max(0.0) / STEPS * self.side
     }
 
+    /// The greatest distance to a point in these steps.
+    fn span(self, first: u32, last: u32) -> f64 {
+        if first == 0 || last == u32::MAX {
+            return f64::INFINITY;
+        }
+        (f64::from(last) + 1.0 - self.low).max(self.high - f64::from(first)) / STEPS * self.side
+    }
+
     fn steps_within(self, radius: f64) -> (u32, u32) {
         let steps = radius / self.side * STEPS;
         ((self.low - steps) as u32, (self.high + steps + 1.0) as u32)
@@ -102,26 +110,24 @@ impl Disc {
             radius,
         })
     }
-
-    fn is_within_radius(&self, dx: f64, dy: f64) -> bool {
-        dx.hypot(dy) <= self.radius
-    }
 }
 
 impl Region for Disc {
     fn contains(&self, key: Key) -> bool {
-        let (x, y) = key.steps();
-        self.is_within_radius(self.x.gap(x, x), self.y.gap(y, y))
+        self.test(key) != Relation::Outside
     }
 
-    fn relate(&self, rect: Rect) -> Relation {
-        let farthest = |axis: CenterInterval, a, b| axis.gap(a, a).max(axis.gap(b, b));
-        let Rect { west, south, east, north } = rect;
-        if !self.is_within_radius(self.x.gap(west, east), self.y.gap(south, north)) {
+    fn test(&self, key: Key) -> Relation {
+        let (x, y) = key.steps();
+        self.relate(Rect { west: x, south: y, east: x, north: y })
+    }
+
+    fn relate(&self, Rect { west, south, east, north }: Rect) -> Relation {
+        // `new` widened the radius. A radius too small to be exact settles nothing.
+        let narrowed = self.radius * (1.0 - 3.0 * ROUNDING) - 1e-290;
+        if self.x.gap(west, east).hypot(self.y.gap(south, north)) > self.radius {
             Relation::Outside
-        } else if self
-            .is_within_radius(farthest(self.x, west, east), farthest(self.y, south, north))
-        {
+        } else if self.x.span(west, east).hypot(self.y.span(south, north)) < narrowed {
             Relation::Inside
         } else {
             Relation::Border

@@ -130,15 +130,13 @@ impl Search for Hull<'_> {
 
 impl Region for Union {
     fn contains(&self, key: Key) -> bool {
-        if self.index.is_none() {
-            return self.members.iter().any(|member| member.contains(key));
-        }
+        self.test(key) != Relation::Outside
+    }
+
+    fn test(&self, key: Key) -> Relation {
         let (x, y) = key.steps();
         let point = Rect { west: x, south: y, east: x, north: y };
-        let ask = |member: &dyn Region| {
-            if member.contains(key) { Relation::Inside } else { Relation::Outside }
-        };
-        self.greatest(point, point, ask) == Relation::Inside
+        self.greatest(point, point, |member| member.test(key))
     }
 
     fn relate(&self, rect: Rect) -> Relation {

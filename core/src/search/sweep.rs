@@ -1,151 +1,122 @@
-//! Matches a region against keys read in order, refining the cover where the data is dense.
+//! Finds a region's entries, in the order of their keys.
 //!
-//! The first cover is coarse, which is right for sparse data. A piece that keeps asking for the
-//! exact test is split on the spot, and a gap that keeps yielding keys is jumped. So the effort
-//! follows the keys actually read, with no statistics and no setting.
+//! A sweep starts from one piece, the region's bounding rectangle. In each run, a binary search
+//! counts the entries in the next piece. If they are few they are tested, and if they are many the
+//! piece is split. So a tiny circle costs one descent and no cover, while a large one is refined
+//! only along its border, and only where there is data. That is why nothing needs tuning.
 
+use super::source::{Entry, Run, Source};
 use crate::region::cover::Piece;
-use crate::{Key, KeyRange, Region};
+use crate::{Key, Rect, Region, interrupt};
 
-/// A piece is split after this many exact tests, which cost about as much as the split.
-const TESTS_PER_SPLIT: u32 = 16;
-/// A gap is jumped after this many keys in it, which cost about as much as a B-tree descent.
-const MISSES_PER_SEEK: u32 = 16;
-/// A gap is read through at first if it is under this fraction of all the pieces.
-const SMALL_GAP: u64 = 8;
+/// Testing this many keys costs about as much as splitting their piece.
+const TESTS_PER_SPLIT: usize = 24;
 
-/// The order in which keys are read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Direction {
-    #[default]
-    Ascending,
-    Descending,
-}
-
-impl Direction {
-    pub fn reversed(self) -> Self {
-        match self {
-            Self::Ascending => Self::Descending,
-            Self::Descending => Self::Ascending,
-        }
-    }
-}
-
-/// Whether a key is in the region.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Match,
-    Miss,
-    /// A miss, in a gap that is worth jumping with [`Sweep::seek`].
-    Seek,
-}
-
-/// The state of a skip scan over one region. The caller reads each range, and passes in its keys.
-///
-/// ```
-/// use geoprefix_core::search::sweep::{Direction, Sweep, Verdict};
-/// use geoprefix_core::{Key, region::cover, region::BBox};
-///
-/// let region = BBox::new(0.0, 0.0, 10.0, 10.0)?;
-/// let sorted_keys = [Key::new(-5.0, 5.0)?, Key::new(5.0, 5.0)?, Key::new(50.0, 50.0)?];
-///
-/// let mut sweep = Sweep::new(cover::pieces(&region, 4), Direction::Ascending);
-/// let mut matches = Vec::new();
-/// while let Some(range) = sweep.next_range() {
-///     for key in sorted_keys.into_iter().filter(|&key| range.contains(key)) {
-///         match sweep.judge(&region, key) {
-///             Verdict::Match => matches.push(key),
-///             Verdict::Miss => {}
-///             Verdict::Seek => {
-///                 sweep.seek();
-///                 break;
-///             }
-///         }
-///     }
-/// }
-/// assert_eq!(matches, [Key::new(5.0, 5.0)?]);
-/// # Ok::<(), geoprefix_core::Error>(())
-/// ```
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Sweep {
-    /// The pieces not yet passed, the next one last.
+    /// What is searched in each group. `None` once the last group is done.
+    whole: Option<Piece>,
+    /// The pieces not yet finished in this group, the next one last.
     ahead: Vec<Piece>,
-    direction: Direction,
-    small_gap: u64,
-    /// The range being read.
-    open: Option<KeyRange>,
-    /// Exact tests in the next piece, and keys read in the gap before it.
-    tests: u32,
-    misses: u32,
+    /// The next piece began in the source's current run, and goes on in the next.
+    goes_on: bool,
+    /// The entries that have been tested or taken, over all starts.
+    pub candidates: u64,
 }
 
 impl Sweep {
-    /// `pieces` are in curve order; `direction` is the order in which keys will come.
-    pub fn new(mut pieces: Vec<Piece>, direction: Direction) -> Self {
-        let small_gap = pieces.iter().map(|piece| piece.range.span() / SMALL_GAP).sum();
-        if direction == Direction::Ascending {
-            pieces.reverse();
-        }
-        Self { ahead: pieces, direction, small_gap, ..Self::default() }
+    /// Starts over, on a whole region.
+    pub fn start(&mut self, region: &dyn Region, source: &mut impl Source) {
+        self.start_piece(Piece::new(region, Rect::WORLD), source);
     }
 
-    /// The range to read, at the start, after the last one ran out, or after a seek.
-    pub fn next_range(&mut self) -> Option<KeyRange> {
-        if let Some(read) = self.open.take() {
-            while self.ahead.pop_if(|piece| read.contains(piece.range.lo)).is_some() {}
-        }
-        let mut ranges = self.ahead.iter().rev().map(|piece| piece.range);
-        let mut run = ranges.next()?;
-        for next in ranges {
-            if run.lo.max(next.lo).0 - run.hi.min(next.hi).0 - 1 > self.small_gap {
-                break;
-            }
-            run = KeyRange { lo: run.lo.min(next.lo), hi: run.hi.max(next.hi) };
-        }
-        (self.open, self.tests, self.misses) = (Some(run), 0, 0);
-        self.open
+    /// Starts over, on one piece of a region or on nothing.
+    pub(super) fn start_piece(&mut self, piece: Option<Piece>, source: &mut impl Source) {
+        (self.whole, self.goes_on) = (piece.filter(|_| source.first_group()), false);
+        self.ahead.clear();
+        self.ahead.extend(self.whole);
     }
 
-    /// Classifies the next key of the range being read.
+    /// Adds the matches of the next run, which may have none. False at the end.
     #[inline]
-    pub fn judge(&mut self, region: &dyn Region, key: Key) -> Verdict {
-        while let Some(piece) = self.ahead.last() {
-            if piece.range.contains(key) {
-                if piece.interior {
-                    return Verdict::Match;
-                }
-                self.tests += 1;
-                if self.tests <= TESTS_PER_SPLIT {
-                    return if region.contains(key) { Verdict::Match } else { Verdict::Miss };
-                }
-                self.split_next(region);
-            } else if (key > piece.range.hi) == (self.direction == Direction::Ascending) {
-                self.ahead.pop();
-                (self.tests, self.misses) = (0, 0);
-            } else {
-                self.misses = self.misses.saturating_add(1);
-                if self.misses <= MISSES_PER_SEEK {
-                    return Verdict::Miss;
-                }
+    pub fn next_run(
+        &mut self,
+        source: &mut impl Source,
+        region: &dyn Region,
+        found: &mut Vec<Entry>,
+    ) -> bool {
+        if self.ahead.is_empty() {
+            (self.whole, self.goes_on) = (self.whole.filter(|_| source.next_group()), false);
+            self.ahead.extend(self.whole);
+        }
+        let Some(&Piece { range, .. }) = self.ahead.last() else { return false };
+        if if self.goes_on { source.step(range) } else { source.seek(range) } {
+            let first = found.len();
+            self.candidates += self.sweep(source.run(), region, found);
+            source.finish(found, first);
+        } else {
+            self.ahead.clear();
+        }
+        true
+    }
+
+    /// Finishes every piece that ends in the run. Returns the number of candidates.
+    #[inline]
+    fn sweep(&mut self, run: &impl Run, region: &dyn Region, found: &mut Vec<Entry>) -> u64 {
+        let (mut start, mut candidates) = (run.positions().start, 0);
+        self.goes_on = false;
+        while let Some(&piece) = self.ahead.last() {
+            if run.high_key().is_some_and(|high_key| high_key < piece.range.lo) {
                 break;
             }
+            let within = run.find(piece.range, start);
+            start = within.start;
+            if piece.interior {
+                for position in within.clone() {
+                    candidates += run.rows_at(position, &mut |entry| found.push(entry));
+                }
+            } else if within.len() > TESTS_PER_SPLIT && piece.range.span() > 0 {
+                interrupt::check();
+                self.ahead.pop();
+                self.ahead.extend(piece.split(region).into_iter().rev().flatten());
+                continue;
+            } else {
+                candidates += take_matches(run, within.clone(), region, found);
+            }
+            start = within.end;
+            if run.is_left_by(piece.range) {
+                self.goes_on = true;
+                break;
+            }
+            self.ahead.pop();
         }
-        Verdict::Seek
+        candidates
     }
+}
 
-    /// Gives up the range being read. The last verdict must have been `Seek`.
-    pub fn seek(&mut self) {
-        self.open = None;
-    }
-
-    #[cold]
-    fn split_next(&mut self, region: &dyn Region) {
-        let Some(piece) = self.ahead.pop() else { return };
-        let mut halves = piece.split(region);
-        if self.direction == Direction::Ascending {
-            halves.reverse();
+/// Tests the keys at some positions, and adds the rows of those in the region. Returns the number of
+/// candidates.
+#[inline]
+pub(super) fn take_matches(
+    run: &impl Run,
+    mut positions: std::ops::Range<usize>,
+    region: &dyn Region,
+    found: &mut Vec<Entry>,
+) -> u64 {
+    let mut candidates = 0;
+    while !positions.is_empty() {
+        let (start, count) = (positions.start, positions.len().min(TESTS_PER_SPLIT));
+        let mut keys = [Key::MIN; TESTS_PER_SPLIT];
+        keys[..count].iter_mut().zip(&mut positions).for_each(|(key, at)| *key = run.key(at));
+        let (mut matches, doubts) = region.test_each(&keys[..count]);
+        candidates += count as u64 - u64::from(matches.count_ones());
+        while matches != 0 {
+            let next = matches.trailing_zeros() as usize;
+            let is_in_doubt = doubts >> next & 1 == 1;
+            candidates +=
+                run.rows_at(start + next, &mut |entry| found.push(entry.with_doubt(is_in_doubt)));
+            matches &= matches - 1;
         }
-        self.ahead.extend(halves.into_iter().flatten());
-        self.tests = 0;
     }
+    candidates
 }

@@ -2,8 +2,9 @@
 #![allow(dead_code)] // Each test file uses its own share.
 
 use geographiclib_rs::{DirectGeodesic, Geodesic};
-use geoprefix_core::search::sweep::{Direction, Sweep, Verdict};
-use geoprefix_core::{Key, Region, Relation, region::cover};
+use geoprefix_core::region::Mirror;
+use geoprefix_core::search::{Entry, RowId, Run, Source, Sweep};
+use geoprefix_core::{Key, KeyRange, Region, Relation, region::cover};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -55,24 +56,83 @@ pub fn scatter(center: Key, meters: f64, offsets: &[(f64, f64)]) -> Vec<Key> {
     keys.chain([center; 40]).collect()
 }
 
-fn swept(region: &dyn Region, keys: &[Key], direction: Direction) -> Vec<Key> {
-    let mut sweep = Sweep::new(cover::pieces(region, 6), direction);
-    let mut found = Vec::new();
-    while let Some(range) = sweep.next_range() {
-        for &key in keys.iter().filter(|&&key| range.contains(key)) {
-            match sweep.judge(region, key) {
-                Verdict::Match => found.push(key),
-                Verdict::Miss => {}
-                // Seeking is optional, so it is done for only some keys.
-                Verdict::Seek if key.0 % 3 == 0 => {}
-                Verdict::Seek => {
-                    sweep.seek();
-                    break;
-                }
-            }
-        }
+/// A source of sorted keys, in short runs. A row's block is its position.
+pub struct Sorted {
+    pub keys: Vec<Key>,
+    run: std::ops::Range<usize>,
+    /// The moves that have been made, and the entries that have been taken.
+    pub reads: usize,
+}
+
+impl Sorted {
+    const RUN: usize = 40;
+
+    pub fn new(mut keys: Vec<Key>) -> Self {
+        keys.sort();
+        Self { keys, run: 0..0, reads: 0 }
     }
-    found
+
+    fn go_to(&mut self, start: usize) -> bool {
+        self.run = start..self.keys.len().min(start + Self::RUN);
+        self.reads += 1;
+        true
+    }
+}
+
+impl Run for Sorted {
+    fn positions(&self) -> std::ops::Range<usize> {
+        self.run.clone()
+    }
+
+    fn key(&self, position: usize) -> Key {
+        self.keys[position]
+    }
+
+    fn high_key(&self) -> Option<Key> {
+        self.keys.get(self.run.end).copied()
+    }
+
+    fn row_count(&self, _: usize) -> usize {
+        1
+    }
+
+    fn rows_at(&self, position: usize, found: &mut impl FnMut(Entry)) -> u64 {
+        found(Entry::new(self.keys[position], RowId { block: position as u32, line: 1 }, 0));
+        1
+    }
+}
+
+impl Source for Sorted {
+    type Run = Self;
+
+    fn seek(&mut self, range: KeyRange) -> bool {
+        self.go_to(self.keys.partition_point(|&key| key < range.lo))
+    }
+
+    fn step(&mut self, _: KeyRange) -> bool {
+        self.go_to(self.run.end)
+    }
+
+    fn run(&self) -> &Self {
+        self
+    }
+
+    fn finish(&mut self, found: &mut Vec<Entry>, first: usize) {
+        self.reads += found.len() - first;
+    }
+
+    fn rows_per_read(&self) -> usize {
+        63
+    }
+}
+
+/// A region's keys, in ascending order. Those that are too close to tell must be marked so.
+fn swept(region: &dyn Region, keys: Vec<Key>) -> Vec<Key> {
+    let (source, mut sweep, mut found) = (&mut Sorted::new(keys), Sweep::default(), Vec::new());
+    sweep.start(region, source);
+    while sweep.next_run(source, region, &mut found) {}
+    assert!(found.iter().all(|e| e.is_in_doubt() || region.test(e.key) == Relation::Inside));
+    found.iter().map(|entry| entry.key).collect()
 }
 
 /// Checks all that a region promises against an independent `expected`.
@@ -86,7 +146,7 @@ pub fn check_region(region: &dyn Region, keys: &[Key], expected: impl Fn(Key) ->
         matches.extend(is_match.then_some(key));
         for free_bits in (0..64).step_by(5) {
             let mask = (1 << free_bits) - 1;
-            let cell = geoprefix_core::KeyRange { lo: Key(key.0 & !mask), hi: Key(key.0 | mask) };
+            let cell = KeyRange { lo: Key(key.0 & !mask), hi: Key(key.0 | mask) };
             let wrong = if is_match { Relation::Outside } else { Relation::Inside };
             assert_ne!(region.relate(geoprefix_core::Rect::from_corners(cell)), wrong, "{key}");
         }
@@ -111,10 +171,9 @@ pub fn check_region(region: &dyn Region, keys: &[Key], expected: impl Fn(Key) ->
             assert!(found.is_none_or(|found| !found.interior), "{key} is in an interior cell");
         }
     }
-    assert_eq!(swept(region, &keys, Direction::Ascending), matches);
-    keys.reverse();
-    matches.reverse();
-    assert_eq!(swept(region, &keys, Direction::Descending), matches);
+    let flipped = |keys: &[Key]| keys.iter().rev().map(|key| Key(!key.0)).collect::<Vec<_>>();
+    assert_eq!(swept(&Mirror(region), flipped(&keys)), flipped(&matches));
+    assert_eq!(swept(region, keys), matches);
 }
 
 pub fn csv_rows(text: &str) -> impl Iterator<Item = Vec<&str>> {

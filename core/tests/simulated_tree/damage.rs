@@ -6,18 +6,20 @@ use std::sync::LazyLock;
 use geoprefix_core::region::geodesy::Origin;
 use geoprefix_core::region::{Circle, Intersection};
 use geoprefix_core::search::btree::{
-    Block, ColumnLayout, Damage, LeafSource, LeafSweep, OpenRange, Pages, Reader, Reuse,
-    split_columns,
+    Block, ColumnLayout, Damage, LeafSource, Pages, Reader, Reuse, split_columns,
 };
-use geoprefix_core::search::nearest::Nearest;
+use geoprefix_core::search::{Nearest, Sweep};
 use geoprefix_core::{Key, Region};
 
 use super::{Tree, bytes, grid};
 
 /// A sound tree takes a few hundred.
 const MOST_READS: usize = 200_000;
-const COLUMNS: [ColumnLayout; 2] =
-    [ColumnLayout { length: Some(8), alignment: 8 }, ColumnLayout { length: None, alignment: 4 }];
+const COLUMNS: [ColumnLayout; 3] = [
+    ColumnLayout::Fixed { length: 8, alignment: 8 },
+    ColumnLayout::Varlena { alignment: 4 },
+    ColumnLayout::CString,
+];
 
 #[derive(Clone)]
 pub struct File {
@@ -86,22 +88,27 @@ impl File {
     }
 
     fn sweep(&mut self, region: &dyn Region, reuse: Reuse) {
-        let (mut reader, mut sweep) = (Reader::new(reuse, true), LeafSweep::default());
-        let mut found = Vec::new();
-        sweep.start(region);
-        while sweep.next_leaf(&mut reader, self, region, |entry| found.push(entry)) {
+        let source = &mut LeafSource { reader: &mut Reader::new(reuse, true), pages: self };
+        let (mut sweep, mut found) = (Sweep::default(), Vec::new());
+        sweep.start(region, source);
+        while sweep.next_run(source, region, &mut found) {
             for entry in found.drain(..) {
                 // A posting list has no second column, so an error is not always damage.
-                let _ = split_columns(reader.leaf().bytes(), entry.offset, &COLUMNS, |i, value| {
-                    assert!(value.is_none_or(|v| v.len() == 8 || (i == 1 && !v.is_empty())));
-                });
+                let _ = split_columns(
+                    source.reader.leaf().bytes(),
+                    entry.offset(),
+                    &COLUMNS,
+                    |i, value| {
+                        assert!(value.is_none_or(|v| v.len() == 8 || (i > 0 && !v.is_empty())));
+                    },
+                );
             }
         }
     }
 
     fn nearest(&mut self, center: Key, region: &dyn Region) {
-        let (reader, open) = (&mut Reader::new(Reuse::Keep(4), true), &mut OpenRange::default());
-        let source = &mut LeafSource { reader, pages: self, open };
+        let source =
+            &mut LeafSource { reader: &mut Reader::new(Reuse::Keep(4), true), pages: self };
         let mut search = Nearest::new(Box::new(Origin::new(center)), 1 << 20, region, source);
         while search.next(region, source).is_some() {}
     }

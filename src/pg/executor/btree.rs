@@ -1,144 +1,97 @@
-//! Reads ranges of one column of a B-tree, through PostgreSQL's own index scan.
+//! An open B-tree, with the query's tests on its columns.
+//!
+//! Both sources of entries work on this: the leaf reader through [`leaf_pages`](super::leaf_pages),
+//! and the [stock cursor](super::stock_cursor). The columns before the key choose the groups that are
+//! searched. Those after it are tested here, on each entry that is in the region.
 
+use std::ffi::CStr;
 use std::marker::PhantomData;
 
-use pgrx::pg_sys::{self, Datum, Oid, ScanKeyData};
+use geoprefix_core::search::btree::{Block, Damage};
+use geoprefix_core::search::{Entry, RowId};
+use geoprefix_core::{Error, ErrorKind};
+use pgrx::pg_sys::{self, Oid};
 
 use super::arguments::Values;
-use super::entry::{IndexEntry, RowId};
-use super::index_scan::IndexScan;
-use super::later_columns::{Columns, LaterColumns};
+use super::column_test::ColumnTest;
+use super::columns::Columns;
+use super::groups::Groups;
 use super::node::ScanNode;
-use super::scan_keys::{self, ValueCopier};
-use super::skip::Skip;
 use super::visibility::VisibilityMap;
-use crate::pg::error::{check_for_interrupts, intact};
+use crate::pg::error::{intact, raise};
+use crate::pg::planner::ScanKey;
 use crate::pg::planner::stock::{is_btree, is_heap};
-use crate::pg::planner::{Direction, ScanKey};
-use crate::pg::{compat, ffi, memory};
+use crate::pg::{compat, ffi, memory, text};
 
-/// A flag in an index tuple's `t_info`.
-const HAS_NULLS: u16 = 0x8000;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Position {
-    /// The other columns' tests have no values, or one is NULL. Every range is empty.
-    NoValues,
-    /// No range is open, or it has been read to its end. A B-tree asked again would start over.
-    Closed,
-    BetweenEntries,
-    /// On the last entry that was returned.
-    OnEntry,
-}
-
-/// What one call of [`BTreeScan::read`] did.
-#[derive(Default)]
-pub struct Reading {
-    /// The entries that it returned.
-    pub kept: usize,
-    /// Those that a test on a later column rejected. They are counted only under `EXPLAIN ANALYZE`.
-    pub rejected: usize,
-}
-
-pub struct BTreeScan<'q> {
+pub struct BTree<'q> {
     pub(super) index: pg_sys::Relation,
     pub(super) table: pg_sys::Relation,
     pub(super) query: *mut pg_sys::EState,
-    scan: IndexScan,
     /// The column that is searched by range.
     pub(super) key_column: usize,
-    /// In column order, as the B-tree wants. The two at `range_at` bound the range.
-    pub(super) keys: Vec<ScanKeyData>,
-    range_at: usize,
-    /// Looked up when a range is first opened, which beside the leaf reader is seldom.
-    bounds: Option<[ScanKeyData; 2]>,
-    /// Set if the first key takes each value of its column in turn.
-    skip: Option<Skip>,
-    pub(super) later: LaterColumns,
-    /// One for each planned test, and the memory that holds their values, if any has one.
-    copiers: Vec<Option<ValueCopier>>,
+    pub(super) groups: Groups,
+    /// Comparisons of the key itself, which the stock cursor makes.
+    pub(super) key_tests: Vec<ColumnTest>,
+    pub(super) entry_tests: Vec<ColumnTest>,
+    /// Holds the tests' values, if there are any tests.
     value_memory: Option<pg_sys::MemoryContext>,
+    /// False until the tests have values, and while one is NULL. Nothing may be read then.
+    pub(super) has_values: bool,
+    pub(super) columns: Columns,
     /// Set for an index-only scan.
     pub(super) visibility_map: Option<VisibilityMap>,
-    position: Position,
+    /// The page that the leaf reader read last, or zero.
+    pub(super) pinned: pg_sys::Buffer,
+    /// The entries that have failed a test on another column.
+    pub rejected: u64,
     lifetime: PhantomData<&'q ()>,
 }
 
-impl<'q> BTreeScan<'q> {
+impl<'q> BTree<'q> {
     /// `tests` were planned for this index, and are in column order.
     ///
     /// # Panics
-    /// Unless the node's table is a heap, and the index a B-tree on it whose `key_column` is 8 bytes by value.
-    pub fn begin(
+    /// Unless the node's table is a heap, and the index a B-tree on it whose `key_column` is 8 bytes
+    /// by value.
+    pub fn open(
         node: &ScanNode<'q>,
         index: Oid,
         key_column: usize,
         tests: &[ScanKey<usize>],
-        index_only: bool,
+        is_index_only: bool,
     ) -> Self {
-        assert!(tests.is_sorted_by_key(|test| test.column));
-        let range_at = tests.partition_point(|test| test.column < key_column);
-        let mut keys: Vec<_> = tests.iter().map(scan_keys::for_test).collect();
-        keys.splice(range_at..range_at, [ScanKeyData::default(); 2]);
-        let copiers: Vec<_> = tests.iter().map(ValueCopier::new).collect();
         let (query, table) = (node.query(), node.table());
         // SAFETY: the index takes the table's lock, as in any index scan, and is checked before it
-        // is used. The executor frees the context with the query.
-        let (index, value_memory) = unsafe {
+        // is used. It stays open until `close`. The executor frees the context with the query.
+        unsafe {
             let lock = (*pg_sys::exec_rt_fetch(node.plan().scan.scanrelid, query)).rellockmode;
             let index = pg_sys::index_open(index, lock);
             let about = &*(*index).rd_index;
-            assert!(
-                is_btree(index)
-                    && is_heap(table)
-                    && about.indrelid == (*table).rd_id
-                    && key_column < about.indnkeyatts as usize
-            );
+            assert!(is_btree(index) && is_heap(table) && about.indrelid == (*table).rd_id);
             let key = compat::attribute((*index).rd_att, key_column);
-            assert!(key.attbyval && key.attlen == 8);
-            let has_values = copiers.iter().any(Option::is_some);
-            (index, has_values.then(|| (*pg_sys::CreateExprContext(query)).ecxt_per_tuple_memory))
-        };
-        let skips = tests.first().is_some_and(ScanKey::skips);
-        // SAFETY: the index has just been checked, and is closed only after the skip has ended.
-        let skip = skips.then(|| unsafe { Skip::begin(table, index, query) });
-        let mut btree = Self {
-            index,
-            table,
-            query,
-            // SAFETY: as for the skip.
-            scan: unsafe { IndexScan::new(table, index, query) },
-            key_column,
-            keys,
-            range_at,
-            bounds: None,
-            skip,
-            later: LaterColumns::new(Vec::new()),
-            copiers,
-            value_memory,
-            visibility_map: index_only.then(VisibilityMap::default),
-            position: Position::NoValues,
-            lifetime: PhantomData,
-        };
-        if node.is_instrumented() {
-            btree.take_over_later_tests();
-        }
-        btree
-    }
+            assert!(key.attbyval && key.attlen == 8 && key_column < about.indnkeyatts as usize);
 
-    /// Moves the tests on the columns after the key out of the B-tree, before it is first used.
-    pub(super) fn take_over_later_tests(&mut self) {
-        assert!(self.scan.descriptor().is_null() && self.position == Position::NoValues);
-        let is_later = |key: &ScanKeyData| key.sk_attno as usize > self.key_column + 1;
-        if let Some(first) = self.keys.iter().position(is_later) {
-            self.later = LaterColumns::new(self.keys.split_off(first));
+            let mut entry_tests: Vec<_> =
+                tests.iter().filter_map(|test| ColumnTest::new(index, test)).collect();
+            let groups = Groups::take(&mut entry_tests, key_column, table, index, query);
+            Self {
+                index,
+                table,
+                query,
+                key_column,
+                groups,
+                key_tests: entry_tests.extract_if(.., |test| test.column() == key_column).collect(),
+                entry_tests,
+                value_memory: (!tests.is_empty())
+                    .then(|| (*pg_sys::CreateExprContext(query)).ecxt_per_tuple_memory),
+                has_values: false,
+                columns: Columns::new(index),
+                visibility_map: is_index_only.then(VisibilityMap::default),
+                pinned: 0,
+                rejected: 0,
+                lifetime: PhantomData,
+            }
         }
-    }
-
-    /// False while a failed transaction closes a cursor. No catalog may be read then.
-    pub fn may_search() -> bool {
-        // SAFETY: this reads the state of the current transaction.
-        unsafe { pg_sys::IsTransactionState() }
     }
 
     /// The `DESC` and `NULLS FIRST` flags of the key column.
@@ -147,20 +100,11 @@ impl<'q> BTreeScan<'q> {
         unsafe { *(*self.index).rd_indoption.add(self.key_column) as u32 }
     }
 
-    pub fn is_descending(&self) -> bool {
-        self.key_options() & pg_sys::INDOPTION_DESC != 0
-    }
-
     /// Whether entries may be marked dead, and such marks trusted. A transaction that began on a
     /// standby may do neither.
     pub fn uses_dead_marks(&self) -> bool {
         // SAFETY: this reads a flag of the current transaction.
         unsafe { !pg_sys::TransactionStartedDuringRecovery() }
-    }
-
-    /// Whether every test on another column has a value that is not NULL.
-    pub fn has_values(&self) -> bool {
-        self.position != Position::NoValues
     }
 
     /// Adds to the index's `idx_scan`, and to its `idx_tup_read` the entries that the leaf reader
@@ -173,177 +117,82 @@ impl<'q> BTreeScan<'q> {
         }
     }
 
-    /// Copies the values that the other columns are compared with. Until then, or if one is NULL,
-    /// every range is empty.
-    pub fn set_values(&mut self, values: &Values) {
-        self.position = Position::NoValues;
-        if let Some(context) = self.value_memory {
-            // SAFETY: with no range open, the B-tree doesn't look at the old values again.
-            unsafe { pg_sys::MemoryContextReset(context) };
-            for (test, copier) in self.copiers.iter().enumerate() {
-                let Some(copier) = copier else { continue };
-                let Some(value) = values.get(copier.argument) else { return };
-                let place = if test < self.range_at { test } else { test + 2 };
-                // SAFETY: the copy has the test's type, and lasts until the next call.
-                unsafe {
-                    memory::in_context(context, || match self.keys.get_mut(place) {
-                        Some(key) => key.sk_argument = copier.copy(value),
-                        None => self.later.set_value(place - self.keys.len(), copier.copy(value)),
-                    });
-                }
-            }
-        }
-        self.position = Position::Closed;
-    }
-
-    /// Moves to the entries whose key is from `lo` to `hi`.
-    pub fn open_range(&mut self, lo: i64, hi: i64) {
-        assert!(Self::may_search(), "the catalogs can't be read in a failed transaction");
-        let (index, column) = (self.index, self.key_column);
-        let [from, to] = *self.bounds.get_or_insert_with(|| {
-            [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber]
-                // SAFETY: `begin` checked the index and the column.
-                .map(|strategy| unsafe { scan_keys::comparison(index, column, strategy) })
+    /// Copies the values that the other columns are compared with, which starts a new search. False
+    /// if one is NULL, so that no entry can pass.
+    pub fn set_values(&mut self, values: &Values) -> bool {
+        self.has_values = false;
+        self.groups.keys.clear();
+        let mut tests = self.groups.tests().chain(&mut self.key_tests).chain(&mut self.entry_tests);
+        // SAFETY: a source reads nothing until it seeks again, which gives it the new values. They
+        // last until the next call.
+        self.has_values = self.value_memory.is_none_or(|context| unsafe {
+            pg_sys::MemoryContextReset(context);
+            memory::in_context(context, || tests.all(|test| test.set_value(values)))
         });
-        self.open([
-            ScanKeyData { sk_argument: lo.into(), ..from },
-            ScanKeyData { sk_argument: hi.into(), ..to },
-        ]);
+        self.has_values
     }
 
-    /// Moves to the entries whose key is NULL.
-    pub fn open_nulls(&mut self) {
-        self.open([scan_keys::null_test(self.key_column, pg_sys::SK_SEARCHNULL); 2]);
-    }
-
-    fn open(&mut self, tests: [ScanKeyData; 2]) {
-        self.keys[self.range_at..][..2].copy_from_slice(&tests);
-        if let Some(skip) = &mut self.skip {
-            self.keys[0] = skip.first();
-        }
-        self.rescan();
-    }
-
-    /// Opens the same range again under the first column's next value, if the scan skips.
-    fn open_next_value(&mut self) -> bool {
-        let Some(test) = self.skip.as_mut().and_then(Skip::next) else { return false };
-        check_for_interrupts();
-        self.keys[0] = test;
-        self.rescan();
-        true
-    }
-
-    /// Lets go of the leaf that the scan is on, which is also when its dead entries get marked.
-    pub fn close_range(&mut self) {
-        if self.has_more() {
-            self.rescan();
-            self.position = Position::Closed;
-        }
-    }
-
-    fn rescan(&mut self) {
-        if self.position != Position::NoValues {
-            // SAFETY: the keys were planned for this index, and all have values.
-            unsafe { self.scan.start(&mut self.keys) };
-            self.position = Position::BetweenEntries;
-        }
-    }
-
-    /// Whether the open range may have entries that have not been read.
+    /// Drops the entries from `first` on that fail a test. Their columns are in `bytes`, which are
+    /// from `block` if that is known.
     #[inline]
-    pub fn has_more(&self) -> bool {
-        matches!(self.position, Position::BetweenEntries | Position::OnEntry)
-    }
-
-    /// Reads up to as many entries as fit in `into`.
-    pub fn read(&mut self, direction: Direction, into: &mut [IndexEntry]) -> Reading {
-        check_for_interrupts();
-        let mut reading = Reading::default();
-        if !self.has_more() {
-            return reading;
-        }
-        // SAFETY: the index is open.
-        let counters = |index| unsafe { compat::index_counters(index) };
-        let scans = counters(self.index).map_or(0, |counters| *counters.scans);
-        loop {
-            let memory = self.scan.memory();
-            // SAFETY: a range is open, so the scan has its memory.
-            unsafe {
-                memory::in_context(memory, || {
-                    self.read_under_one_value(direction, into, &mut reading)
-                });
-            }
-            if self.has_more() || !self.open_next_value() {
-                break;
-            }
-        }
-        // The B-tree has counted each descent as a scan.
-        if let Some(counters) = counters(self.index) {
-            *counters.scans = scans;
-        }
-        reading
-    }
-
-    /// Adds entries to `reading`. One guard serves them all, since it costs as much as reading one.
-    fn read_under_one_value(
+    pub(super) fn test_entries(
         &mut self,
-        direction: Direction,
-        into: &mut [IndexEntry],
-        reading: &mut Reading,
+        bytes: &[u8],
+        block: Block,
+        found: &mut Vec<Entry>,
+        first: usize,
     ) {
-        let scan = self.scan.descriptor();
-        // SAFETY: a range is open. The closure owns nothing and can't panic. With no NULLs, the
-        // first column lies right after the entry's header, which is aligned.
+        if self.entry_tests.is_empty() {
+            return;
+        }
+        assert!(self.has_values);
+        let (new, mut kept) = (&mut found[first..], 0);
+        // SAFETY: the columns are this index's, and the tests have their values. The closure owns
+        // nothing and can't panic.
+        let outcome = unsafe {
+            intact(|| {
+                for i in 0..new.len() {
+                    self.columns.decode(bytes, new[i].offset())?;
+                    new[kept] = new[i];
+                    kept +=
+                        usize::from(self.entry_tests.iter_mut().all(|t| t.passes(&self.columns)));
+                }
+                Ok(())
+            })
+        };
+        outcome.unwrap_or_else(|damage| self.report(block, damage));
+        self.rejected += (new.len() - kept) as u64;
+        found.truncate(first + kept);
+    }
+
+    /// Takes the predicate lock that a visit to an all-visible row would have taken under
+    /// SERIALIZABLE. False if its page has changed meanwhile: a visit must then look for the conflict.
+    pub fn lock_unvisited(&mut self, row: RowId) -> bool {
+        let Some(map) = &mut self.visibility_map else { return false };
+        // SAFETY: the table is open, and the snapshot is the query's.
         unsafe {
             intact(|| {
-                while self.has_more() && reading.kept + reading.rejected < into.len() {
-                    let Some(&row) = ffi::index_getnext_tid(scan, direction.to_pg()).as_ref()
-                    else {
-                        self.position = Position::Closed;
-                        break;
-                    };
-                    if !self.later.is_empty() && !self.later.pass(&Columns::of(scan)) {
-                        self.position = Position::BetweenEntries;
-                        reading.rejected += 1;
-                        continue;
-                    }
-                    let (tuple, row) = ((*scan).xs_itup, RowId::from(row));
-                    let key = if self.key_column == 0 && (*tuple).t_info & HAS_NULLS == 0 {
-                        *tuple.add(1).cast::<Datum>()
-                    } else {
-                        Columns::of(scan).values[self.key_column]
-                    };
-                    let mut entry = IndexEntry::new(key.value() as i64, row, 0);
-                    if let Some(map) = &mut self.visibility_map {
-                        entry.set_all_visible(map.is_all_visible(self.table, row.block));
-                    }
-                    into[reading.kept] = entry;
-                    reading.kept += 1;
-                    self.position = Position::OnEntry;
-                }
-            });
+                ffi::PredicateLockPage(self.table, row.block, (*self.query).es_snapshot);
+                map.is_all_visible(self.table, row.block)
+            })
         }
     }
 
-    /// # Panics
-    /// Unless the scan is still on the last entry that it returned.
-    pub(super) fn on_entry(&self) -> pg_sys::IndexScanDesc {
-        assert!(self.position == Position::OnEntry, "the scan has left the entry");
-        self.scan.descriptor()
+    #[cold]
+    pub(super) fn report(&self, block: Block, Damage(cause): Damage) -> ! {
+        // SAFETY: the index is open, and its name is a C string.
+        let name = unsafe { CStr::from_ptr((*(*self.index).rd_rel).relname.data.as_ptr()) };
+        let name = text::from_server_encoding(name);
+        let page = if block == 0 { "a block".into() } else { format!("block {block}") };
+        let message = format!("{page} of index \"{name}\" is damaged: {cause}");
+        raise(Error::new(ErrorKind::DamagedIndex, message, "REINDEX it."))
     }
 
-    pub fn end(self) {
-        // SAFETY: all are ours, and taking `self` prevents a second end. The index's lock is kept
-        // to the end of the transaction.
-        unsafe {
-            if let Some(map) = self.visibility_map {
-                map.release();
-            }
-            if let Some(skip) = self.skip {
-                skip.end();
-            }
-            self.scan.end();
-            pg_sys::index_close(self.index, pg_sys::NoLock as i32);
-        }
+    pub fn close(mut self) {
+        self.unpin();
+        self.groups.end();
+        self.visibility_map.into_iter().for_each(VisibilityMap::release);
+        // SAFETY: taking `self` prevents a second close. The lock is kept to the transaction's end.
+        unsafe { pg_sys::index_close(self.index, pg_sys::NoLock as i32) }
     }
 }

@@ -1,4 +1,4 @@
-//! Runs a scan's filter on the row in its slot, ahead of the executor.
+//! Tests a row ahead of the executor.
 
 use std::marker::PhantomData;
 
@@ -6,23 +6,54 @@ use pgrx::pg_sys::{self, ScanState};
 
 use super::node::ScanNode;
 use crate::pg::error::intact;
+use crate::pg::expr::Expr;
 use crate::pg::memory;
+use crate::pg::node::items;
 
-/// The filter of a node whose state lasts for `'q`.
+/// Some clauses of a node whose state lasts for `'q`.
 #[derive(Clone, Copy)]
 pub struct RowFilter<'q> {
     scan: *mut ScanState,
+    /// `None` stands for the node's own filter.
+    compiled: Option<*mut pg_sys::ExprState>,
     query: PhantomData<&'q ScanState>,
 }
 
 impl<'q> RowFilter<'q> {
     /// `None` if the plan has no filter.
-    pub fn of(node: &ScanNode<'q>) -> Option<Self> {
+    pub fn of_plan(node: &ScanNode<'q>) -> Option<Self> {
         let has_filter = !node.plan().scan.plan.qual.is_null();
-        has_filter.then_some(Self { scan: node.scan, query: PhantomData })
+        has_filter.then_some(Self { scan: node.scan, compiled: None, query: PhantomData })
     }
 
-    /// Whether testing a row twice must give the same answer. A subquery could hide a volatile call.
+    /// Compiles some of the plan's clauses for the table's own rows, whatever the node returns.
+    pub fn on_table_rows(node: &ScanNode<'q>, clauses: &[Expr<'q>]) -> Self {
+        // SAFETY: the clauses belong to the node's plan, and only a copy is changed. If the node makes
+        // its own columns, each column in a clause is a position in the list of those.
+        unsafe {
+            let copy = pg_sys::copyObjectImpl(Expr::to_list(clauses.iter().copied()).cast()).cast();
+            let own_columns: Vec<_> =
+                items::<pg_sys::TargetEntry>(node.plan().custom_scan_tlist).collect();
+            let mut pending = if own_columns.is_empty() { Vec::new() } else { Expr::list(copy) };
+            while let Some(expr) = pending.pop() {
+                pending.extend(expr.children());
+                if let Some(position) =
+                    expr.view::<pg_sys::Var>().map(|var| var.varattno as usize - 1)
+                {
+                    let column = Expr::new((*own_columns[position]).expr).view::<pg_sys::Var>();
+                    *expr.as_ptr::<pg_sys::Var>() = *column.expect("a clause reads only the table");
+                }
+            }
+            let state = node.plan_state();
+            let was_fixed = std::mem::take(&mut (*state).scanopsfixed);
+            let compiled = Some(pg_sys::ExecInitQual(copy, state));
+            (*state).scanopsfixed = was_fixed;
+            Self { scan: node.scan, compiled, query: PhantomData }
+        }
+    }
+
+    /// Whether testing a row twice with the node's own filter must give the same answer.
+    /// A subquery could hide a volatile call.
     pub fn is_repeatable(self) -> bool {
         // SAFETY: the node and its plan are valid.
         unsafe {
@@ -31,18 +62,16 @@ impl<'q> RowFilter<'q> {
         }
     }
 
-    /// Tests the row in the scan's slot as `ExecScan` would, with the policies first.
-    ///
     /// # Safety
-    /// The executor is asking the node for a row, so its last one is no longer in use, and the
-    /// slot has just been filled.
-    pub unsafe fn passes(self) -> bool {
-        // SAFETY: the filter was compiled for this node, its slot and its context. The closure under
-        // `intact` owns nothing.
+    /// The executor is asking the node for a row, so its last one is no longer in use. `row` holds
+    /// a row of the kind that the clauses were compiled for.
+    pub(super) unsafe fn passes(self, row: *mut pg_sys::TupleTableSlot) -> bool {
+        // SAFETY: the caller's promise. The closure under `intact` owns nothing.
         unsafe {
-            let (filter, context) = ((*self.scan).ps.qual, (*self.scan).ps.ps_ExprContext);
+            let filter = self.compiled.unwrap_or((*self.scan).ps.qual);
+            let context = (*self.scan).ps.ps_ExprContext;
             let Some(run) = filter.as_ref().and_then(|filter| filter.evalfunc) else { return true };
-            (*context).ecxt_scantuple = (*self.scan).ss_ScanTupleSlot;
+            (*context).ecxt_scantuple = row;
             let scratch = (*context).ecxt_per_tuple_memory;
             pg_sys::MemoryContextReset(scratch);
             // A compiled filter gives false in place of NULL.

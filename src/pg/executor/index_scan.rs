@@ -2,9 +2,11 @@
 
 use std::ptr::null_mut;
 
+use geoprefix_core::search::RowId;
 use pgrx::pg_sys::{self, IndexScanDesc, ScanKeyData};
 
-use crate::pg::{compat, memory};
+use crate::pg::planner::Direction;
+use crate::pg::{compat, ffi, memory};
 
 /// A B-tree leaks a little at each descent if its comparison keeps a cache, as that of composite
 /// types does. So a scan has memory of its own, and is begun afresh when that passes this size.
@@ -64,10 +66,43 @@ impl IndexScan {
         }
     }
 
-    /// The context that must be current while entries are read.
+    pub fn is_of(&self, index: pg_sys::Relation) -> bool {
+        self.index == index
+    }
+
+    /// Runs `read` in the scan's own memory, and keeps the B-tree from counting each of its descents
+    /// as a scan of the index.
     #[inline]
-    pub fn memory(&self) -> pg_sys::MemoryContext {
-        self.memory
+    pub fn reading<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        assert!(!self.scan.is_null(), "the scan has not been started");
+        // SAFETY: the index is open, and a scan that has been started has its memory.
+        unsafe {
+            let scans = compat::index_counters(self.index).map_or(0, |counters| *counters.scans);
+            let result = memory::in_context(self.memory, || read(self));
+            compat::index_counters(self.index)
+                .into_iter()
+                .for_each(|counters| *counters.scans = scans);
+            result
+        }
+    }
+
+    /// The next entry's row, and its whole tuple.
+    ///
+    /// # Safety
+    /// The call is within [`Self::reading`] and under `intact`. The keys' values are still there, and
+    /// the tuple is used only until the scan moves.
+    #[inline]
+    pub unsafe fn next<'a>(&mut self, direction: Direction) -> Option<(RowId, &'a [u8])> {
+        /// The part of a tuple's `t_info` that is its size.
+        const SIZE: u16 = 0x1fff;
+        // SAFETY: the caller's promise, and the scan was asked for its tuples.
+        unsafe {
+            let row = ffi::index_getnext_tid(self.scan, direction.to_pg()).as_ref()?;
+            let (block, line) = pgrx::itemptr::item_pointer_get_both(*row);
+            let tuple = (*self.scan).xs_itup;
+            let bytes = std::slice::from_raw_parts(tuple.cast(), ((*tuple).t_info & SIZE).into());
+            Some((RowId { block, line }, bytes))
+        }
     }
 
     pub fn end(self) {

@@ -5,40 +5,47 @@
 
 mod arguments;
 mod btree;
+mod column_test;
+mod columns;
 pub(super) mod current_of;
 mod custom_scan;
-mod entry;
 mod explain;
 mod filter;
+mod groups;
+mod history;
 mod index_scan;
-mod later_columns;
 mod leaf_pages;
 mod node;
 mod prefetch;
 mod result_row;
 mod rows;
-mod scan_keys;
-mod skip;
+mod stock_cursor;
 mod visibility;
 
 pub use arguments::{Arguments, Values};
-pub use btree::BTreeScan;
+pub use btree::BTree;
 pub use custom_scan::{CustomScan, RunningScan, register};
 pub(super) use custom_scan::{is_our_node, scan_methods};
-pub use entry::{IndexEntry, RowId};
 pub use explain::Explain;
 pub use filter::RowFilter;
-pub use leaf_pages::LeafPages;
+pub use history::History;
 pub use node::ScanNode;
 pub use prefetch::GROUP as PREFETCH_GROUP;
 pub use result_row::ResultRow;
 pub use rows::{Fetched, Rows};
+pub use stock_cursor::StockCursor;
 
 use pgrx::pg_sys;
 
 pub fn is_serializable() -> bool {
     // SAFETY: a setting, fixed once the transaction has a snapshot.
     unsafe { pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 }
+}
+
+/// False while a failed transaction closes a cursor. No catalog may be read then.
+pub fn is_in_transaction() -> bool {
+    // SAFETY: this reads the state of the current transaction.
+    unsafe { pg_sys::IsTransactionState() }
 }
 
 pub fn is_parallel_worker() -> bool {

@@ -60,14 +60,8 @@ impl<'q> ScanNode<'q> {
     }
 
     /// Whether a scrolling cursor may ask for rows in reverse.
-    pub fn may_turn_round(&self) -> bool {
+    pub fn can_scroll(&self) -> bool {
         self.flags & pg_sys::EXEC_FLAG_BACKWARD != 0
-    }
-
-    /// Whether it runs under `EXPLAIN ANALYZE`.
-    pub fn is_instrumented(&self) -> bool {
-        // SAFETY: the query's state is valid.
-        unsafe { (*self.query()).es_instrument != 0 }
     }
 
     /// Whether this copy of the node is for EvalPlanQual, which tests a row again if another

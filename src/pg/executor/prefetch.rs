@@ -7,9 +7,8 @@
 //! It reads shared buffers with no pin, which has to earn its place. On the benchmark's million
 //! points, inside the server, searches of 1 km took 1.9 times as long without it, and of 10 km 1.7.
 
+use geoprefix_core::search::Entry;
 use pgrx::pg_sys;
-
-use super::IndexEntry;
 
 /// How many rows are prefetched together.
 pub const GROUP: usize = 16;
@@ -18,14 +17,14 @@ const LINE_POINTERS: usize = std::mem::offset_of!(pg_sys::PageHeaderData, pd_lin
 
 /// # Safety
 /// `table` is open and uses the heap access method.
-pub(super) unsafe fn warm(table: pg_sys::Relation, entries: &[IndexEntry]) {
+pub(super) unsafe fn warm(table: pg_sys::Relation, entries: &[Entry]) {
     let mut places = [(std::ptr::null::<u8>(), 0); GROUP];
     let (mut count, mut last_block, mut buffer) = (0, pg_sys::InvalidBlockNumber, 0);
     // SAFETY: a positive buffer number names a page of shared memory, which stays mapped, and all
     // offsets are kept within it. The page is neither pinned nor locked, so it may be changing or
     // be another by now; what is read only chooses the next address to touch.
     unsafe {
-        for entry in entries.iter().take(GROUP).filter(|entry| !entry.is_all_visible()) {
+        for entry in entries.iter().take(GROUP).filter(|entry| !entry.is_settled()) {
             let block = entry.row().block;
             if std::mem::replace(&mut last_block, block) != block {
                 buffer = pg_sys::PrefetchBuffer(table, pg_sys::ForkNumber::MAIN_FORKNUM, block)

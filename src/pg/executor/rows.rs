@@ -3,17 +3,15 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use geoprefix_core::search::btree::Leaf;
+use geoprefix_core::search::btree::Block;
+use geoprefix_core::search::{Entry, RowId};
 use pgrx::pg_sys::{self, TupleTableSlot};
 
-use super::btree::BTreeScan;
-use super::entry::{IndexEntry, RowId};
-use super::later_columns::Columns;
-use super::leaf_pages::LeafPages;
+use super::btree::BTree;
+use super::filter::RowFilter;
 use super::node::ScanNode;
 use super::prefetch;
-use crate::pg::error::intact;
-use crate::pg::{compat, ffi};
+use crate::pg::compat;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fetched {
@@ -40,8 +38,8 @@ pub struct Rows<'q> {
     copies: Vec<ColumnCopy>,
     /// The table column that is the scan's key, if an index-only scan needs it.
     key_in_table: Option<usize>,
-    /// The B-tree's own fetch would mark its current entry dead in place of a queued one.
-    queued_fetch: *mut pg_sys::IndexFetchTableData,
+    /// Null until the first fetch.
+    fetch: *mut pg_sys::IndexFetchTableData,
     query: PhantomData<&'q ()>,
 }
 
@@ -70,7 +68,7 @@ impl<'q> Rows<'q> {
     ///
     /// # Panics
     /// Unless each is stored just as its table column is.
-    pub fn from_index(node: &ScanNode<'q>, btree: &BTreeScan<'q>, columns: &[usize]) -> Self {
+    pub fn from_index(node: &ScanNode<'q>, btree: &BTree<'q>, columns: &[usize]) -> Self {
         let (table, index) = (node.table(), btree.index);
         // SAFETY: the executor frees the slots in its tuple table. `indkey` has an entry for each of
         // the index's columns, and `attribute` checks a position.
@@ -108,7 +106,7 @@ impl<'q> Rows<'q> {
             heap_slot,
             copies: Vec::new(),
             key_in_table: None,
-            queued_fetch: null_mut(),
+            fetch: null_mut(),
             query: PhantomData,
         }
     }
@@ -123,25 +121,27 @@ impl<'q> Rows<'q> {
         !self.copies.is_empty()
     }
 
-    /// Fetches the row of the entry that the B-tree is on. If the row is dead, the B-tree marks the
-    /// entry as it moves on. An MVCC snapshot sees at most one row of a HOT chain.
-    pub fn fetch_current(&mut self, btree: &BTreeScan<'q>) -> bool {
-        // SAFETY: the scan is on an entry, and the slot is the table's kind.
-        unsafe { pg_sys::index_fetch_heap(btree.on_entry(), self.heap_slot) }
+    /// Fetches the row of the entry that a scan is on. If the row is dead, the B-tree marks the entry
+    /// as it moves on.
+    ///
+    /// # Safety
+    /// `scan` is on an entry of one of this table's indexes.
+    pub(super) unsafe fn fetch_current(&mut self, scan: pg_sys::IndexScanDesc) {
+        // SAFETY: the caller's promise, and the slot is the table's kind.
+        unsafe { pg_sys::index_fetch_heap(scan, self.heap_slot) };
     }
 
-    /// Fetches the row of an entry that the B-tree has left. If VACUUM has given its place to a new
-    /// row since, this snapshot can't see that row.
+    /// Fetches an entry's row. An MVCC snapshot sees at most one row of a HOT chain. If VACUUM has
+    /// given the place to a new row since the entry was read, this snapshot can't see that row.
     #[inline]
-    pub fn fetch_queued(&mut self, btree: &BTreeScan<'q>, row: RowId) -> Fetched {
-        let (mut row, mut again, mut is_dead) = (row.into(), false, false);
+    pub fn fetch(&mut self, btree: &BTree<'q>, row: RowId) -> Fetched {
+        let (mut row, mut again, mut is_dead) = (item_pointer(row), false, false);
         // SAFETY: the slot is the table's kind, and our lock keeps the table from being truncated.
         unsafe {
-            if self.queued_fetch.is_null() {
-                self.queued_fetch = pg_sys::table_index_fetch_begin(self.table);
+            if self.fetch.is_null() {
+                self.fetch = pg_sys::table_index_fetch_begin(self.table);
             }
-            let (fetch, snapshot, slot) =
-                (self.queued_fetch, (*self.state).es_snapshot, self.heap_slot);
+            let (fetch, snapshot, slot) = (self.fetch, (*self.state).es_snapshot, self.heap_slot);
             if pg_sys::table_index_fetch_tuple(
                 fetch,
                 &mut row,
@@ -160,90 +160,76 @@ impl<'q> Rows<'q> {
     }
 
     /// Starts to load the rows of the first few entries.
-    pub fn prefetch(&self, entries: &[IndexEntry]) {
-        // SAFETY: the table is open, and `BTreeScan::begin` has checked that it is a heap.
+    pub fn prefetch(&self, entries: &[Entry]) {
+        // SAFETY: the table is open, and `BTree::open` has checked that it is a heap.
         unsafe { prefetch::warm(self.table, entries) }
     }
 
-    /// Takes the predicate lock that a visit to the row would have taken under SERIALIZABLE.
-    pub fn lock_page(&self, row: RowId) {
-        // SAFETY: the table is open, and the snapshot is the query's.
-        unsafe {
-            intact(|| ffi::PredicateLockPage(self.table, row.block, (*self.state).es_snapshot))
-        }
+    /// Tests the row that has just been fetched.
+    ///
+    /// # Safety
+    /// The executor is asking the node for a row, and the last fetch found one. A filter that was
+    /// compiled for the node's output is given only if the scan is not index-only.
+    pub unsafe fn passes(&self, filter: RowFilter<'q>) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { filter.passes(self.heap_slot) }
     }
 
-    /// Makes an index-only scan's output the row of `entry`, which is all-visible or has just been
-    /// fetched. Only the key is set.
+    /// Makes an index-only scan's output the row of `entry`, whose columns are in `bytes`.
+    ///
+    /// # Safety
+    /// `btree` is the one given to [`Self::from_index`]. If the rows need other columns than the key,
+    /// `bytes` are those of the entry's run, and stay unchanged until the executor asks for another row.
     #[inline]
-    pub fn store_key(&mut self, entry: &IndexEntry) {
+    pub unsafe fn store_entry(
+        &mut self,
+        btree: &mut BTree<'q>,
+        entry: &Entry,
+        bytes: &[u8],
+        block: Block,
+    ) {
         assert!(self.is_index_only());
-        // SAFETY: the slot is virtual, with a place for each of the table's columns. Every column
-        // that is not NULL is set here, or made NULL until `store_other_columns` sets it.
+        if self.needs_other_columns() {
+            btree
+                .columns
+                .decode(bytes, entry.offset())
+                .unwrap_or_else(|damage| btree.report(block, damage));
+        }
+        // SAFETY: the slot is virtual, with a place for each of the table's columns. `from_index`
+        // checked the positions and the types.
         unsafe {
             // A parent node may have made the slot copy its values.
             if (*self.output).tts_flags & pg_sys::TTS_FLAG_SHOULDFREE as u16 != 0 {
                 pg_sys::ExecClearTuple(self.output);
             }
             let slot = &mut *self.output;
-            if let Some(column) = self.key_in_table {
-                *slot.tts_values.add(column) = entry.key.into();
-                *slot.tts_isnull.add(column) = false;
-            }
-            self.copies.iter().for_each(|copy| *slot.tts_isnull.add(copy.in_table) = true);
+            let set = |column, value: Option<pg_sys::Datum>| {
+                *slot.tts_values.add(column) = value.unwrap_or(pg_sys::Datum::null());
+                *slot.tts_isnull.add(column) = value.is_none();
+            };
+            self.key_in_table
+                .into_iter()
+                .for_each(|column| set(column, Some(entry.key.to_bigint().into())));
+            self.copies
+                .iter()
+                .for_each(|copy| set(copy.in_table, btree.columns.get(copy.in_index)));
             slot.tts_flags &= !(pg_sys::TTS_FLAG_EMPTY as u16);
             slot.tts_nvalid = (*slot.tts_tupleDescriptor).natts as i16;
-            // The entry points to the start of a HOT chain, which may not be the row.
-            slot.tts_tid =
-                if entry.is_all_visible() { entry.row().into() } else { (*self.heap_slot).tts_tid };
-            slot.tts_tableOid = (*self.table).rd_id;
-        }
-    }
-
-    /// Adds the other columns of the entry that the B-tree is on.
-    ///
-    /// # Safety
-    /// `btree` is the one given to [`Self::from_index`]. The values point into it, so it must not
-    /// move until the executor asks for another row.
-    pub unsafe fn store_other_columns(&mut self, btree: &BTreeScan<'q>) {
-        let scan = btree.on_entry();
-        // SAFETY: the caller's promise, and the scan is on an entry.
-        unsafe { self.store_columns(&intact(|| Columns::of(scan))) }
-    }
-
-    /// Adds the other columns of an entry that the leaf reader found.
-    ///
-    /// # Safety
-    /// `leaves` reads the index given to [`Self::from_index`], and `entry` is on `leaf`. The values
-    /// point into that, so it must not change until the executor asks for another row.
-    #[inline]
-    pub unsafe fn store_leaf_columns(
-        &mut self,
-        leaves: &mut LeafPages<'q>,
-        leaf: &Leaf,
-        entry: &IndexEntry,
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe { self.store_columns(leaves.columns(leaf, entry)) }
-    }
-
-    /// # Safety
-    /// The columns are those of the index given to [`Self::from_index`].
-    #[inline]
-    unsafe fn store_columns(&mut self, columns: &Columns) {
-        for copy in &self.copies {
-            // SAFETY: `from_index` checked the positions and the types.
-            unsafe {
-                *(*self.output).tts_values.add(copy.in_table) = columns.values[copy.in_index];
-                *(*self.output).tts_isnull.add(copy.in_table) = columns.nulls[copy.in_index];
-            }
+            // This is the start of a HOT chain, which `WHERE CURRENT OF` follows if it is used.
+            (slot.tts_tid, slot.tts_tableOid) = (item_pointer(entry.row()), (*self.table).rd_id);
         }
     }
 
     pub fn end(self) {
-        if !self.queued_fetch.is_null() {
+        if !self.fetch.is_null() {
             // SAFETY: it was begun above, and taking `self` prevents a second end.
-            unsafe { pg_sys::table_index_fetch_end(self.queued_fetch) };
+            unsafe { pg_sys::table_index_fetch_end(self.fetch) };
         }
     }
+}
+
+#[inline]
+fn item_pointer(RowId { block, line }: RowId) -> pg_sys::ItemPointerData {
+    let ip_blkid = pg_sys::BlockIdData { bi_hi: (block >> 16) as u16, bi_lo: block as u16 };
+    pg_sys::ItemPointerData { ip_blkid, ip_posid: line }
 }

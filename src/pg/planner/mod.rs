@@ -22,7 +22,7 @@ pub use partition::NewTable;
 pub use path::{CustomPath, JoinParameters, NewPath, PathKeys, PlannedScan};
 pub use query::{Cost, Query, RelationSet};
 pub use relation::{Clause, PageCosts, Relation};
-pub use scan_key::{ColumnTest, ScanKey};
+pub use scan_key::{Check, ScanKey};
 pub use settings::Settings;
 pub use statistics::{ColumnStatistics, StatisticsVersion};
 

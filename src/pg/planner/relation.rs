@@ -47,6 +47,11 @@ impl<'q> Clause<'q> {
         unsafe { Expr::new(self.info().clause) }
     }
 
+    /// Whether a row must pass it before `other` may see the row, as with a policy of row security.
+    pub fn guards(self, other: Self) -> bool {
+        self.info().security_level < other.info().security_level
+    }
+
     /// Whether it uses no row, so that the planner tests it once, above the scan.
     pub fn is_pseudoconstant(self) -> bool {
         self.info().pseudoconstant

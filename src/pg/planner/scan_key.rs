@@ -13,11 +13,11 @@ use crate::pg::expr::Expr;
 #[derive(Serialize, Deserialize)]
 pub struct ScanKey<Arg> {
     pub(in crate::pg) column: usize,
-    pub(in crate::pg) test: ColumnTest<Arg>,
+    pub(in crate::pg) check: Check<Arg>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum ColumnTest<Arg> {
+pub enum Check<Arg> {
     IsNull,
     IsNotNull,
     /// Passes every row, but the scan searches under each of the column's values in turn.
@@ -44,21 +44,21 @@ impl<'q> ScanKey<Expr<'q>> {
         columns: &[IndexColumn<'q>],
         clause: Expr<'q>,
     ) -> Option<Self> {
-        let on = |(column, info)| Some(Self { column, test: test_of(table, info, clause)? });
+        let on = |(column, info)| Some(Self { column, check: check_of(table, info, clause)? });
         columns.iter().enumerate().find_map(on)
     }
 }
 
 impl<Arg> ScanKey<Arg> {
     /// Stands in for a missing test of the first column.
-    pub const SKIP: Self = Self { column: 0, test: ColumnTest::EachValue };
+    pub const SKIP: Self = Self { column: 0, check: Check::EachValue };
 
     pub fn skips(&self) -> bool {
-        matches!(self.test, ColumnTest::EachValue)
+        matches!(self.check, Check::EachValue)
     }
 
-    /// Whether a range is searched once for each of several values, so keys come in no order.
-    pub fn repeats_ranges(&self) -> bool {
+    /// Whether it leaves several values of the column, which are searched one after another.
+    pub fn has_many_values(&self) -> bool {
         self.skips() || self.list().is_some()
     }
 
@@ -68,40 +68,40 @@ impl<Arg> ScanKey<Arg> {
 
     /// Whether it leaves one value of the column, or a list of them.
     pub fn pins(&self) -> bool {
-        match &self.test {
-            ColumnTest::IsNull | ColumnTest::EachValue => true,
-            ColumnTest::IsNotNull => false,
-            ColumnTest::Compare(how, _) => u32::from(how.strategy) == pg_sys::BTEqualStrategyNumber,
+        match &self.check {
+            Check::IsNull | Check::EachValue => true,
+            Check::IsNotNull => false,
+            Check::Compare(how, _) => u32::from(how.strategy) == pg_sys::BTEqualStrategyNumber,
         }
     }
 
     /// The array of `column = ANY (array)`.
     pub fn list(&self) -> Option<&Arg> {
-        match &self.test {
-            ColumnTest::Compare(how, value) if how.is_list => Some(value),
+        match &self.check {
+            Check::Compare(how, value) if how.is_list => Some(value),
             _ => None,
         }
     }
 
     pub fn map<New>(&self, change: impl FnOnce(&Arg) -> New) -> ScanKey<New> {
-        let test = match &self.test {
-            ColumnTest::IsNull => ColumnTest::IsNull,
-            ColumnTest::IsNotNull => ColumnTest::IsNotNull,
-            ColumnTest::EachValue => ColumnTest::EachValue,
-            ColumnTest::Compare(how, value) => ColumnTest::Compare(*how, change(value)),
+        let check = match &self.check {
+            Check::IsNull => Check::IsNull,
+            Check::IsNotNull => Check::IsNotNull,
+            Check::EachValue => Check::EachValue,
+            Check::Compare(how, value) => Check::Compare(*how, change(value)),
         };
-        ScanKey { column: self.column, test }
+        ScanKey { column: self.column, check }
     }
 }
 
-fn test_of<'q>(
+fn check_of<'q>(
     table: Relation<'q>,
     column: &IndexColumn<'q>,
     clause: Expr<'q>,
-) -> Option<ColumnTest<Expr<'q>>> {
+) -> Option<Check<Expr<'q>>> {
     let compare = |operator, collation, value, is_list| {
         let how = comparison(column, operator, collation, value, is_list)?;
-        table.is_fixed(value).then_some(ColumnTest::Compare(how, value))
+        table.is_fixed(value).then_some(Check::Compare(how, value))
     };
 
     if let Some(operator) = clause.view::<pg_sys::OpExpr>() {
@@ -120,7 +120,7 @@ fn test_of<'q>(
         // SAFETY: the child of a valid node is valid.
         if !test.argisrow && unsafe { Expr::new(test.arg) }.same_as(column.expr) {
             let is_null = test.nulltesttype == pg_sys::NullTestType::IS_NULL;
-            return Some(if is_null { ColumnTest::IsNull } else { ColumnTest::IsNotNull });
+            return Some(if is_null { Check::IsNull } else { Check::IsNotNull });
         }
     }
 
@@ -158,7 +158,10 @@ fn comparison(
             &mut right,
         );
     }
-    (strategy as u32 == pg_sys::BTEqualStrategyNumber || !is_list).then(|| Comparison {
+    let can_sort = |of| catalog::order_function(column.family, of, right) != Oid::INVALID;
+    let serves_list =
+        || strategy as u32 == pg_sys::BTEqualStrategyNumber && can_sort(left) && can_sort(right);
+    (!is_list || serves_list()).then(|| Comparison {
         function: catalog::operator_function(operator),
         strategy: strategy as u16,
         operand_type: right,

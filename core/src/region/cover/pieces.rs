@@ -9,7 +9,7 @@ use crate::{KeyRange, Rect, Region, Relation, interrupt};
 pub struct Piece {
     pub rect: Rect,
     pub range: KeyRange,
-    /// Every key of `range`, and not just of `rect`, is in the region.
+    /// Every key of `range`, and not just of `rect`, is certainly in the region.
     pub interior: bool,
 }
 
@@ -19,7 +19,8 @@ impl Piece {
         let rect = region.trim(rect)?;
         let range = rect.range();
         let interior = if range.span() == 0 {
-            region.contains(range.lo).then_some(true)?
+            Some(region.test(range.lo)).filter(|&found| found != Relation::Outside)?
+                == Relation::Inside
         } else {
             let keys =
                 (u128::from(rect.east - rect.west) + 1) * (u128::from(rect.north - rect.south) + 1);

@@ -2,13 +2,19 @@
 
 use super::page::{Damage, Tuple, u32_at};
 
-/// How a column's values are stored.
+/// How a column's values are stored. An alignment is 1, 2, 4 or 8.
 #[derive(Clone, Copy, Debug)]
-pub struct ColumnLayout {
-    /// `None` for a value that starts with its own length: a varlena.
-    pub length: Option<usize>,
-    /// 1, 2, 4 or 8.
-    pub alignment: usize,
+pub enum ColumnLayout {
+    Fixed {
+        length: usize,
+        alignment: usize,
+    },
+    /// It starts with its own length.
+    Varlena {
+        alignment: usize,
+    },
+    /// It ends with a zero. This is how an index stores a `name`.
+    CString,
 }
 
 const CUT_SHORT: Damage = Damage("a column runs past the end of its entry");
@@ -32,14 +38,19 @@ pub fn split_columns<'a>(
             found(column, None);
             continue;
         }
-        let aligned = (at + layout.alignment - 1) & !(layout.alignment - 1);
-        let (start, length) = match layout.length {
-            Some(length) => (aligned, length),
-            None => match short_length(*bytes.get(at).ok_or(CUT_SHORT)?) {
-                Some(0) => return Err(Damage("a column is stored out of line")),
-                Some(length) => (at, length),
-                None => (aligned, long_length(u32_at(bytes, aligned)?)?),
-            },
+        let aligned = |alignment: usize| (at + alignment - 1) & !(alignment - 1);
+        let (start, length) = match *layout {
+            ColumnLayout::Fixed { length, alignment } => (aligned(alignment), length),
+            ColumnLayout::Varlena { alignment } => {
+                match short_length(*bytes.get(at).ok_or(CUT_SHORT)?) {
+                    Some(0) => return Err(Damage("a column is stored out of line")),
+                    Some(length) => (at, length),
+                    None => (aligned(alignment), long_length(u32_at(bytes, aligned(alignment))?)?),
+                }
+            }
+            ColumnLayout::CString => {
+                (at, 1 + bytes.iter().skip(at).position(|&byte| byte == 0).ok_or(CUT_SHORT)?)
+            }
         };
         at = start + length;
         found(column, Some(bytes.get(start..at).ok_or(CUT_SHORT)?));

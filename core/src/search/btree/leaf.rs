@@ -8,18 +8,8 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use super::page::{Block, Damage, LinePointer, NEW_PAGE, Page, Tid, Tuple};
-use crate::{Key, KeyRange};
-
-/// One row's entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub key: Key,
-    /// The row's page in the table, and its line there.
-    pub block: Block,
-    pub line: u16,
-    /// Where the entry starts in its leaf, for [`split_columns`](super::split_columns).
-    pub offset: u16,
-}
+use crate::Key;
+use crate::search::source::{Entry, RowId, Run, first_where};
 
 /// The keys that a page is known to be the right place to start looking for.
 #[derive(Clone, Copy, Default)]
@@ -70,8 +60,9 @@ impl Leaf {
                 false
             }
         };
-        let has_nulls = !all.is_empty() && !has_key(all.end - 1);
-        let end = if has_nulls { partition_point(all.clone(), has_key) } else { all.end };
+        let is_null = |position| !has_key(position);
+        let has_nulls = !all.is_empty() && is_null(all.end - 1);
+        let end = if has_nulls { first_where(all.clone(), is_null) } else { all.end };
         self.entries = all.start..end;
         self.reach = reach.down_to(self.entries.clone().next().map(|first| self.key(first)));
         self.damage.get().map_or(Ok(()), Err)
@@ -90,56 +81,6 @@ impl Leaf {
         Tuple::at(&self.bytes, LinePointer::at(&self.bytes, position)?.offset())
     }
 
-    #[inline]
-    pub(super) fn key(&self, position: usize) -> Key {
-        self.tuple(position).and_then(non_null_key).unwrap_or_else(|damage| {
-            self.damage.set(Some(damage));
-            Key::MAX
-        })
-    }
-
-    /// The positions, from `start` on, of the entries whose keys are in `range`.
-    #[inline]
-    pub(super) fn find(&self, range: KeyRange, start: usize) -> Range<usize> {
-        let last = self.entries.end;
-        let first = self.first_where(start..last, |key| key >= range.lo);
-        first..self.first_where(first..last, |key| key > range.hi)
-    }
-
-    /// The answer is often one of the two ends, so those are tried first.
-    #[inline]
-    fn first_where(&self, among: Range<usize>, test: impl Fn(Key) -> bool) -> usize {
-        if among.is_empty() || test(self.key(among.start)) {
-            among.start
-        } else if !test(self.key(among.end - 1)) {
-            among.end
-        } else {
-            partition_point(among.start + 1..among.end - 1, |position| !test(self.key(position)))
-        }
-    }
-
-    /// Whether entries of `range` may lie to the right of this page.
-    #[inline]
-    pub(super) fn is_left_by(&self, range: KeyRange) -> bool {
-        self.reach.high_key.is_some_and(|high| high <= range.hi)
-    }
-
-    /// The number of rows at a position, whether or not they are marked dead.
-    #[inline]
-    pub(super) fn row_count(&self, position: usize) -> usize {
-        self.tuple(position).and_then(Tuple::posting_list).ok().flatten().map_or(1, <[_]>::len)
-    }
-
-    /// Gives `found` the entry of each row at a position: one, several from a posting list, or none
-    /// if they are marked dead. Returns how many.
-    #[inline(always)]
-    pub(super) fn rows_at(&self, position: usize, found: &mut impl FnMut(Entry)) -> u64 {
-        self.try_rows_at(position, found).unwrap_or_else(|damage| {
-            self.damage.set(Some(damage));
-            0
-        })
-    }
-
     #[inline(always)]
     fn try_rows_at(&self, position: usize, found: &mut impl FnMut(Entry)) -> Result<u64, Damage> {
         let pointer = LinePointer::at(&self.bytes, position)?;
@@ -149,7 +90,7 @@ impl Leaf {
         let tuple = Tuple::at(&self.bytes, pointer.offset())?;
         let (key, offset) = (non_null_key(tuple)?, pointer.offset() as u16);
         let entry = |Tid { block, line }| match block != NEW_PAGE && line != 0 {
-            true => Ok(Entry { key, block, line, offset }),
+            true => Ok(Entry::new(key, RowId { block, line }, offset)),
             false => Err(Damage("an entry leads to no row")),
         };
         let Some(rows) = tuple.posting_list()? else {
@@ -163,19 +104,41 @@ impl Leaf {
     }
 }
 
+impl Run for Leaf {
+    #[inline]
+    fn positions(&self) -> Range<usize> {
+        self.entries.clone()
+    }
+
+    #[inline]
+    fn key(&self, position: usize) -> Key {
+        self.tuple(position).and_then(non_null_key).unwrap_or_else(|damage| {
+            self.damage.set(Some(damage));
+            Key::MAX
+        })
+    }
+
+    #[inline]
+    fn high_key(&self) -> Option<Key> {
+        self.reach.high_key
+    }
+
+    #[inline]
+    fn row_count(&self, position: usize) -> usize {
+        self.tuple(position).and_then(Tuple::posting_list).ok().flatten().map_or(1, <[_]>::len)
+    }
+
+    /// A position has one row, several in a posting list, or none if they are marked dead.
+    #[inline(always)]
+    fn rows_at(&self, position: usize, found: &mut impl FnMut(Entry)) -> u64 {
+        self.try_rows_at(position, found).unwrap_or_else(|damage| {
+            self.damage.set(Some(damage));
+            0
+        })
+    }
+}
+
 #[inline]
 fn non_null_key(tuple: Tuple) -> Result<Key, Damage> {
     tuple.key()?.ok_or(Damage("a NULL is out of order"))
-}
-
-/// The first position that fails `test`, by a binary search that doesn't branch on the answers.
-#[inline]
-fn partition_point(among: Range<usize>, test: impl Fn(usize) -> bool) -> usize {
-    let (mut first, mut length) = (among.start, among.len());
-    while length > 0 {
-        let half = length / 2;
-        first = std::hint::select_unpredictable(test(first + half), first + length - half, first);
-        length = half;
-    }
-    first
 }

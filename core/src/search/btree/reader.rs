@@ -8,7 +8,8 @@
 
 use super::leaf::{Leaf, Reach};
 use super::page::{Block, Damage, Page};
-use crate::{Key, interrupt};
+use crate::search::source::{Entry, Source};
+use crate::{Key, KeyRange, interrupt};
 
 /// The host's access to one index's pages.
 pub trait Pages {
@@ -17,6 +18,9 @@ pub trait Pages {
 
     /// The same for the root, whose number `look` is told. `None` if the index is empty.
     fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8]) -> T) -> Option<T>;
+
+    /// [`Source::finish`], for entries of `leaf`. That is the last page read, unless it is reused.
+    fn finish(&mut self, _leaf: &Leaf, _found: &mut Vec<Entry>, _first: usize) {}
 
     /// Reports a damaged page, by unwinding. No page is locked.
     fn damaged(&self, block: Block, damage: Damage) -> !;
@@ -75,8 +79,6 @@ pub struct Reader {
     walk: LoopDetector,
     /// The searches that had to go through the inner pages.
     pub descents: u64,
-    /// The entries that have been tested or taken.
-    pub candidates: u64,
 }
 
 impl Reader {
@@ -92,7 +94,6 @@ impl Reader {
             parent: None,
             walk: LoopDetector::default(),
             descents: 0,
-            candidates: 0,
         }
     }
 
@@ -104,15 +105,17 @@ impl Reader {
 
     /// Reports any damage that reading the leaf's entries has met.
     #[inline]
-    pub(super) fn check(&self, pages: &impl Pages) {
-        if let Some(damage) = self.leaf().damage.get() {
-            pages.damaged(self.leaf().block, damage);
+    fn check(&self, pages: &impl Pages) {
+        if let Some(leaf) = self.leaves.get(self.current)
+            && let Some(damage) = leaf.damage.get()
+        {
+            pages.damaged(leaf.block, damage);
         }
     }
 
     /// Moves to the leaf where entries at or above `key` begin. False if the index is empty.
     #[inline]
-    pub(super) fn seek(&mut self, pages: &mut impl Pages, key: Key) -> bool {
+    fn seek(&mut self, pages: &mut impl Pages, key: Key) -> bool {
         self.walk = LoopDetector::default();
         if self.use_copy(|leaf| leaf.reach.includes(key)) {
             return true;
@@ -124,7 +127,7 @@ impl Reader {
     }
 
     /// Moves to the leaf that follows the current one. False if no more keys follow.
-    pub(super) fn step_right(&mut self, pages: &mut impl Pages) -> bool {
+    fn step_right(&mut self, pages: &mut impl Pages) -> bool {
         let leaf = self.leaf();
         let (Some(right), Some(high_key)) = (leaf.right, leaf.reach.high_key) else { return false };
         if self.walk.has_seen(right) {
@@ -227,6 +230,51 @@ impl Reader {
         let leaf = &mut self.leaves[self.current];
         leaf.skips_dead = self.skips_dead;
         leaf
+    }
+}
+
+/// A reader together with the pages that it reads.
+pub struct LeafSource<'a, P> {
+    pub reader: &'a mut Reader,
+    pub pages: &'a mut P,
+}
+
+impl<P: Pages> Source for LeafSource<'_, P> {
+    type Run = Leaf;
+
+    /// A search calls this as it leaves its last leaf, whose damage may have hidden entries.
+    #[inline]
+    fn next_group(&mut self) -> bool {
+        self.reader.check(self.pages);
+        false
+    }
+
+    #[inline]
+    fn seek(&mut self, range: KeyRange) -> bool {
+        self.reader.check(self.pages);
+        self.reader.seek(self.pages, range.lo)
+    }
+
+    #[inline]
+    fn step(&mut self, _: KeyRange) -> bool {
+        self.reader.check(self.pages);
+        self.reader.step_right(self.pages)
+    }
+
+    #[inline]
+    fn run(&self) -> &Leaf {
+        self.reader.leaf()
+    }
+
+    #[inline]
+    fn finish(&mut self, found: &mut Vec<Entry>, first: usize) {
+        self.reader.check(self.pages);
+        self.pages.finish(self.reader.leaf(), found, first);
+    }
+
+    /// Counting a range takes only a binary search, so rectangles can be cut fine.
+    fn rows_per_read(&self) -> usize {
+        12
     }
 }
 

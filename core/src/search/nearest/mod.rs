@@ -1,4 +1,4 @@
-//! Streams rows in order of distance from a [`Target`], out of anything that can read a range of keys.
+//! Streams rows in order of distance from a [`Target`], out of any [`Source`].
 //!
 //! This is best-first search (Hjaltason and Samet). A queue holds unread rectangles and rows, each
 //! under the least distance that it can have. The first rectangle is read if it has few rows, and
@@ -6,14 +6,15 @@
 //! always tell that, so the exact distance is computed only to break a near tie.
 
 mod queue;
-mod source;
+mod ranges;
 
 pub use queue::Rank;
-pub use source::KeySource;
 
+use super::source::{Entry, Source};
 use crate::region::geodesy::Origin;
 use crate::{Cell, Key, KeyRange, Rect, Region, Relation, Target, interrupt};
 use queue::{Item, Queue, Queued};
+use ranges::RangeReader;
 
 /// The density beside a point is guessed from the span of this many rows.
 const PROBE_ROWS: usize = 8;
@@ -21,27 +22,29 @@ const PROBE_ROWS: usize = 8;
 const BLIND_SPLITS: u32 = 128;
 const METERS_PER_LAT_STEP: f64 = 0.00466;
 
-pub struct Nearest<Row> {
+pub struct Nearest {
     target: Box<dyn Target>,
     /// The target if it is a point, whose bounds can then be inlined.
     origin: Option<Origin>,
     /// A rectangle that holds the region.
     region_bounds: Option<Rect>,
-    queue: Queue<Row>,
+    queue: Queue,
     /// The area likely to hold half a read's worth of rows near the centre.
     grain: f64,
     blind_splits: u32,
-    in_crowd: bool,
-    batch: Vec<(Key, Row)>,
+    ranges: RangeReader,
+    /// The rows of the rectangle last read, or the next rows of a heavy key, the next one last.
+    batch: Vec<Entry>,
+    is_on_heavy_key: bool,
 }
 
-impl<Row: Copy> Nearest<Row> {
+impl Nearest {
     /// The queue keeps to about `memory` bytes. Later calls must pass the same region and source.
     pub fn new(
         target: Box<dyn Target>,
         memory: usize,
         region: &dyn Region,
-        source: &mut impl KeySource<Row = Row>,
+        source: &mut impl Source,
     ) -> Self {
         let mut search = Self {
             target,
@@ -50,7 +53,8 @@ impl<Row: Copy> Nearest<Row> {
             queue: Queue::new(memory),
             grain: 0.0,
             blind_splits: 0,
-            in_crowd: false,
+            ranges: RangeReader::default(),
+            is_on_heavy_key: false,
             batch: Vec::new(),
         };
         search.start(region, source);
@@ -62,7 +66,7 @@ impl<Row: Copy> Nearest<Row> {
         &mut self,
         target: Box<dyn Target>,
         region: &dyn Region,
-        source: &mut impl KeySource<Row = Row>,
+        source: &mut impl Source,
     ) {
         self.target = target;
         self.queue.clear();
@@ -70,14 +74,15 @@ impl<Row: Copy> Nearest<Row> {
     }
 
     /// A search from a point begins in a small cell round it, and one from a shape in the whole world.
-    fn start<S: KeySource<Row = Row>>(&mut self, region: &dyn Region, source: &mut S) {
+    fn start(&mut self, region: &dyn Region, source: &mut impl Source) {
         (self.origin, self.region_bounds) =
             (self.target.as_point().copied(), region.trim(Rect::WORLD));
-        (self.blind_splits, self.in_crowd) = (BLIND_SPLITS, false);
+        (self.blind_splits, self.is_on_heavy_key) = (BLIND_SPLITS, false);
         let center = self.origin.map(|origin| origin.key());
-        let span = center
-            .and_then(|center| Some(source.key_after(center, PROBE_ROWS)?.0.abs_diff(center.0)));
-        let reads_per_span = (S::ROWS_PER_READ / 2) as f64 / PROBE_ROWS as f64;
+        let span = center.and_then(|center| {
+            Some(self.ranges.key_near(center, PROBE_ROWS, source)?.0.abs_diff(center.0))
+        });
+        let reads_per_span = (source.rows_per_read() / 2) as f64 / PROBE_ROWS as f64;
         self.grain = span.map_or(f64::INFINITY, |span| span as f64 * reads_per_span);
         let bits = (self.grain as u64).leading_zeros().min(Cell::MAX_BITS);
         let home = center.map_or(Cell::WORLD, |center| Cell::at(center, bits));
@@ -86,17 +91,17 @@ impl<Row: Copy> Nearest<Row> {
     }
 
     /// The nearest row in `region` not yet given out.
-    pub fn next<S: KeySource<Row = Row>>(
-        &mut self,
-        region: &dyn Region,
-        source: &mut S,
-    ) -> Option<Row> {
+    pub fn next(&mut self, region: &dyn Region, source: &mut impl Source) -> Option<Entry> {
         loop {
             interrupt::check();
-            if self.in_crowd {
-                match source.next() {
-                    Some((_, row)) => return Some(row),
-                    None => self.in_crowd = false,
+            if self.is_on_heavy_key {
+                if self.batch.is_empty() {
+                    self.ranges.read_more(source, region, &mut self.batch);
+                    self.batch.reverse();
+                }
+                match self.batch.pop() {
+                    Some(row) => return Some(row),
+                    None => self.is_on_heavy_key = false,
                 }
             }
             let Some(mut first) = self.queue.pop() else {
@@ -119,21 +124,22 @@ impl<Row: Copy> Nearest<Row> {
                     first.make_exact(&*self.target);
                     self.queue.push(first);
                 }
-                Item::Crowd => {
+                Item::HeavyKey => {
                     let key = first.rank.key();
-                    source.open(KeyRange { lo: key, hi: key }, S::ROWS_PER_READ);
-                    self.in_crowd = true;
+                    self.ranges.open(KeyRange { lo: key, hi: key }, source);
+                    self.batch.clear();
+                    self.is_on_heavy_key = true;
                 }
             }
         }
     }
 
-    fn read_or_split<S: KeySource<Row = Row>>(
+    fn read_or_split(
         &mut self,
         rect: Rect,
         least: f64,
         region: &dyn Region,
-        source: &mut S,
+        source: &mut impl Source,
     ) {
         // A large rectangle close by surely has too many rows.
         let height = f64::from(rect.north - rect.south) * METERS_PER_LAT_STEP;
@@ -141,29 +147,26 @@ impl<Row: Copy> Nearest<Row> {
             self.blind_splits -= 1;
             return self.split(region, rect);
         }
-        if source.read_if_few(rect.range(), &mut self.batch) {
-            return self.push_batch(region);
+        self.ranges.open(rect.range(), source);
+        self.batch.clear();
+        if self.ranges.read_if_few(source, region, &mut self.batch) {
+            return self.push_batch();
         }
         match rect.halves() {
             Some(halves) => halves.into_iter().for_each(|half| self.split(region, half)),
-            None => self.push_crowd(region, rect.range().lo),
+            None => self.push_heavy_key(region, rect.range().lo),
         }
     }
 
-    fn push_batch(&mut self, region: &dyn Region) {
-        for rows in self.batch.chunks(16) {
-            let mut keys = [Key::MIN; 16];
-            keys.iter_mut().zip(rows).for_each(|(key, row)| *key = row.0);
-            let matches = region.contains_each(&keys[..rows.len()]);
-            for (_, &(key, row)) in rows.iter().enumerate().filter(|(i, _)| matches >> i & 1 == 1) {
-                let bounds = self
-                    .origin
-                    .as_ref()
-                    .map_or_else(|| self.target.bounds(key), |origin| origin.bounds(key));
-                if !self.queue.has_passed(|| bounds.greatest) {
-                    let item = Item::Bounded { row, greatest: bounds.greatest };
-                    self.queue.push(Queued { rank: Rank::new(bounds.least, key), item });
-                }
+    fn push_batch(&mut self) {
+        for &row in &self.batch {
+            let bounds = match &self.origin {
+                Some(origin) => origin.bounds(row.key),
+                None => self.target.bounds(row.key),
+            };
+            if !self.queue.has_passed(|| bounds.greatest) {
+                let item = Item::Bounded { row, greatest: bounds.greatest };
+                self.queue.push(Queued { rank: Rank::new(bounds.least, row.key), item });
             }
         }
         self.queue.thin_if_full(&*self.target);
@@ -197,17 +200,21 @@ impl<Row: Copy> Nearest<Row> {
         }
     }
 
-    fn push_crowd(&mut self, region: &dyn Region, key: Key) {
+    fn push_heavy_key(&mut self, region: &dyn Region, key: Key) {
         if region.contains(key) {
             self.queue.push(Queued {
                 rank: Rank::new(self.target.distance(key), key),
-                item: Item::Crowd,
+                item: Item::HeavyKey,
             });
         }
     }
 
     pub fn target(&self) -> &dyn Target {
         &*self.target
+    }
+
+    pub fn candidates(&self) -> u64 {
+        self.ranges.candidates
     }
 
     /// The bytes that the queue holds now.

@@ -6,23 +6,24 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
+use crate::search::source::Entry;
 use crate::{Cell, Key, Rect, Target, interrupt};
 
 /// The queue always has room for this many items, and is never thinned to fewer rows than half.
 const LEAST_CAPACITY: usize = 126;
 
-pub(super) enum Item<Row> {
+pub(super) enum Item {
     Unread(Rect),
     /// All that is outside a cell round the centre. Most searches never climb to the large ones.
     Outside(Cell),
     /// A row whose distance is known only to lie between its rank's and `greatest`.
     Bounded {
-        row: Row,
+        row: Entry,
         greatest: f64,
     },
-    Exact(Row),
+    Exact(Entry),
     /// A key with too many rows to queue.
-    Crowd,
+    HeavyKey,
 }
 
 /// The order in which rows come out: by distance, then by key. For an item that is not exact, it is
@@ -47,14 +48,14 @@ impl Rank {
     }
 }
 
-pub(super) struct Queued<Row> {
+pub(super) struct Queued {
     pub rank: Rank,
-    pub item: Item<Row>,
+    pub item: Item,
 }
 
-impl<Row: Copy> Queued<Row> {
+impl Queued {
     fn is_exact(&self) -> bool {
-        matches!(self.item, Item::Exact(_) | Item::Crowd)
+        matches!(self.item, Item::Exact(_) | Item::HeavyKey)
     }
 
     pub fn make_exact(&mut self, target: &dyn Target) {
@@ -66,30 +67,30 @@ impl<Row: Copy> Queued<Row> {
 }
 
 /// The nearest is the greatest, since that is what the heap gives first.
-impl<Row> Ord for Queued<Row> {
+impl Ord for Queued {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         other.rank.cmp(&self.rank)
     }
 }
 
-impl<Row> PartialOrd for Queued<Row> {
+impl PartialOrd for Queued {
     #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl<Row> PartialEq for Queued<Row> {
+impl PartialEq for Queued {
     fn eq(&self, other: &Self) -> bool {
         self.rank == other.rank
     }
 }
 
-impl<Row> Eq for Queued<Row> {}
+impl Eq for Queued {}
 
-pub(super) struct Queue<Row> {
-    heap: BinaryHeap<Queued<Row>>,
+pub(super) struct Queue {
+    heap: BinaryHeap<Queued>,
     /// The queue is thinned when it grows past this length.
     limit: usize,
     capacity: usize,
@@ -98,11 +99,11 @@ pub(super) struct Queue<Row> {
     horizon: Option<Rank>,
 }
 
-impl<Row: Copy> Queue<Row> {
+impl Queue {
     /// It keeps to about `memory` bytes.
     pub fn new(memory: usize) -> Self {
         // A growing vector may take twice its length.
-        let capacity = (memory / 2 / size_of::<Queued<Row>>()).max(LEAST_CAPACITY);
+        let capacity = (memory / 2 / size_of::<Queued>()).max(LEAST_CAPACITY);
         let heap = BinaryHeap::with_capacity(LEAST_CAPACITY);
         Self { heap, limit: capacity, capacity, floor: None, horizon: None }
     }
@@ -115,20 +116,20 @@ impl<Row: Copy> Queue<Row> {
 
     /// Drops an item that doesn't belong to the present pass.
     #[inline]
-    pub fn push(&mut self, queued: Queued<Row>) {
+    pub fn push(&mut self, queued: Queued) {
         if self.is_due(&queued) {
             self.heap.push(queued);
         }
     }
 
     #[inline]
-    fn is_due(&self, queued: &Queued<Row>) -> bool {
+    fn is_due(&self, queued: &Queued) -> bool {
         let given_out = Some(queued.rank) <= self.floor && queued.is_exact();
         !given_out && self.horizon.is_none_or(|horizon| queued.rank <= horizon)
     }
 
     #[inline]
-    pub fn pop(&mut self) -> Option<Queued<Row>> {
+    pub fn pop(&mut self) -> Option<Queued> {
         self.heap.pop()
     }
 
@@ -185,6 +186,6 @@ impl<Row: Copy> Queue<Row> {
 
     /// The bytes that it holds now.
     pub fn memory(&self) -> usize {
-        self.heap.capacity() * size_of::<Queued<Row>>()
+        self.heap.capacity() * size_of::<Queued>()
     }
 }

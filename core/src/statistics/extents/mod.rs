@@ -48,15 +48,14 @@ pub struct Test {
     pub meters: f64,
 }
 
-impl Test {
-    /// The same condition, with its operands swapped.
+impl Contact {
+    /// The same contact, with its operands swapped.
     pub fn commuted(self) -> Self {
-        let contact = match self.contact {
-            Contact::Intersects => Contact::Intersects,
-            Contact::Covers => Contact::Within,
-            Contact::Within => Contact::Covers,
-        };
-        Self { contact, ..self }
+        match self {
+            Self::Intersects => Self::Intersects,
+            Self::Covers => Self::Within,
+            Self::Within => Self::Covers,
+        }
     }
 }
 
