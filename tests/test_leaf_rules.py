@@ -81,7 +81,7 @@ def other(connect):
 
 
 def pausable(sql):
-    """A cursor, or for an index-only scan, which a cursor never is, a query that takes a lock."""
+    """A cursor, or for an index-only scan a query that waits for a lock."""
     if sql == INDEX_ONLY:
         return f"SELECT * FROM ({sql} OFFSET 0) s WHERE pg_advisory_xact_lock(1) IS NOT NULL"
     return f"DECLARE c NO SCROLL CURSOR FOR {sql}"

@@ -53,9 +53,9 @@ def assert_reader(conn, sql, *, leaves):
         ("(at NULLS FIRST)", REGION, False),
         ("(tenant, at)", f"{REGION} AND tenant = 1", False),
         ("(tenant, at)", f"{REGION} AND tenant IN (1, 3)", False),
-        ("(at, tenant)", f"{REGION} AND tenant IN (1, 3)", False),
-        ("(at, tenant)", NEAREST.replace("ORDER", "WHERE tenant = 1 ORDER"), False),
-        ("(at, (kind::name))", REGION, False),
+        ("(at, tenant)", f"{REGION} AND tenant IN (1, 3)", True),
+        ("(at, tenant)", NEAREST.replace("ORDER", "WHERE tenant = 1 ORDER"), True),
+        ("(at, (kind::name))", REGION, True),
     ],
 )
 def test_which_reader_runs(city, index, sql, leaves):

@@ -78,10 +78,10 @@ def test_is_not_null_keeps_the_default_partition(parts, center, condition):
         assert found == expected
 
 
-def delete_by_cursor(db, cursor_query, table, count=3):
+def delete_by_cursor(db, cursor_query, table, count=3, scroll=""):
     """Delete a cursor's first rows one by one. Its first column is `id`."""
     with settings(db, FORCED):
-        db.execute(f"DECLARE c CURSOR FOR {cursor_query}")
+        db.execute(f"DECLARE c {scroll} CURSOR FOR {cursor_query}")
         for _ in range(count):
             fetched = value(db, "FETCH c")
             assert rows(db, f"DELETE FROM {table} WHERE CURRENT OF c RETURNING id") == [(fetched,)]
@@ -145,7 +145,7 @@ def test_current_of_an_index_only_scan_finds_the_rows_latest_version(db):
     with settings(db, FORCED):
         [scan] = plan(db, query)
     assert (scan["Index Only"], scan["Heap Fetches"]) == (True, 0)
-    delete_by_cursor(db, query, "t")
+    delete_by_cursor(db, query, "t", scroll="NO SCROLL")
 
 
 def test_a_failed_transaction_can_close_a_cursor_that_met_dead_rows(db):

@@ -52,11 +52,6 @@ impl ShapeArg<'_> {
         }
     }
 
-    /// Equal exactly for equal shapes.
-    pub fn digest(self) -> Digest {
-        if self.is_small() { self.with_bytes(digest_of).or_raise() } else { cache::digest(self.0) }
-    }
-
     /// A rectangle that contains it. `None` if it is empty.
     pub fn bounds(self) -> Option<Rect> {
         if self.is_small() {

@@ -154,11 +154,6 @@ fn remember<K: Hash + Eq, V: Copy>(
     value
 }
 
-/// The digest of a large shape.
-pub fn digest(stored: Varlena) -> Digest {
-    CACHE.with_borrow_mut(|cache| cache.digest(stored))
-}
-
 /// The bounds of a large shape. `None` if it is empty.
 pub fn bounds(stored: Varlena) -> Option<Rect> {
     CACHE.with_borrow_mut(|cache| {
