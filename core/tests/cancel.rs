@@ -216,7 +216,7 @@ fn unions_and_intersections_check_as_they_ask_their_members() {
         // The key is within the bounds of every circle, but in none of them.
         let circle = |_| Box::new(Circle::new(key(0.0, 0.0), 1e5).unwrap()) as Box<dyn Region>;
         let (union, corner) = (Union::new((0..size).map(circle).collect()), key(0.85, 0.85));
-        let rect = Rect::from_corners(KeyRange { lo: corner, hi: corner });
+        let rect = Rect::from_corners(geoprefix_core::KeyRange { lo: corner, hi: corner });
         let cell = geoprefix_core::Cell::new(corner, 60).unwrap();
         checks(|| (union.contains(corner), union.relate(rect), union.relate_cell(cell)))
     });
