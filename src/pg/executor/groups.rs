@@ -22,7 +22,7 @@ pub struct Groups {
 }
 
 enum Values {
-    Pinned { test: ColumnTest, next: usize },
+    Pinned { test: Box<ColumnTest>, next: usize },
     Skipped(Box<Skip>),
 }
 
@@ -45,9 +45,9 @@ impl Groups {
             let pinning =
                 (0..tests.len()).filter(|&i| tests[i].column() == column && tests[i].pins());
             match pinning.min_by_key(|&i| tests[i].is_list()) {
-                Some(best) => Values::Pinned { test: tests.remove(best), next: 0 },
-                // SAFETY: the caller's promise.
+                Some(best) => Values::Pinned { test: Box::new(tests.remove(best)), next: 0 },
                 None if column == 0 => {
+                    // SAFETY: the caller's promise.
                     Values::Skipped(Box::new(unsafe { Skip::new(table, index, query) }))
                 }
                 None => panic!("only the first column can be skipped"),
@@ -58,7 +58,7 @@ impl Groups {
 
     pub(super) fn tests(&mut self) -> impl Iterator<Item = &mut ColumnTest> {
         self.columns.iter_mut().filter_map(|values| match values {
-            Values::Pinned { test, .. } => Some(test),
+            Values::Pinned { test, .. } => Some(&mut **test),
             Values::Skipped(_) => None,
         })
     }

@@ -165,12 +165,10 @@ impl<'q> StockSource<'_, 'q> {
             let only_key = Some(KeyRange { lo: dead[0].key, hi: dead[0].key });
             self.start(only_key);
             let scan = &mut self.cursor.scan;
-            // The B-tree takes note of a dead entry as it steps off it, so this ends after a step.
             // SAFETY: a range is open until the scan gives no entry.
-            while let Some((row, _)) =
-                scan.reading(|scan| unsafe { intact(|| scan.next(Direction::Forward)) })
-                && left > 0
-            {
+            let step = |scan: &mut IndexScan| unsafe { intact(|| scan.next(Direction::Forward)) };
+            // The B-tree takes note of a dead entry as it steps off it, so this ends after a step.
+            while let Some((row, _)) = scan.reading(step).filter(|_| left > 0) {
                 check_for_interrupts();
                 if dead.binary_search_by_key(&row, Entry::row).is_ok() {
                     // SAFETY: the scan is on an entry of the rows' table.
