@@ -19,6 +19,7 @@ pub mod curve;
 mod error;
 pub mod format;
 pub mod interrupt;
+pub mod packed_tree;
 pub mod region;
 pub mod search;
 pub mod shape;

@@ -7,6 +7,7 @@ use pgrx::prelude::*;
 
 use super::{predicate_of, refuse};
 use crate::pg::datum::Sql;
+use crate::pg::error::OrRaise;
 use crate::pg::memory::array;
 use crate::predicate::{Kind, Operand, Syntax};
 use crate::types::ShapeArg;
@@ -18,7 +19,7 @@ fn zshape_gin_extract_value(
     count: Sql<Datum>,
     _nulls: Sql<Datum>,
 ) -> Sql<Datum> {
-    let keys = gin::keys(&Prepared::new(&shape.decode()));
+    let keys = gin::keys(&shape.with_bytes(Prepared::from_stored).or_raise());
     // SAFETY: GIN passes a place for the count.
     unsafe { *count.cast_mut_ptr() = keys.len() as i32 };
     Sql(array(&keys).into())

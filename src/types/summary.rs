@@ -31,7 +31,7 @@ fn zkey_centroid_combine<'call>(
 
 #[pg_extern(sql = false)]
 fn zkey_centroid_serialize(state: State<'_, Centroid>) -> Option<Vec<u8>> {
-    state.get().map(Centroid::to_bytes)
+    state.get().map(to_bytes)
 }
 
 #[pg_extern(sql = false)]
@@ -39,7 +39,7 @@ fn zkey_centroid_deserialize<'call>(
     bytes: &[u8],
     mut state: State<'call, Centroid>,
 ) -> State<'call, Centroid> {
-    state.get_or_insert_with(|| Centroid::from_bytes(bytes).expect("a worker wrote them"));
+    state.get_or_insert_with(|| postcard::from_bytes(bytes).expect("a worker wrote them"));
     state
 }
 
@@ -81,7 +81,7 @@ fn zbox_extent_combine<'call>(
 
 #[pg_extern(sql = false)]
 fn zbox_extent_serialize(state: State<'_, Extent>) -> Option<Vec<u8>> {
-    state.get().map(Extent::to_bytes)
+    state.get().map(to_bytes)
 }
 
 #[pg_extern(sql = false)]
@@ -89,11 +89,16 @@ fn zbox_extent_deserialize<'call>(
     bytes: &[u8],
     mut state: State<'call, Extent>,
 ) -> State<'call, Extent> {
-    state.get_or_insert_with(|| Extent::from_bytes(bytes).expect("a worker wrote them"));
+    state.get_or_insert_with(|| postcard::from_bytes(bytes).expect("a worker wrote them"));
     state
 }
 
 #[pg_extern(sql = false)]
 fn zbox_extent_final(state: State<'_, Extent>) -> Option<Sql<BBox>> {
     state.get()?.finish().map(Sql)
+}
+
+/// The form in which a parallel worker hands over its state. It is never stored.
+fn to_bytes(state: &impl serde::Serialize) -> Vec<u8> {
+    postcard::to_allocvec(state).expect("it has only integers")
 }

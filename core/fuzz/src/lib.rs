@@ -4,7 +4,7 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use geoprefix_core::format::{to_wkb, to_wkt};
-use geoprefix_core::shape::{Prepared, Shape, gin};
+use geoprefix_core::shape::{Prepared, Shape, gin, stored_bounds};
 
 /// If `text` is a `T`, its output reads back as the same value.
 pub fn check_text<T: FromStr<Err: Debug> + Display + PartialEq + Debug>(text: &str) {
@@ -26,7 +26,7 @@ pub fn check_shape(shape: &Shape) {
     }
 
     let prepared = Prepared::new(shape);
-    let has_points = shape.bbox().is_some();
+    let has_points = stored_bounds(&stored).expect("it was just stored").is_some();
     assert_eq!(prepared.intersects(&prepared), has_points);
     // Comparing edges that all cross each other is slow, and would starve the parser of runs.
     if prepared.edge_count() < 12 {

@@ -34,6 +34,13 @@ impl Rect {
         Self { west, south, east, north }
     }
 
+    /// The steps that a box in degrees touches, as far as it lies on the map.
+    pub fn of_degrees(degrees: geo_types::Rect) -> Self {
+        let (min, max) = (degrees.min(), degrees.max());
+        let (west, east) = (LON.step(min.x), LON.step(max.x));
+        Self { west, south: LAT.step(min.y), east, north: LAT.step(max.y) }
+    }
+
     /// The shortest range that contains the rectangle. A Morton code increases along both axes, so
     /// it runs from the south-west corner to the north-east one.
     pub fn range(self) -> KeyRange {
@@ -90,4 +97,14 @@ impl Rect {
             [Self { north: cut - 1, ..self }, Self { south: cut, ..self }]
         })
     }
+}
+
+/// The smallest box in degrees that contains both. Neither may have a NaN, so that plain
+/// comparisons do, which are quicker.
+#[inline]
+pub(crate) fn hull(a: geo_types::Rect, b: geo_types::Rect) -> geo_types::Rect {
+    let lesser = |a: f64, b: f64| if a < b { a } else { b };
+    let greater = |a: f64, b: f64| if a > b { a } else { b };
+    let min = (lesser(a.min().x, b.min().x), lesser(a.min().y, b.min().y));
+    geo_types::Rect::new(min, (greater(a.max().x, b.max().x), greater(a.max().y, b.max().y)))
 }

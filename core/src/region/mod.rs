@@ -13,7 +13,6 @@ pub mod geodesy;
 mod interface;
 mod planar;
 mod polar;
-mod rtree;
 mod stored_circle;
 pub(crate) mod target;
 mod union;

@@ -1,7 +1,9 @@
 //! The union of regions, for conditions joined by `OR` and for `key <@ ANY (array)`.
 
+use std::cell;
+
 use super::interface::{Region, Relation};
-use super::rtree::{Entry, RTree, Search};
+use crate::packed_tree::PackedTree;
 use crate::{Cell, Key, Rect, interrupt};
 
 /// Asking so few members in turn is quicker than indexing them.
@@ -22,33 +24,67 @@ const FEW_MEMBERS: usize = 8;
 /// ```
 pub struct Union {
     members: Vec<Box<dyn Region>>,
-    index: Option<RTree>,
+    /// The bounds of each member, with its number.
+    index: Option<PackedTree<(Rect, usize)>>,
 }
 
 impl Union {
     pub fn new(members: Vec<Box<dyn Region>>) -> Self {
-        let index = (members.len() > FEW_MEMBERS).then(|| RTree::new(entries(&members)));
+        let index = (members.len() > FEW_MEMBERS).then(|| PackedTree::of_rects(entries(&members)));
         Self { members, index }
     }
 
-    fn search<S: Search>(&self, mut search: S) -> S {
-        match &self.index {
-            Some(index) => index.search(&mut search),
-            None => (0..self.members.len()).for_each(|member| search.visit(member)),
-        }
-        search
+    /// Visits the members whose bounds pass `enter`, or all of them if they are few.
+    #[inline]
+    fn search(&self, enter: impl Fn(Rect) -> bool, mut visit: impl FnMut(&dyn Region)) {
+        let Some(index) = &self.index else {
+            return self.members.iter().for_each(|member| visit(&**member));
+        };
+        let visit_entry = |&(bounds, member): &(Rect, usize)| {
+            if enter(bounds) {
+                visit(&*self.members[member]);
+            }
+        };
+        index.search(|&bounds| enter(bounds), visit_entry);
     }
 
     /// The greatest answer to `ask`, which is about `rect` and is `Outside` for a member that has
     /// no key in `near`.
     fn greatest(&self, rect: Rect, near: Rect, ask: impl Fn(&dyn Region) -> Relation) -> Relation {
-        let ask = |member: usize| ask(&*self.members[member]);
-        self.search(Greatest { rect, near, ask, found: Relation::Outside }).found
+        let found = cell::Cell::new(Relation::Outside);
+        let corner = Rect { east: rect.west, north: rect.south, ..rect };
+        let enter = |bounds: Rect| match found.get() {
+            Relation::Outside => bounds.intersection(near).is_some(),
+            // Only `Inside` is greater, and a member that has all of `rect` has this corner of it.
+            Relation::Border => encloses(bounds, corner),
+            Relation::Inside => false,
+        };
+        self.search(enter, |member| {
+            if found.get() != Relation::Inside {
+                found.set(found.get().max(ask(member)));
+            }
+        });
+        found.get()
+    }
+
+    /// The hull of what the members have in `rect`.
+    fn hull_in(&self, rect: Rect) -> Option<Rect> {
+        let found = cell::Cell::new(None);
+        let add = |part: Rect| found.set(Some(part.hull(found.get().unwrap_or(part))));
+        let enter = |bounds: Rect| {
+            let Some(common) = bounds.intersection(rect) else { return false };
+            if common == bounds {
+                add(bounds);
+            }
+            !found.get().is_some_and(|found| encloses(found, common))
+        };
+        self.search(enter, |member| member.trim(rect).into_iter().for_each(add));
+        found.get()
     }
 }
 
 /// A member across the antimeridian gets an entry for each side, since one would span the world.
-fn entries(members: &[Box<dyn Region>]) -> Vec<Entry> {
+fn entries(members: &[Box<dyn Region>]) -> Vec<(Rect, usize)> {
     let mut entries = Vec::with_capacity(members.len());
     for (member, region) in interrupt::checked(members).enumerate() {
         let parts = match region.trim(Rect::WORLD) {
@@ -59,73 +95,13 @@ fn entries(members: &[Box<dyn Region>]) -> Vec<Entry> {
             bounds => [bounds, None],
         };
         let parts = parts.into_iter().flatten();
-        entries.extend(parts.map(|bounds| Entry { bounds, member }));
+        entries.extend(parts.map(|bounds| (bounds, member)));
     }
     entries
 }
 
 fn encloses(outer: Rect, inner: Rect) -> bool {
     outer.hull(inner) == outer
-}
-
-/// Looks for the member with the greatest [`Relation`] to `rect`.
-struct Greatest<F> {
-    rect: Rect,
-    near: Rect,
-    ask: F,
-    found: Relation,
-}
-
-impl<F: Fn(usize) -> Relation> Search for Greatest<F> {
-    #[inline]
-    fn enter(&mut self, bounds: Rect) -> bool {
-        match self.found {
-            Relation::Outside => bounds.intersection(self.near).is_some(),
-            // Only `Inside` is greater, and a member that has all of `rect` has this corner of it.
-            Relation::Border => {
-                let Rect { west, south, .. } = self.rect;
-                encloses(bounds, Rect { west, south, east: west, north: south })
-            }
-            Relation::Inside => false,
-        }
-    }
-
-    #[inline]
-    fn visit(&mut self, member: usize) {
-        if self.found != Relation::Inside {
-            self.found = self.found.max((self.ask)(member));
-        }
-    }
-}
-
-/// Finds the hull of what the members have in `rect`.
-struct Hull<'a> {
-    members: &'a [Box<dyn Region>],
-    rect: Rect,
-    found: Option<Rect>,
-}
-
-impl Hull<'_> {
-    fn add(&mut self, part: Rect) {
-        self.found = Some(self.found.map_or(part, |found| found.hull(part)));
-    }
-}
-
-impl Search for Hull<'_> {
-    #[inline]
-    fn enter(&mut self, bounds: Rect) -> bool {
-        let Some(common) = bounds.intersection(self.rect) else { return false };
-        if common == bounds {
-            self.add(bounds);
-        }
-        !self.found.is_some_and(|found| encloses(found, common))
-    }
-
-    fn visit(&mut self, member: usize) {
-        if let Some(part) = self.members[member].trim(self.rect) {
-            self.add(part);
-        }
-    }
 }
 
 impl Region for Union {
@@ -144,7 +120,7 @@ impl Region for Union {
     }
 
     fn trim(&self, rect: Rect) -> Option<Rect> {
-        self.search(Hull { members: &self.members, rect, found: None }).found
+        self.hull_in(rect)
     }
 
     fn relate_cell(&self, cell: Cell) -> Relation {

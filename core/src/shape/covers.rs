@@ -10,11 +10,10 @@ use geo::Intersects;
 use geo_types::Coord;
 
 use super::crossing::Crossing;
-use super::edge::{Edge, PolygonId, side};
-use super::tree::Tree;
+use super::edges::{Edge, EdgeIndex, PolygonId, side};
 use crate::interrupt;
 
-pub(super) fn covers(outer: &Tree, inner: &Tree) -> bool {
+pub(super) fn covers(outer: &EdgeIndex, inner: &EdgeIndex) -> bool {
     let bounds = inner.bounds();
     let contains_vertices = |edge: &Edge| outer.contains(edge.a) && outer.contains(edge.b);
     let has_polygon = interrupt::checked(&inner.edges).any(|edge| edge.polygon.is_some());
@@ -30,8 +29,8 @@ pub(super) fn covers(outer: &Tree, inner: &Tree) -> bool {
                 .any(is_uncovered_along))
 }
 
-fn each(tree: &Tree) -> impl Iterator<Item = &Edge> {
-    tree.edges.iter().inspect(|_| interrupt::check())
+fn each(index: &EdgeIndex) -> impl Iterator<Item = &Edge> {
+    index.edges.iter().inspect(|_| interrupt::check())
 }
 
 /// How one shape lies around the current point of the walk.
@@ -118,14 +117,14 @@ impl Presence {
 }
 
 /// Whether `inner` has a point on or just beside `walk` that `outer` lacks.
-fn is_uncovered(outer: &Tree, inner: &Tree, walk: &Edge) -> bool {
+fn is_uncovered(outer: &EdgeIndex, inner: &EdgeIndex, walk: &Edge) -> bool {
     if walk.is_point() {
         return false;
     }
     let mut events = Vec::new();
     let [mut outer, mut inner] =
-        [(Role::Outer, outer), (Role::Inner, inner)].map(|(shape, tree)| {
-            presence_at_start(tree, walk, &mut |at, change| {
+        [(Role::Outer, outer), (Role::Inner, inner)].map(|(shape, index)| {
+            presence_at_start(index, walk, &mut |at, change| {
                 events.push(Event { at, shape, change })
             })
         });
@@ -145,14 +144,14 @@ fn is_uncovered(outer: &Tree, inner: &Tree, walk: &Edge) -> bool {
 
 /// What a shape has just after the walk's start. Later changes go to `record`, with their places.
 fn presence_at_start(
-    tree: &Tree,
+    index: &EdgeIndex,
     walk: &Edge,
     record: &mut impl FnMut(Crossing, Change),
 ) -> Presence {
     let (start, end) = (walk.a, walk.b);
-    let around = tree.polygons_at(start);
-    let intersecting = tree.edges_intersecting(walk);
-    let edges = || interrupt::checked(&intersecting).map(|&i| &tree.edges[i as usize]);
+    let around = index.polygons_at(start);
+    let intersecting = index.edges_intersecting(walk);
+    let edges = || interrupt::checked(&intersecting).map(|&i| &index.edges[i as usize]);
     let mut presence = Presence::new(&around, edges());
     // For points on the walk's line, this grows along it.
     let progress = |point: Coord| match end - start {

@@ -9,12 +9,12 @@ use std::cmp::Ordering;
 use geo_types::Coord;
 use num_rational::BigRational;
 
-use super::edge::Edge;
+use super::edges::Edge;
 use crate::interrupt;
 
 /// A relative error of eight roundings. A determinant takes just over three (Shewchuk's bound for
 /// `orient2d`), and forming each bound takes at most three. Nothing underflows, because
-/// [`snap`](super::flatten::snap) has removed tiny coordinates.
+/// [`snap`](super::stored::snap) has removed tiny coordinates.
 const MARGIN: f64 = 4.0 * f64::EPSILON;
 
 /// Where a line crosses an edge, called the walk, strictly between the walk's ends.
@@ -86,7 +86,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::edge::side;
+    use super::super::edges::side;
     use super::*;
 
     proptest! {

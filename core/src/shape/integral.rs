@@ -4,7 +4,7 @@
 
 use geo_types::Coord;
 
-use super::flatten::snap;
+use super::stored::snap;
 use crate::interrupt;
 use crate::region::geodesy::Parallel;
 

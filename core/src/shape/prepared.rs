@@ -1,13 +1,13 @@
 //! Prepared geometry: a shape with an index of its edges, for repeated spatial predicates.
 
+use std::cell::OnceCell;
+
 use geo::Intersects;
 
-use super::distance::Measures;
-use super::edge::Edge;
-use super::tree::Tree;
+use super::distance::route::Route;
+use super::edges::{Edge, EdgeIndex, flatten};
 use super::value::Shape;
-use super::{covers, direct, flatten, span};
-use crate::curve::axis::{LAT, LON};
+use super::{cell_count, covers, stored};
 use crate::region::BBox;
 use crate::region::cover::{self, Budget, CoverCell};
 use crate::{Cell, Key, Rect, Region, Relation, Result, interrupt};
@@ -26,51 +26,49 @@ use crate::{Cell, Key, Rect, Region, Relation, Result, interrupt};
 /// # Ok::<(), geoprefix_core::Error>(())
 /// ```
 pub struct Prepared {
-    /// `None` for an empty shape.
-    tree: Option<Tree>,
-    pub(super) measures: Measures,
+    pub(super) index: EdgeIndex,
+    route: OnceCell<Box<Route>>,
 }
 
 impl Prepared {
     pub fn new(shape: &Shape) -> Self {
-        Self::from_edges(flatten::edges(shape.geometry()))
+        Self::from_stored(&stored::without_digest(shape.geometry())).expect("a shape is valid")
     }
 
-    /// The same as preparing [`Shape::from_stored`], but much quicker for a small shape.
+    /// The same as preparing [`Shape::from_stored`], without building its geometry.
     pub fn from_stored(bytes: &[u8]) -> Result<Self> {
-        match direct::edges(bytes) {
-            Some(edges) => Ok(Self::from_edges(edges)),
-            None => Shape::from_stored(bytes).map(|shape| Self::new(&shape)),
-        }
+        flatten::edges(bytes).map(Self::from_edges)
     }
 
     fn from_edges(edges: Vec<Edge>) -> Self {
-        Self { tree: Tree::new(edges), measures: Measures::default() }
+        Self { index: EdgeIndex::new(edges), route: OnceCell::new() }
     }
 
     pub fn edge_count(&self) -> usize {
-        self.tree.as_ref().map_or(0, |tree| tree.edges.len())
-    }
-
-    pub(super) fn edges(&self) -> &[Edge] {
-        self.tree.as_ref().map_or(&[], |tree| &tree.edges)
-    }
-
-    pub(super) fn contains_position(&self, position: geo_types::Coord) -> bool {
-        self.tree.as_ref().is_some_and(|tree| tree.contains(position))
+        self.index.edges.len()
     }
 
     /// The memory that it takes now. This grows with use, up to a multiple of `edge_count`.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.tree.as_ref().map_or(0, Tree::bytes) + self.measures.bytes()
+        size_of::<Self>() + self.index.bytes() + self.route.get().map_or(0, |route| route.bytes())
+    }
+
+    /// The shape as a route. `shape` gives the shape that this was prepared from, and is called
+    /// only until a route has been made.
+    pub fn route(&self, shape: impl FnOnce() -> Shape) -> Result<&Route> {
+        if let Some(route) = self.route.get() {
+            return Ok(route);
+        }
+        let route = Route::new(&shape())?;
+        Ok(self.route.get_or_init(|| Box::new(route)))
     }
 
     /// Whether the shapes have a point in common. Touching counts.
     pub fn intersects(&self, other: &Self) -> bool {
-        let (Some(a), Some(b)) = (&self.tree, &other.tree) else { return false };
+        let (a, b) = (&self.index, &other.index);
         let (small, large) = if a.edges.len() < b.edges.len() { (a, b) } else { (b, a) };
         // If no edges intersect, each path is wholly inside the other shape or wholly outside.
-        let has_path_in = |paths: &Tree, shape: &Tree| {
+        let has_path_in = |paths: &EdgeIndex, shape: &EdgeIndex| {
             let starts = paths.edges.chunk_by(|edge, next| edge.b == next.a);
             interrupt::checked(starts).any(|path| shape.contains(path[0].a))
         };
@@ -98,35 +96,34 @@ impl Prepared {
 
     /// The same as being covered by the box's shape, without making it.
     pub fn is_within_box(&self, bbox: BBox) -> bool {
-        let Some(tree) = &self.tree else { return false };
         let has = |bounds: geo_types::Rect| {
             let mut parts = bbox.parts().map(Rect::positions);
             parts.any(|part| part.intersects(&bounds.min()) && part.intersects(&bounds.max()))
         };
         // The two parts of a box across the antimeridian are convex and don't touch. So if each
         // edge is in one of them, so is each ring, with all that it encloses.
-        has(tree.bounds())
-            || (bbox.parts().count() > 1
-                && interrupt::checked(&tree.edges).all(|edge| has(edge.bounds())))
+        let has_each_edge = || interrupt::checked(&self.index.edges).all(|edge| has(edge.bounds()));
+        self.edge_count() > 0
+            && (has(self.index.bounds()) || (bbox.parts().count() > 1 && has_each_edge()))
     }
 
     /// Whether `other` is not empty and has no point outside this shape, as in `ST_Covers`.
     pub fn covers(&self, other: &Self) -> bool {
-        self.tree.as_ref().zip(other.tree.as_ref()).is_some_and(|(a, b)| covers::covers(a, b))
+        other.edge_count() > 0 && covers::covers(&self.index, &other.index)
     }
 
     /// The shape's [`cover::cells`].
     pub fn cover(&self, budget: Budget) -> Result<Vec<CoverCell>> {
         cover::cells_with_bound(self, budget, &|cell, bits, room| {
-            self.tree.as_ref().is_some_and(|tree| span::surely_exceeds(tree, cell, bits, room))
+            cell_count::surely_exceeds(&self.index, cell, bits, room)
         })
     }
 
     /// Where a closed rectangle of degrees lies.
     fn relate_degrees(&self, rect: geo_types::Rect) -> Relation {
-        match &self.tree {
-            Some(tree) if tree.intersects_rect(rect) => Relation::Border,
-            Some(tree) if tree.contains(rect.min()) => Relation::Inside,
+        match &self.index {
+            index if index.intersects_rect(rect) => Relation::Border,
+            index if index.contains(rect.min()) => Relation::Inside,
             _ => Relation::Outside,
         }
     }
@@ -134,7 +131,7 @@ impl Prepared {
 
 impl Region for Prepared {
     fn contains(&self, key: Key) -> bool {
-        self.contains_position(key.position())
+        self.index.contains(key.position())
     }
 
     fn relate(&self, rect: Rect) -> Relation {
@@ -146,13 +143,6 @@ impl Region for Prepared {
     }
 
     fn trim(&self, rect: Rect) -> Option<Rect> {
-        let bounds = self.tree.as_ref()?.bounds();
-        let (min, max) = (bounds.min(), bounds.max());
-        rect.intersection(Rect {
-            west: LON.step(min.x),
-            south: LAT.step(min.y),
-            east: LON.step(max.x),
-            north: LAT.step(max.y),
-        })
+        rect.intersection(Rect::of_degrees(self.index.bounds())).filter(|_| self.edge_count() > 0)
     }
 }

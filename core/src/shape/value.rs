@@ -1,12 +1,11 @@
-//! A shape as a value: its geometry, its bounding box and its text forms.
+//! A shape as a value: its geometry, and the forms in which it comes and goes.
 
 use std::fmt;
 use std::str::FromStr;
 
-use geo::CoordsIter;
-use geo_types::Geometry;
+use geo_types::{Geometry, GeometryCollection, LineString, MultiLineString, Polygon};
 
-use super::{edge, flatten};
+use super::stored;
 use crate::region::{BBox, StoredCircle};
 use crate::{Error, ErrorKind, Key, Result, format, format::text, interrupt};
 
@@ -16,7 +15,8 @@ use crate::{Error, ErrorKind, Key, Result, format, format::text, interrupt};
 /// use geoprefix_core::shape::Shape;
 ///
 /// let line: Shape = "LINESTRING(7 46, 8 47)".parse()?;
-/// assert_eq!(line.bbox().unwrap().to_string(), "(7,46,8,47)");
+/// let bbox = geoprefix_core::search::summary::shape_box(&line.to_stored())?;
+/// assert_eq!(bbox.unwrap().to_string(), "(7,46,8,47)");
 /// assert_eq!(Shape::from_stored(&line.to_stored())?, line);
 /// # Ok::<(), geoprefix_core::Error>(())
 /// ```
@@ -24,6 +24,28 @@ use crate::{Error, ErrorKind, Key, Result, format, format::text, interrupt};
 pub struct Shape(pub(super) Geometry);
 
 impl Shape {
+    /// Refuses a geometry that is past the limits or has a coordinate out of range.
+    pub fn new(geometry: Geometry) -> Result<Self> {
+        // Going through the binary form checks the limits and settles one form for each shape.
+        Self::from_wire(&stored::to_wire(&geometry))
+    }
+
+    pub fn to_wire(&self) -> Vec<u8> {
+        stored::to_wire(&self.0)
+    }
+
+    pub fn from_wire(bytes: &[u8]) -> Result<Self> {
+        stored::decode(stored::after_version(bytes)?).map(Self)
+    }
+
+    pub fn to_stored(&self) -> Vec<u8> {
+        stored::to_stored(&self.0)
+    }
+
+    pub fn from_stored(bytes: &[u8]) -> Result<Self> {
+        stored::decode(stored::after_header(bytes)?).map(Self)
+    }
+
     /// Reads WKB, ISO or extended, in either byte order.
     pub fn from_wkb(bytes: &[u8]) -> Result<Self> {
         format::from_wkb(bytes).map(Self)
@@ -50,11 +72,17 @@ impl Shape {
         &self.0
     }
 
-    /// `None` for an empty shape.
-    pub fn bbox(&self) -> Option<BBox> {
-        let points = self.0.coords_iter().inspect(|_| interrupt::check()).map(flatten::snap);
-        let bounds = edge::bounds(points)?;
-        BBox::new(bounds.min().x, bounds.min().y, bounds.max().x, bounds.max().y).ok()
+    /// Turns each polygon into its rings. Points and lines have no inside, and stay as they are.
+    ///
+    /// ```
+    /// use geoprefix_core::shape::Shape;
+    ///
+    /// let triangle: Shape = "POLYGON((0 0, 4 0, 0 4, 0 0))".parse()?;
+    /// assert_eq!(triangle.into_boundary(), "LINESTRING(0 0, 4 0, 0 4, 0 0)".parse()?);
+    /// # Ok::<(), geoprefix_core::Error>(())
+    /// ```
+    pub fn into_boundary(self) -> Self {
+        Self(boundary(self.0))
     }
 }
 
@@ -113,4 +141,25 @@ fn hint_for_other_form(text: &str) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+fn boundary(geometry: Geometry) -> Geometry {
+    match geometry {
+        Geometry::Polygon(polygon) if polygon.interiors().is_empty() => {
+            polygon.into_inner().0.into()
+        }
+        Geometry::Polygon(polygon) => rings([polygon]),
+        Geometry::MultiPolygon(polygons) => rings(polygons),
+        Geometry::GeometryCollection(parts) => Geometry::GeometryCollection(GeometryCollection(
+            interrupt::checked(parts).map(boundary).collect(),
+        )),
+        other => other,
+    }
+}
+
+fn rings(polygons: impl IntoIterator<Item = Polygon>) -> Geometry {
+    let rings = polygons.into_iter().map(Polygon::into_inner);
+    let rings = rings.flat_map(|(exterior, holes)| std::iter::once(exterior).chain(holes));
+    let has_vertices = |ring: &LineString| !ring.0.is_empty();
+    MultiLineString(interrupt::checked(rings).filter(has_vertices).collect()).into()
 }

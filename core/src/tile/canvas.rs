@@ -8,7 +8,7 @@ use super::address::Tile;
 use super::clip::Window;
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
 use crate::interrupt;
-use crate::shape::parts::{Part, Path};
+use crate::shape::stored::{Part, Path};
 
 /// How far, in grid units, simplifying may move a path.
 const TOLERANCE: f64 = 0.5;
@@ -68,6 +68,7 @@ impl Canvas {
                 }
             }
             Part::Polygon(rings) => {
+                let rings: &[Path] = &interrupt::checked(rings).collect::<Vec<_>>();
                 for turn in bounds(rings).into_iter().flat_map(|bounds| self.turns(bounds)) {
                     let visible = interrupt::checked(rings).filter_map(|&r| self.ring(r, turn));
                     let polygon: Vec<_> = visible.collect();

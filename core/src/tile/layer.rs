@@ -8,7 +8,7 @@ use super::canvas::{Canvas, Drawing};
 use super::properties::{self, Table, start_field};
 use super::{EXTENT, commands, repair};
 use crate::error::excerpt;
-use crate::shape::parts::{self, Part};
+use crate::shape::stored::{self, Part};
 use crate::{Error, ErrorKind, Key, Result, interrupt};
 
 /// The first byte of a length-delimited protobuf field.
@@ -86,7 +86,7 @@ impl Layer {
     /// Takes a shape in its stored form, and adds a feature for each kind of part that shows.
     pub fn add_shape(&mut self, stored: &[u8], properties: Option<&str>) -> Result<()> {
         let mut drawing = Drawing::default();
-        parts::for_each(stored, |part| self.canvas.draw(part, &mut drawing))?;
+        stored::for_each(stored, |part| self.canvas.draw(part, &mut drawing))?;
         self.add(&drawing, properties)
     }
 

@@ -28,7 +28,7 @@ impl Envelope {
     /// Takes the bytes of [`shape::Shape::to_stored`], and allocates nothing.
     pub fn of_stored_shape(stored: &[u8]) -> Result<Self> {
         let mut envelope = Self::EMPTY;
-        shape::path_extents(stored, |path| envelope = envelope.union(Self::of_path(path)))?;
+        shape::stored::path_bounds(stored, |path| envelope = envelope.union(Self::of_path(path)))?;
         Ok(envelope)
     }
 

@@ -7,12 +7,14 @@
 
 use geo_types::Coord;
 
-use super::MARGIN;
-use super::hierarchy::{Edges, Node, Visitor};
 use crate::Relation;
 use crate::curve::longitude::{TURN, short_way};
 use crate::region::geodesy::Origin;
-use crate::shape::edge::Edge;
+use crate::shape::edges::{Edge, EdgeBox, EdgeIndex, Visitor};
+
+/// Metres by which a bound on the true distance is widened to hold for the computed one. That is
+/// at most a tenth of a millimetre too long, and too short only by rounding.
+pub(super) const MARGIN: f64 = 1e-3;
 
 #[derive(Clone, Copy)]
 pub(super) struct Flat {
@@ -88,7 +90,7 @@ impl Flat {
     /// Where the places within `spread` metres of the key lie, with respect to the places within
     /// `meters` of an edge. By the triangle inequality, their distances are within `spread` of its.
     #[inline]
-    pub fn relate(self, edges: Edges, meters: f64, spread: f64) -> Relation {
+    pub fn relate(self, edges: &EdgeIndex, meters: f64, spread: f64) -> Relation {
         let mut comparison = Comparison {
             flat: self,
             within: self.surely_within(meters - spread),
@@ -110,7 +112,7 @@ struct Comparison {
 
 impl Visitor for Comparison {
     #[inline]
-    fn bound(&mut self, node: &Node) -> f64 {
+    fn bound(&mut self, node: &EdgeBox) -> f64 {
         let Flat { center, scale, .. } = self.flat;
         let lat_gap = (node.bounds.min().y - center.y).max(center.y - node.bounds.max().y).max(0.0);
         (node.lon_gap(center.x) * scale.x).powi(2) + (lat_gap * scale.y).powi(2)

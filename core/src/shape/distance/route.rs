@@ -2,13 +2,13 @@
 
 use geo_types::Geometry;
 
-use super::hierarchy::{Edges, Hierarchy, Node, Visitor};
-use super::search::{Nearest, Search};
+use super::closest::{ClosestPoint, Nearest};
+use super::flat::Flat;
 use crate::curve::longitude::TURN;
 use crate::region::geodesy::{DistanceBounds, Origin};
-use crate::shape::edge::Edge;
-use crate::shape::flatten::snap;
+use crate::shape::edges::{Edge, EdgeBox, EdgeIndex, Visitor};
 use crate::shape::integral::edge_length;
+use crate::shape::stored::snap;
 use crate::shape::value::Shape;
 use crate::{Error, ErrorKind, Key, Result, interrupt};
 
@@ -26,8 +26,7 @@ const TIE: f64 = 1e-7;
 /// # Ok::<(), geoprefix_core::Error>(())
 /// ```
 pub struct Route {
-    edges: Vec<Edge>,
-    hierarchy: Hierarchy,
+    index: EdgeIndex,
     /// The metres travelled before each edge, and then in all.
     travelled: Vec<f64>,
 }
@@ -44,30 +43,26 @@ impl Route {
         });
         let mut travelled = interrupt::vec_with_room(edges.len() + 1);
         travelled.extend(std::iter::once(0.0).chain(ends));
-        Ok(Self { hierarchy: Hierarchy::new(&edges), edges, travelled })
+        Ok(Self { index: EdgeIndex::new(edges), travelled })
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + size_of_val(&self.edges[..])
-            + size_of_val(&self.travelled[..])
-            + self.hierarchy.bytes()
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&self.travelled[..]) + self.index.bytes()
     }
 
     /// Metres from the start. Where the route passes the same place twice, the first pass counts.
     /// `None` if it is empty.
     pub fn locate(&self, key: Key) -> Option<f64> {
-        self.edges.first()?;
+        self.index.edges.first()?;
         let origin = Origin::new(key);
-        let edges = Edges { all: &self.edges, hierarchy: &self.hierarchy };
-        let found = Search::by_geodesic(&origin, edges);
-        let best = found.polished(&origin, &self.edges[found.edge]);
+        let found = ClosestPoint::by_geodesic(&origin, &self.index);
+        let best = found.polished(&origin, &self.index.edges[found.edge]);
         let mut first_pass = FirstPass { origin: &origin, limit: best.meters + TIE, best };
-        edges.walk(&mut first_pass);
+        self.index.walk(&mut first_pass);
 
         let Nearest { edge: number, mut position, .. } = first_pass.best;
         let (edge, start, end) =
-            (self.edges[number], self.travelled[number], self.travelled[number + 1]);
+            (self.index.edges[number], self.travelled[number], self.travelled[number + 1]);
         if edge.a.y == edge.b.y && (position.x - edge.a.x).abs() >= TURN {
             // An edge along a parallel may lap the globe.
             position.x = edge.a.x + (position.x - edge.a.x) % TURN;
@@ -113,7 +108,7 @@ struct FirstPass<'a> {
 }
 
 impl Visitor for FirstPass<'_> {
-    fn bound(&mut self, node: &Node) -> f64 {
+    fn bound(&mut self, node: &EdgeBox) -> f64 {
         let DistanceBounds { least, greatest } =
             DistanceBounds::of_chord(node.least_chord(self.origin));
         if (least..=greatest).contains(&self.limit) {
@@ -128,11 +123,12 @@ impl Visitor for FirstPass<'_> {
     }
 
     fn visit(&mut self, start: usize, edges: &[Edge]) {
-        let flat = super::Flat::new(self.origin);
+        let flat = Flat::new(self.origin);
         let beyond = flat.surely_beyond(self.limit);
         for (number, edge) in (start..self.best.edge).zip(edges) {
             if flat.squared(edge) <= beyond {
-                let found = Search::along(self.origin, number, edge).polished(self.origin, edge);
+                let found =
+                    ClosestPoint::along(self.origin, number, edge).polished(self.origin, edge);
                 if found.meters <= self.limit {
                     self.best = found;
                     return;

@@ -17,12 +17,14 @@
 //! ```
 
 mod footprint;
-mod tree;
 
+use std::cell::Cell;
+
+pub use footprint::{Contact, Outline, Test};
 use footprint::{Footprint, Probe};
-use tree::Tree;
 
 use crate::interrupt;
+use crate::packed_tree::PackedTree;
 use crate::search::gist::Envelope;
 
 /// The probes of a first attempt, and of a second if what is sought turns out to be rare.
@@ -32,47 +34,13 @@ const RELIABLE_COUNT: f64 = 8.0;
 /// A search for many matches reads only one box in 64, or in 8.
 const STRIDES: [usize; 3] = [64, 8, 1];
 
-/// How a probe must lie against a box of the other side.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Contact {
-    Intersects,
-    Covers,
-    Within,
-}
-
-/// A condition on two values, as far as their boxes can tell.
-#[derive(Clone, Copy, Debug)]
-pub struct Test {
-    pub contact: Contact,
-    /// Values that are this far apart still intersect.
-    pub meters: f64,
-}
-
-impl Contact {
-    /// The same contact, with its operands swapped.
-    pub fn commuted(self) -> Self {
-        match self {
-            Self::Intersects => Self::Intersects,
-            Self::Covers => Self::Within,
-            Self::Within => Self::Covers,
-        }
-    }
-}
-
-/// How much of its box a value is taken to fill.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outline {
-    Box,
-    Ellipse,
-}
-
 /// A sample of a column's bounding boxes, or the one box of a constant.
 pub struct Extents {
     /// In Z-order, so that evenly spaced ones are a stratified sample.
     boxes: Vec<Footprint>,
     outline: Outline,
     /// One for each of [`STRIDES`].
-    trees: [Tree; 3],
+    trees: [PackedTree<Footprint>; 3],
 }
 
 impl Extents {
@@ -81,7 +49,7 @@ impl Extents {
         let mut boxes: Vec<_> = sample.filter_map(Footprint::new).collect();
         boxes.sort_by_cached_key(|footprint| footprint.center());
         let thinned = |stride| boxes.iter().copied().skip(stride / 2).step_by(stride).collect();
-        let trees = STRIDES.map(|stride| Tree::new(thinned(stride)));
+        let trees = STRIDES.map(|stride| PackedTree::in_order(thinned(stride)));
         Self { boxes, outline, trees }
     }
 
@@ -194,8 +162,15 @@ impl Extents {
             let own = usize::from(is_own);
             let needed = (enough / stride as f64).max(RELIABLE_COUNT.min(enough)).ceil();
             let limit = (needed as usize).saturating_add(own);
-            let count = tree.count(&probe, widening as f32, limit).saturating_sub(own) as f64;
-            found = count * self.len() as f64 / tree.len().max(1) as f64;
+            let count = Cell::new(0);
+            tree.search(
+                |group| count.get() < limit && probe.may_match(group, widening as f32),
+                |&other| {
+                    count.set(count.get() + usize::from(probe.matches(other, widening as f32)))
+                },
+            );
+            let count = count.get().saturating_sub(own) as f64;
+            found = count * self.len() as f64 / tree.items().len().max(1) as f64;
             if count >= RELIABLE_COUNT.min(enough) {
                 break;
             }

@@ -1,4 +1,4 @@
-//! The axes along which a [tree](super::tree) of edges is split.
+//! The axes along which a [quadtree](super::index) of edges is split.
 //!
 //! No cut along a meridian or a parallel separates long diagonal edges, so a shape made of those
 //! gets axes that are turned to match. Turned coordinates are rounded, so they only choose which
@@ -16,7 +16,7 @@ const MANY_EDGES: usize = 256;
 const SAMPLE: usize = 64;
 
 #[derive(Clone, Copy)]
-pub(super) enum Frame {
+pub enum Frame {
     /// Longitude and latitude, with no rounding.
     Upright,
     /// The first axis runs along this unit vector.
@@ -56,7 +56,7 @@ impl Frame {
                 &edges[((i as f64 * 0.618_033_988_749_895).fract() * edges.len() as f64) as usize];
             edge.b - edge.a
         });
-        // The sampled edges' total extent across an axis, which is how often cuts along it hit them.
+        // The sampled edges' total length across an axis, which is how often cuts along it hit them.
         let across = |axis: Coord| sample.iter().map(|&v| turn(v, axis).y.abs()).sum::<f64>();
         let upright = across((1.0, 0.0).into()).min(across((0.0, 1.0).into()));
         let total = upright * edges.len() as f64 / SAMPLE as f64;

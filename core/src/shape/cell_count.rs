@@ -1,12 +1,11 @@
-//! A lower bound on the number of small cells that a shape meets, found without listing them.
+//! A lower bound on the number of small cells that a shape intersects, found without listing them.
 //!
 //! A connected path that spans `c` columns and `r` rows of a grid touches at least `c + r - 1` of
 //! its cells. A straight edge touches that many, and one more for each corner that it runs through.
 
 use geo_types::{Coord, Rect};
 
-use super::edge::{Edge, bounds, side};
-use super::tree::Tree;
+use super::edges::{Edge, EdgeIndex, bounds, side};
 use crate::curve::axis::{LAT, LON};
 use crate::{Cell, interrupt};
 
@@ -16,7 +15,7 @@ const FEW_CELLS: usize = 64;
 const MARGIN: f64 = 1e-10;
 
 /// True only if the edges touch more than `room` cells of `bits` within `cell`.
-pub(super) fn surely_exceeds(tree: &Tree, cell: Cell, bits: u32, room: usize) -> bool {
+pub(super) fn surely_exceeds(index: &EdgeIndex, cell: Cell, bits: u32, room: usize) -> bool {
     let (whole, first) = (cell.rect(), Cell::at(cell.range().lo, bits).rect());
     let steps = |from: u32, to: u32| f64::from(to - from) + 1.0;
     let (width, height) = (steps(first.west, first.east), steps(first.south, first.north));
@@ -31,20 +30,20 @@ pub(super) fn surely_exceeds(tree: &Tree, cell: Cell, bits: u32, room: usize) ->
         (((high - MARGIN) / spacing).floor() - ((low + MARGIN) / spacing).floor()).max(0.0)
     };
     let spacing = Coord { x: width * LON.step_degrees(), y: height * LAT.step_degrees() };
-    let numbers = tree.edges_intersecting_rect(outline);
+    let numbers = index.edges_intersecting_rect(outline);
     let are_joined = |&i: &u32, &j: &u32| {
-        let joint = tree.edges[i as usize].b;
-        joint == tree.edges[j as usize].a && geo::Intersects::intersects(&outline, &joint)
+        let joint = index.edges[i as usize].b;
+        joint == index.edges[j as usize].a && geo::Intersects::intersects(&outline, &joint)
     };
     interrupt::checked(numbers.chunk_by(are_joined)).any(|path| {
-        let ends = path.iter().filter_map(|&i| clip(&tree.edges[i as usize], window)).flatten();
-        bounds(ends).is_some_and(|extent| {
-            let (min, max) = (extent.min() - outline.min(), extent.max() - outline.min());
+        let ends = path.iter().filter_map(|&i| clip(&index.edges[i as usize], window)).flatten();
+        bounds(ends).is_some_and(|part| {
+            let (min, max) = (part.min() - outline.min(), part.max() - outline.min());
             let least = 1.0
                 + lines_between(min.x, max.x, spacing.x)
                 + lines_between(min.y, max.y, spacing.y);
             let corners = || match *path {
-                [only] => corners_on(&tree.edges[only as usize], extent, window, spacing),
+                [only] => corners_on(&index.edges[only as usize], part, window, spacing),
                 _ => 0.0,
             };
             least > room as f64 || least + corners() > room as f64
@@ -67,15 +66,15 @@ fn clip(edge: &Edge, window: Rect) -> Option<[Coord; 2]> {
     (enter <= leave).then(|| [edge.a + along * enter, edge.a + along * leave])
 }
 
-/// How many corners of the grid lie on the part of `edge` that has this `extent` in `window`.
+/// How many corners of the grid lie on the part of `edge` that has the bounds `part` in `window`.
 /// Corners on a line are evenly spaced, so the first two give them all.
-fn corners_on(edge: &Edge, extent: Rect, window: Rect, spacing: Coord) -> f64 {
+fn corners_on(edge: &Edge, part: Rect, window: Rect, spacing: Coord) -> f64 {
     // Walk along the axis on which the edge crosses more lines, and call that axis x.
-    let is_steep = extent.height() / spacing.y > extent.width() / spacing.x;
+    let is_steep = part.height() / spacing.y > part.width() / spacing.x;
     let swap = |p: Coord| if is_steep { Coord { x: p.y, y: p.x } } else { p };
     let (start, along, spacing) = (swap(edge.a), swap(edge.b - edge.a), swap(spacing));
-    let first = ((swap(extent.min()).x + MARGIN) / spacing.x).ceil() as i64;
-    let last = ((swap(extent.max()).x - MARGIN) / spacing.x).floor() as i64;
+    let first = ((swap(part.min()).x + MARGIN) / spacing.x).ceil() as i64;
+    let last = ((swap(part.max()).x - MARGIN) / spacing.x).floor() as i64;
     let mut columns = interrupt::checked(first..=last).filter(|&column| {
         let x = column as f64 * spacing.x;
         let row = ((start.y + (x - start.x) / along.x * along.y) / spacing.y).round();

@@ -8,15 +8,16 @@ use geo::Intersects;
 use geo::kernels::{Kernel, Orientation, RobustKernel};
 use geo_types::{Coord, Line, Rect};
 
+use crate::curve::rect::hull;
 use crate::interrupt;
 
 /// A polygon's number within its shape. By the even-odd rule, a point is in a polygon if it is
 /// within an odd number of its rings.
-pub(super) type PolygonId = u32;
+pub type PolygonId = u32;
 
 /// A piece of a ring or a line, or a point if its ends are equal.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Edge {
+pub struct Edge {
     pub a: Coord,
     pub b: Coord,
     /// The polygon that it bounds, or `None` for a line or a point.
@@ -25,7 +26,7 @@ pub(super) struct Edge {
 
 /// 1 if `point` is left of the line from `a` to `b`, -1 if right, and 0 if on it.
 #[inline]
-pub(super) fn side(a: Coord, b: Coord, point: Coord) -> i8 {
+pub fn side(a: Coord, b: Coord, point: Coord) -> i8 {
     match RobustKernel::orient2d(a, b, point) {
         Orientation::CounterClockwise => 1,
         Orientation::Clockwise => -1,
@@ -43,11 +44,7 @@ fn perturbed_side(a: Coord, b: Coord, point: Coord, sign: i8) -> i8 {
     }
 }
 
-pub(super) fn bounds(points: impl Iterator<Item = Coord>) -> Option<Rect> {
-    let hull = |r: Rect, s: Rect| {
-        let min = (r.min().x.min(s.min().x), r.min().y.min(s.min().y));
-        Rect::new(min, (r.max().x.max(s.max().x), r.max().y.max(s.max().y)))
-    };
+pub fn bounds(points: impl Iterator<Item = Coord>) -> Option<Rect> {
     interrupt::checked(points).map(|point| Rect::new(point, point)).reduce(hull)
 }
 

@@ -1,4 +1,4 @@
-//! Chooses how to split a node of the [tree](super::tree) of edges.
+//! Chooses how to split a node of the [quadtree](super::index) of edges.
 //!
 //! Quarters suit short edges. Long edges side by side would each be copied into two quarters at
 //! every level, so their node is cut only between them, into halves.
@@ -8,7 +8,7 @@ use geo_types::{Coord, Rect};
 use super::edge::Edge;
 
 #[derive(Clone, Copy)]
-pub(super) enum Cut {
+pub enum Cut {
     Quarters,
     WestAndEast,
     SouthAndNorth,
@@ -19,13 +19,13 @@ impl Cut {
     pub fn choose(bounds: Rect, edges: impl Iterator<Item = Edge>, count: usize) -> Self {
         let (min, max) = (bounds.min(), bounds.max());
         let clamp = |p: Coord| Coord { x: p.x.clamp(min.x, max.x), y: p.y.clamp(min.y, max.y) };
-        let extent = edges.fold(Coord::zero(), |sum: Coord, edge| {
+        let travel = edges.fold(Coord::zero(), |sum: Coord, edge| {
             let along = clamp(edge.b) - clamp(edge.a);
             sum + Coord { x: along.x.abs(), y: along.y.abs() }
         });
         // How many edges a line at a random x, or at a random y, would cut.
-        let at_x = extent.x / bounds.width().max(f64::MIN_POSITIVE);
-        let at_y = extent.y / bounds.height().max(f64::MIN_POSITIVE);
+        let at_x = travel.x / bounds.width().max(f64::MIN_POSITIVE);
+        let at_y = travel.y / bounds.height().max(f64::MIN_POSITIVE);
         let many = (count as f64 / 8.0).max(3.0);
         if at_x > many.max(2.0 * at_y) {
             Self::SouthAndNorth

@@ -9,10 +9,9 @@
 use geo_types::Coord;
 
 use super::flat::Flat;
-use super::hierarchy::{Edges, Node, Visitor};
 use crate::interrupt::Steps;
 use crate::region::geodesy::{DistanceBounds, EQUATORIAL_RADIUS, Origin, Parallel};
-use crate::shape::edge::Edge;
+use crate::shape::edges::{Edge, EdgeBox, EdgeIndex, Visitor};
 use crate::{Key, interrupt};
 
 /// The geodesic that is found is at most this many metres longer than the shortest.
@@ -53,7 +52,7 @@ struct Interval<'a> {
     split: f64,
 }
 
-pub(super) struct Search<'a> {
+pub(super) struct ClosestPoint<'a> {
     origin: &'a Origin,
     flat: Flat,
     metric: Metric,
@@ -61,17 +60,17 @@ pub(super) struct Search<'a> {
     steps: Steps,
 }
 
-impl<'a> Search<'a> {
+impl<'a> ClosestPoint<'a> {
     /// A point whose chord is the shortest, leaving out edges that are surely farther over the
     /// ground than it is. There must be an edge.
-    pub fn by_chord(origin: &'a Origin, edges: Edges) -> Nearest {
+    pub fn by_chord(origin: &'a Origin, edges: &EdgeIndex) -> Nearest {
         let mut search = Self::new(origin, Metric::Chord, Nearest::NONE);
         edges.walk(&mut search);
         search.best
     }
 
     /// A point whose geodesic is the shortest. There must be an edge.
-    pub fn by_geodesic(origin: &'a Origin, edges: Edges) -> Nearest {
+    pub fn by_geodesic(origin: &'a Origin, edges: &EdgeIndex) -> Nearest {
         let by_chord = Self::by_chord(origin, edges);
         let best = Nearest { meters: origin.distance_to_position(by_chord.position), ..by_chord };
         let least = DistanceBounds::of_chord(by_chord.meters - CHORD_TOLERANCE).least;
@@ -191,8 +190,8 @@ impl<'a> Search<'a> {
     }
 }
 
-impl Visitor for Search<'_> {
-    fn bound(&mut self, node: &Node) -> f64 {
+impl Visitor for ClosestPoint<'_> {
+    fn bound(&mut self, node: &EdgeBox) -> f64 {
         let chord = node.least_chord(self.origin);
         if self.metric == Metric::Chord {
             return chord;
@@ -241,7 +240,7 @@ impl Nearest {
         Key::try_from(self.position).expect("an edge lies on the globe")
     }
 
-    /// Slides along the edge to where the geodesic meets it squarely.
+    /// Slides along the edge to where the geodesic joins it squarely.
     ///
     /// The distance is flat at its minimum: from 1 km away, half a metre along the edge adds only
     /// 0.1 mm. So the place is found from the azimuth, as the root of the distance's slope, by the

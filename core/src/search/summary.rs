@@ -1,8 +1,20 @@
-//! The bounding box of many keys or shapes.
+//! Summaries of many keys: their [`Centroid`] and their [`Extent`].
+//!
+//! Both use integer arithmetic on steps, so the result has the same bits in any order of keys, and
+//! however the keys are shared out among parallel workers.
+//!
+//! Longitudes wrap, so they are kept in two frames: as they are, with the seam at the antimeridian,
+//! and shifted by half a turn, with the seam at longitude 0. The result comes from the frame in
+//! which the keys span less, or from the first if they span the same.
 
-use super::HALF_TURN;
+use serde::{Deserialize, Serialize};
+
+use crate::curve::rect::hull;
 use crate::region::BBox;
 use crate::{Key, Rect, Result, shape};
+
+/// Half of the longitude axis, in steps. Flipping this bit changes a step's frame.
+const HALF_TURN: u32 = 1 << 31;
 
 /// A box that contains a stored shape, or `None` if that is empty. It is the shape's [`Extent`],
 /// unless its longitudes as they were written give a narrower one, as from -10 to 190.
@@ -10,18 +22,15 @@ pub fn shape_box(stored: &[u8]) -> Result<Option<BBox>> {
     let mut extent = Extent::default();
     extent.add_stored_shape(stored)?;
     let mut bounds: Option<geo_types::Rect> = None;
-    shape::path_extents(stored, |path| {
-        let all = bounds.unwrap_or(path);
-        let min = (all.min().x.min(path.min().x), all.min().y.min(path.min().y));
-        let max = (all.max().x.max(path.max().x), all.max().y.max(path.max().y));
-        bounds = Some(geo_types::Rect::new(min, max));
+    shape::stored::path_bounds(stored, |path| {
+        bounds = Some(bounds.map_or(path, |all| hull(all, path)));
     })?;
     let as_written = bounds.map(BBox::enclosing).transpose()?;
     Ok(extent.finish().into_iter().chain(as_written).min_by_key(|bbox| bbox.width()))
 }
 
 /// The least and the greatest of some steps. It is empty while `min > max`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Span {
     min: u32,
     max: u32,
@@ -66,7 +75,7 @@ impl Span {
 /// assert_eq!(fiji.finish().unwrap().to_string(), "(177,-18,-179,-16)");
 /// # Ok::<(), geoprefix_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Extent {
     lon: Span,
     shifted_lon: Span,
@@ -74,8 +83,6 @@ pub struct Extent {
 }
 
 impl Extent {
-    pub const BYTES: usize = 24;
-
     #[inline]
     pub fn add(&mut self, key: Key) {
         let (x, y) = key.steps();
@@ -88,7 +95,7 @@ impl Extent {
     /// don't make a box round the globe.
     pub fn add_stored_shape(&mut self, stored: &[u8]) -> Result<()> {
         let mut outcome = Ok(());
-        shape::path_extents(stored, |path| match BBox::enclosing(path) {
+        shape::stored::path_bounds(stored, |path| match BBox::enclosing(path) {
             Ok(bbox) => self.add_box(bbox),
             Err(error) => outcome = Err(error),
         })?;
@@ -124,23 +131,63 @@ impl Extent {
         ))
     }
 
-    pub(super) fn is_narrower_shifted(&self) -> bool {
+    fn is_narrower_shifted(&self) -> bool {
         self.shifted_lon.width() < self.lon.width()
     }
+}
 
-    /// The form in which a parallel worker hands it over. It is never stored.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let ends = [self.lon, self.shifted_lon, self.lat].map(|span| [span.min, span.max]);
-        ends.as_flattened().iter().flat_map(|end| end.to_le_bytes()).collect()
+/// The mean longitude and the mean latitude, each rounded to the nearest step.
+///
+/// ```
+/// use geoprefix_core::{Key, search::summary::Centroid};
+///
+/// let mut fiji = Centroid::default();
+/// fiji.add(Key::new(177.0, -18.0)?);
+/// fiji.add(Key::new(-179.0, -16.0)?);
+/// let center = fiji.finish().unwrap().position();
+/// assert!((center.x - 179.0).abs() < 1e-7 && (center.y + 17.0).abs() < 1e-7);
+/// # Ok::<(), geoprefix_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Centroid {
+    /// Sums of steps, which would overflow 64 bits after 2^32 keys.
+    lon_sum: u128,
+    lat_sum: u128,
+    count: u64,
+    /// The keys east of longitude 0. The sum in the shifted frame follows from it.
+    eastern_count: u64,
+    /// It chooses the frame.
+    extent: Extent,
+}
+
+impl Centroid {
+    #[inline]
+    pub fn add(&mut self, key: Key) {
+        let (x, y) = key.steps();
+        self.lon_sum += u128::from(x);
+        self.lat_sum += u128::from(y);
+        self.count += 1;
+        self.eastern_count += u64::from(x / HALF_TURN);
+        self.extent.add(key);
     }
 
-    /// `None` if there are not [`Self::BYTES`] of them.
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let ends = <&[u8; Self::BYTES]>::try_from(bytes).ok()?.as_chunks().0;
-        let [lon, shifted_lon, lat] = [0, 2, 4].map(|at| Span {
-            min: u32::from_le_bytes(ends[at]),
-            max: u32::from_le_bytes(ends[at + 1]),
-        });
-        Some(Self { lon, shifted_lon, lat })
+    pub fn merge(&mut self, other: &Self) {
+        self.lon_sum += other.lon_sum;
+        self.lat_sum += other.lat_sum;
+        self.count += other.count;
+        self.eastern_count += other.eastern_count;
+        self.extent.merge(&other.extent);
+    }
+
+    /// `None` if no key was added.
+    pub fn finish(&self) -> Option<Key> {
+        let count = u128::from(self.count);
+        // The cast drops a whole turn, which brings a mean past the antimeridian back.
+        let mean = |sum: u128| (sum + count / 2).checked_div(count).map(|step| step as u32);
+        // In the shifted frame, each western key lies a whole turn further east.
+        let turns =
+            if self.extent.is_narrower_shifted() { self.count - self.eastern_count } else { 0 };
+        let lon_sum = self.lon_sum + (u128::from(turns) << u32::BITS);
+        Some(Key::from_steps(mean(lon_sum)?, mean(self.lat_sum)?))
     }
 }

@@ -1,4 +1,4 @@
-//! A quadtree of a shape's edges, which is built lazily where it is used.
+//! The index of a shape's edges, and its quadtree, which is built lazily where it is used.
 //!
 //! Each node lists the polygons that contain its south-west corner, once perturbed (see
 //! [`edge`](super::edge)). A point-in-polygon test then applies the even-odd rule along the path from that
@@ -17,6 +17,8 @@ use geo_types::{Coord, Rect};
 use super::cut::Cut;
 use super::edge::{self, Edge, PolygonId};
 use super::frame::Frame;
+use super::hierarchy::{Hierarchy, Visitor};
+use crate::curve::rect::hull;
 use crate::interrupt::{self, Steps};
 
 const LEAF_EDGES: usize = 12;
@@ -29,13 +31,15 @@ const MAX_DEPTH: u8 = 64;
 /// Long edges lie in many nodes, so growth has a limit. Past it, leaves stay large.
 const TREE_BYTES_PER_EDGE: usize = 256;
 
-pub(super) struct Tree {
+pub struct EdgeIndex {
     /// Each polygon's edges come before those of the next.
     pub edges: Vec<Edge>,
     root: Node,
     /// Takes the root's place if the edges call for it. That is decided when the root is due to split.
     turned: OnceCell<Option<Box<Turned>>>,
     node_bytes: Cell<usize>,
+    /// Built the first time that a distance is asked for.
+    hierarchy: OnceCell<Hierarchy>,
 }
 
 struct Turned {
@@ -99,22 +103,10 @@ fn polygons_after<'a>(
     })
 }
 
-/// `None` if there are no edges. No vertex is NaN, so plain comparisons do, and they are quicker.
-fn bounds_of(edges: &[Edge]) -> Option<Rect> {
-    let (mut min, mut max) = edges.first().map(|edge| (edge.a, edge.a))?;
-    let lesser = |a: f64, b: f64| if a < b { a } else { b };
-    let greater = |a: f64, b: f64| if a > b { a } else { b };
-    for Edge { a, b, .. } in interrupt::checked(edges) {
-        min = Coord { x: lesser(min.x, lesser(a.x, b.x)), y: lesser(min.y, lesser(a.y, b.y)) };
-        max = Coord { x: greater(max.x, greater(a.x, b.x)), y: greater(max.y, greater(a.y, b.y)) };
-    }
-    Some(Rect::new(min, max))
-}
-
-impl Tree {
-    /// `None` if there are no edges.
-    pub fn new(edges: Vec<Edge>) -> Option<Self> {
-        let bounds = bounds_of(&edges)?;
+impl EdgeIndex {
+    pub fn new(edges: Vec<Edge>) -> Self {
+        let bounds = interrupt::checked(&edges).map(Edge::bounds).reduce(hull);
+        let bounds = bounds.unwrap_or(Rect::new(Coord::zero(), Coord::zero()));
         let outside = Coord { x: bounds.min().x - 1.0, ..bounds.min() };
         debug_assert!(edges.iter().filter_map(|edge| edge.polygon).is_sorted());
         let crossed = interrupt::checked(&edges)
@@ -125,15 +117,19 @@ impl Tree {
             None => Cow::Owned((0..edges.len() as u32).collect()),
         };
         let root = Node::new(bounds, numbers, corner_polygons, 0);
-        Some(Self { edges, node_bytes: Cell::new(root.bytes()), root, turned: OnceCell::new() })
+        let node_bytes = Cell::new(root.bytes());
+        Self { edges, node_bytes, root, turned: OnceCell::new(), hierarchy: OnceCell::new() }
     }
 
+    /// Meaningless if there are no edges.
     pub fn bounds(&self) -> Rect {
         self.root.bounds
     }
 
     pub fn bytes(&self) -> usize {
-        size_of::<Edge>() * self.edges.capacity() + self.node_bytes.get()
+        size_of::<Edge>() * self.edges.capacity()
+            + self.node_bytes.get()
+            + self.hierarchy.get().map_or(0, Hierarchy::bytes)
     }
 
     /// Boundaries belong to the shape.
@@ -161,13 +157,11 @@ impl Tree {
         self.any_near_edge(edge, &mut |i| self.edges[i].intersects(edge))
     }
 
-    /// The number of each edge that intersects `edge`, once.
+    /// The number of each edge that intersects `edge`, once, in ascending order.
     pub fn edges_intersecting(&self, edge: &Edge) -> Vec<u32> {
         let mut found = Vec::new();
         self.any_near_edge(edge, &mut |i| {
-            if self.edges[i].intersects(edge) {
-                found.push(i as u32);
-            }
+            found.extend(self.edges[i].intersects(edge).then_some(i as u32));
             false
         });
         distinct(found)
@@ -177,12 +171,25 @@ impl Tree {
     pub fn edges_intersecting_rect(&self, rect: Rect) -> Vec<u32> {
         let mut found = Vec::new();
         self.any_near_rect(rect, &mut |i| {
-            if self.edges[i].intersects_rect(rect) {
-                found.push(i as u32);
-            }
+            found.extend(self.edges[i].intersects_rect(rect).then_some(i as u32));
             false
         });
         distinct(found)
+    }
+
+    /// Shows `visitor` the edges that it can't rule out by their boxes, with the nearest first.
+    #[inline]
+    pub fn walk(&self, visitor: &mut impl Visitor) {
+        self.hierarchy().walk(&self.edges, visitor);
+    }
+
+    pub fn has_polygons(&self) -> bool {
+        self.hierarchy().has_polygons
+    }
+
+    #[inline]
+    fn hierarchy(&self) -> &Hierarchy {
+        self.hierarchy.get_or_init(|| Hierarchy::new(&self.edges))
     }
 
     fn any_near_rect(&self, rect: Rect, test: &mut impl FnMut(usize) -> bool) -> bool {
