@@ -16,7 +16,7 @@
 //! ```
 
 use crate::Rect;
-use crate::curve::rect::hull;
+use crate::curve::rect::bounds;
 use crate::interrupt::{self, Steps};
 
 /// What a tree can index.
@@ -82,7 +82,8 @@ impl<T: Item> PackedTree<T> {
     pub fn new(items: Vec<T>, place: impl Fn(&T) -> geo_types::Rect) -> Self {
         let mut steps = Steps::default();
         Self::pack(items, |items| {
-            let all = interrupt::checked(&*items).map(&place).reduce(hull);
+            let corners = interrupt::checked(&*items).map(&place).flat_map(|r| [r.min(), r.max()]);
+            let all = bounds(corners);
             let is_wide = all.is_some_and(|all| all.width() > all.height());
             let along = |item: &T| if is_wide { place(item).min().x } else { place(item).min().y };
             items.select_nth_unstable_by(items.len() / 2, |a, b| {
@@ -151,13 +152,14 @@ impl<T: Item> PackedTree<T> {
         steps: &mut Steps,
     ) {
         steps.count();
-        let Some(children) = self.children(subtree) else {
+        let Some([first, second]) = self.children(subtree) else {
             return subtree.1.iter().for_each(visit);
         };
-        for child in children {
-            if enter(&self.nodes[child.0].bounds) {
-                self.search_under(child, enter, visit, steps);
-            }
+        if enter(&self.nodes[first.0].bounds) {
+            self.search_under(first, enter, visit, steps);
+        }
+        if enter(&self.nodes[second.0].bounds) {
+            self.search_under(second, enter, visit, steps);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Rectangles of steps: the pieces that covers and searches cut the world into.
 
+use geo_types::Coord;
 use serde::{Deserialize, Serialize};
 
 use crate::curve::axis::{LAT, LON};
@@ -99,12 +100,22 @@ impl Rect {
     }
 }
 
-/// The smallest box in degrees that contains both. Neither may have a NaN, so that plain
-/// comparisons do, which are quicker.
+/// The smallest box that contains some points. None may be NaN, so that plain comparisons do, which
+/// are quicker.
 #[inline]
-pub(crate) fn hull(a: geo_types::Rect, b: geo_types::Rect) -> geo_types::Rect {
+pub(crate) fn bounds(mut points: impl Iterator<Item = Coord>) -> Option<geo_types::Rect> {
     let lesser = |a: f64, b: f64| if a < b { a } else { b };
     let greater = |a: f64, b: f64| if a > b { a } else { b };
-    let min = (lesser(a.min().x, b.min().x), lesser(a.min().y, b.min().y));
-    geo_types::Rect::new(min, (greater(a.max().x, b.max().x), greater(a.max().y, b.max().y)))
+    let first = points.next()?;
+    let (min, max) = points.fold((first, first), |(min, max), Coord { x, y }| {
+        let min = Coord { x: lesser(min.x, x), y: lesser(min.y, y) };
+        (min, Coord { x: greater(max.x, x), y: greater(max.y, y) })
+    });
+    Some(geo_types::Rect::new(min, max))
+}
+
+/// The smallest box that contains both.
+#[inline]
+pub(crate) fn hull(a: geo_types::Rect, b: geo_types::Rect) -> geo_types::Rect {
+    bounds([a.min(), a.max(), b.min(), b.max()].into_iter()).expect("there are points")
 }

@@ -5,8 +5,9 @@
 
 use geo_types::{Coord, Rect};
 
-use super::edges::{Edge, EdgeIndex, bounds, side};
+use super::edges::{Edge, EdgeIndex, side};
 use crate::curve::axis::{LAT, LON};
+use crate::curve::rect::bounds;
 use crate::{Cell, interrupt};
 
 /// If a path can span only so few cells, listing them is as quick as working out the bound.
@@ -36,7 +37,9 @@ pub(super) fn surely_exceeds(index: &EdgeIndex, cell: Cell, bits: u32, room: usi
         joint == index.edges[j as usize].a && geo::Intersects::intersects(&outline, &joint)
     };
     interrupt::checked(numbers.chunk_by(are_joined)).any(|path| {
-        let ends = path.iter().filter_map(|&i| clip(&index.edges[i as usize], window)).flatten();
+        let ends = interrupt::checked(path)
+            .filter_map(|&i| clip(&index.edges[i as usize], window))
+            .flatten();
         bounds(ends).is_some_and(|part| {
             let (min, max) = (part.min() - outline.min(), part.max() - outline.min());
             let least = 1.0

@@ -12,6 +12,7 @@ use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 use sha2::{Digest as _, Sha256};
 
 use crate::curve::axis::SLACK;
+use crate::curve::rect::bounds;
 use crate::format::{self, MAX_NESTING, Tally};
 use crate::interrupt::{self, Steps};
 use crate::{Error, ErrorKind, Result};
@@ -144,6 +145,12 @@ fn vertex(&[x, y]: &[[u8; 8]; 2]) -> Coord {
     Coord { x: f64::from_be_bytes(x), y: f64::from_be_bytes(y) }
 }
 
+/// Whether a vertex is within ±180 and ±90, as nearly all are.
+#[inline]
+pub(super) fn is_on_map(vertex: Coord) -> bool {
+    vertex.x.abs() <= 180.0 && vertex.y.abs() <= 90.0
+}
+
 impl Path<'_> {
     /// In degrees, as they were written, so longitudes may run past ±180.
     #[inline]
@@ -151,22 +158,16 @@ impl Path<'_> {
         interrupt::checked(self.0).map(vertex)
     }
 
-    /// Whether every vertex is within ±180 and ±90, as nearly all are.
     #[inline]
     pub(super) fn is_on_map(self) -> bool {
-        self.0.iter().map(vertex).all(|v| v.x.abs() <= 180.0 && v.y.abs() <= 90.0)
+        self.0.iter().map(vertex).all(is_on_map)
     }
 
     /// The box of its vertices, once they are [snapped](snap). `None` if it has none.
     #[inline]
     fn bounds(self) -> Option<Rect> {
-        let mut min = Coord { x: f64::INFINITY, y: f64::INFINITY };
-        let mut max = -min;
-        for Coord { x, y } in self.0.iter().map(vertex) {
-            min = Coord { x: min.x.min(x), y: min.y.min(y) };
-            max = Coord { x: max.x.max(x), y: max.y.max(y) };
-        }
-        (!self.0.is_empty()).then(|| Rect::new(snap(min), snap(max)))
+        let all = bounds(self.0.iter().map(vertex))?;
+        Some(Rect::new(snap(all.min()), snap(all.max())))
     }
 }
 

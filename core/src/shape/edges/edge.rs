@@ -8,9 +8,6 @@ use geo::Intersects;
 use geo::kernels::{Kernel, Orientation, RobustKernel};
 use geo_types::{Coord, Line, Rect};
 
-use crate::curve::rect::hull;
-use crate::interrupt;
-
 /// A polygon's number within its shape. By the even-odd rule, a point is in a polygon if it is
 /// within an odd number of its rings.
 pub type PolygonId = u32;
@@ -42,10 +39,6 @@ fn perturbed_side(a: Coord, b: Coord, point: Coord, sign: i8) -> i8 {
         0 => -sign,
         side => side,
     }
-}
-
-pub fn bounds(points: impl Iterator<Item = Coord>) -> Option<Rect> {
-    interrupt::checked(points).map(|point| Rect::new(point, point)).reduce(hull)
 }
 
 impl Edge {

@@ -23,6 +23,10 @@ pub fn edges(stored: &[u8]) -> Result<Vec<Edge>> {
         interrupt::vec_with_room(stored::after_header(stored)?.len() / size_of::<Coord>());
     let mut ids = 0..;
     stored::try_for_each(stored, |part| match part {
+        Part::Point(point) if stored::is_on_map(point) => {
+            add_path(&mut edges, once(snap(point)), None);
+            Ok(())
+        }
         Part::Point(point) => add_anywhere(&mut edges, once(point).map(once), || None),
         Part::Line(line) if line.is_on_map() => {
             add_path(&mut edges, line.vertices().map(snap), None);

@@ -15,10 +15,10 @@ use geo::Intersects;
 use geo_types::{Coord, Rect};
 
 use super::cut::Cut;
-use super::edge::{self, Edge, PolygonId};
+use super::edge::{Edge, PolygonId};
 use super::frame::Frame;
 use super::hierarchy::{Hierarchy, Visitor};
-use crate::curve::rect::hull;
+use crate::curve::rect::bounds;
 use crate::interrupt::{self, Steps};
 
 const LEAF_EDGES: usize = 12;
@@ -103,9 +103,15 @@ fn polygons_after<'a>(
     })
 }
 
+/// The box of the edges' ends, once each is moved by `place`.
+#[inline]
+fn bounds_of(edges: &[Edge], place: impl Fn(Coord) -> Coord) -> Option<Rect> {
+    bounds(interrupt::checked(edges).flat_map(|edge| [place(edge.a), place(edge.b)]))
+}
+
 impl EdgeIndex {
     pub fn new(edges: Vec<Edge>) -> Self {
-        let bounds = interrupt::checked(&edges).map(Edge::bounds).reduce(hull);
+        let bounds = bounds_of(&edges, |end| end);
         let bounds = bounds.unwrap_or(Rect::new(Coord::zero(), Coord::zero()));
         let outside = Coord { x: bounds.min().x - 1.0, ..bounds.min() };
         debug_assert!(edges.iter().filter_map(|edge| edge.polygon).is_sorted());
@@ -240,8 +246,7 @@ impl EdgeIndex {
     #[cold]
     fn turn(&self) -> Option<Box<Turned>> {
         let frame = Frame::along(&self.edges, self.root.bounds)?;
-        let ends = self.edges.iter().flat_map(|edge| [edge.a, edge.b]);
-        let bounds = frame.reach(edge::bounds(ends.map(|end| frame.point(end)))?);
+        let bounds = frame.reach(bounds_of(&self.edges, |end| frame.point(end))?);
         // The root has every edge, so it can place a corner that lies outside it.
         let polygons = self.polygons_in(Frame::Upright, &self.root, frame.corner(bounds));
         let numbers: Vec<_> = (0..self.edges.len() as u32).collect();

@@ -11,6 +11,6 @@ mod frame;
 mod hierarchy;
 mod index;
 
-pub use edge::{Edge, PolygonId, bounds, side};
+pub use edge::{Edge, PolygonId, side};
 pub use hierarchy::{EdgeBox, Visitor};
 pub use index::EdgeIndex;
