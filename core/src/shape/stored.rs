@@ -23,11 +23,13 @@ pub const HEADER_BYTES: usize = 1 + size_of::<Digest>();
 /// Identifies a shape by a truncated SHA-256 of its content, so that a cache needn't read the rest.
 pub type Digest = [u8; 16];
 
+#[cold]
 fn damaged(cause: &str) -> Error {
     let hint = "Send the shape as text, or read it with the release that wrote it.";
     Error::new(ErrorKind::DamagedBinary, "damaged binary form of a zshape", hint).because(cause)
 }
 
+#[inline]
 pub(super) fn after_version(bytes: &[u8]) -> Result<&[u8]> {
     match bytes {
         [VERSION, rest @ ..] => Ok(rest),

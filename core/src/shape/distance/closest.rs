@@ -52,6 +52,7 @@ struct Interval<'a> {
     split: f64,
 }
 
+/// A search for the nearest point, with the best point so far.
 pub(super) struct ClosestPoint<'a> {
     origin: &'a Origin,
     flat: Flat,
