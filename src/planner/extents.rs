@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use geoprefix_core::region::{BBox, StoredCircle};
 use geoprefix_core::search::gist::Envelope;
+use geoprefix_core::statistics::boxes::{BoxSample, Outline};
 use geoprefix_core::statistics::density::Density;
-use geoprefix_core::statistics::extents::{Extents, Outline};
 use geoprefix_core::{Cell, Key};
 use lru::LruCache;
 use pgrx::prelude::*;
@@ -119,7 +119,7 @@ fn zcell_analyze(column: Sql<Column<'_>>) -> bool {
 }
 
 pub struct Sample {
-    pub extents: Extents,
+    pub extents: BoxSample,
     /// The fraction of the rows that are neither NULL nor empty.
     pub present: f64,
 }
@@ -129,7 +129,7 @@ impl Sample {
         let not_null = 1.0 - stored.null_fraction();
         if let Some(slot) = stored.slot(Density::KIND) {
             let keys = slot.values.into_iter().map(|key| Key::from_bigint(key).into());
-            return Some(Self { extents: Extents::new(keys, Outline::Box), present: not_null });
+            return Some(Self { extents: BoxSample::new(keys, Outline::Box), present: not_null });
         }
         let (slot, outline) = match stored.slot(ShapeBoxes::KIND) {
             Some(slot) => (slot, Outline::Box),
@@ -139,7 +139,7 @@ impl Sample {
             Envelope::from_bytes((i128::from(high) << 64 | i128::from(low as u64)).to_be_bytes())
         });
         let present = not_null * f64::from(*slot.numbers.first()?);
-        Some(Self { extents: Extents::new(boxes, outline), present })
+        Some(Self { extents: BoxSample::new(boxes, outline), present })
     }
 }
 
@@ -183,7 +183,7 @@ impl Operand {
         let (envelope, outline) =
             (operand.envelope(), if is_round { Outline::Ellipse } else { Outline::Box });
         let sample =
-            Sample { extents: Extents::new([envelope].into_iter(), outline), present: 1.0 };
+            Sample { extents: BoxSample::new([envelope].into_iter(), outline), present: 1.0 };
         Some(Self { sample: Rc::new(sample), table_rows: 1.0, version: None })
     }
 }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::num::NonZeroUsize;
 
 use geoprefix_core::Key;
-use geoprefix_core::statistics::extents::{Contact, Test};
+use geoprefix_core::statistics::boxes::{Contact, Test};
 use lru::LruCache;
 
 use super::extents::Operand;

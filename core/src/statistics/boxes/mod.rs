@@ -5,12 +5,12 @@
 //! finds too few to go by, the search is widened, and its count is scaled down by the area.
 //!
 //! ```
-//! use geoprefix_core::statistics::extents::{Contact, Extents, Outline, Test};
+//! use geoprefix_core::statistics::boxes::{Contact, BoxSample, Outline, Test};
 //! use geoprefix_core::Key;
 //!
 //! let row = |count: i32| {
 //!     let keys = (0..count).map(|lon| Key::new(lon.into(), 10.0).unwrap().into());
-//!     Extents::new(keys, Outline::Box)
+//!     BoxSample::new(keys, Outline::Box)
 //! };
 //! let within_a_kilometre = Test { contact: Contact::Intersects, meters: 1000.0 };
 //! assert_eq!(row(100).pair_selectivity(&row(50), within_a_kilometre, 50.0), 0.01);
@@ -35,7 +35,7 @@ const RELIABLE_COUNT: f64 = 8.0;
 const STRIDES: [usize; 3] = [64, 8, 1];
 
 /// A sample of a column's bounding boxes, or the one box of a constant.
-pub struct Extents {
+pub struct BoxSample {
     /// In Z-order, so that evenly spaced ones are a stratified sample.
     boxes: Vec<Footprint>,
     outline: Outline,
@@ -43,7 +43,7 @@ pub struct Extents {
     trees: [PackedTree<Footprint>; 3],
 }
 
-impl Extents {
+impl BoxSample {
     /// Leaves out the boxes that are empty.
     pub fn new(sample: impl Iterator<Item = Envelope>, outline: Outline) -> Self {
         let mut boxes: Vec<_> = sample.filter_map(Footprint::new).collect();
