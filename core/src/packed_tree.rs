@@ -151,10 +151,10 @@ impl<T: Item> PackedTree<T> {
         visit: &mut impl FnMut(&T),
         steps: &mut Steps,
     ) {
-        steps.count();
         let Some([first, second]) = self.children(subtree) else {
-            return subtree.1.iter().for_each(visit);
+            return subtree.1.iter().inspect(|_| steps.count()).for_each(visit);
         };
+        steps.count();
         if enter(&self.nodes[first.0].bounds) {
             self.search_under(first, enter, visit, steps);
         }

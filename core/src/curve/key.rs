@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::curve::axis::{self, LAT, LON};
+use crate::curve::longitude;
 
 /// A Morton code: longitude and latitude steps, interleaved with longitude first. Every value is
 /// a valid key, and a coordinate with up to 7 decimals comes back unchanged.
@@ -33,7 +34,7 @@ impl Key {
     /// Takes degrees. A longitude past ±180 wraps, and a latitude past ±90 is an error.
     pub fn new(lon: f64, lat: f64) -> Result<Self> {
         axis::check_lon_lat(lon, lat)?;
-        Ok(Self::from_steps(LON.step(axis::wrap(lon)), LAT.step(lat)))
+        Ok(Self::from_steps(LON.step(longitude::wrap(lon)), LAT.step(lat)))
     }
 
     #[inline]
