@@ -3,7 +3,7 @@
 
 use geoprefix_core::Key;
 use geoprefix_core::search::gist::{DistanceBound, Envelope, Search, Verdict};
-use geoprefix_core::statistics::extents::Contact::{Covers, Intersects, Within};
+use geoprefix_core::statistics::boxes::Contact::{Covers, Intersects, Within};
 use pgrx::pg_sys::{Datum, FunctionCallInfo};
 use pgrx::prelude::*;
 

@@ -13,7 +13,7 @@ mod reading;
 #[cfg(any(test, feature = "pg_test"))]
 mod tests;
 
-use geoprefix_core::statistics::extents::Contact::{self, Covers, Intersects, Within};
+use geoprefix_core::statistics::boxes::Contact::{self, Covers, Intersects, Within};
 
 pub use condition::Condition;
 pub use form::{Form, UNKNOWN_SELECTIVITY, everywhere};

@@ -1,6 +1,6 @@
 //! Recognises the predicates in a query's expressions.
 
-use geoprefix_core::statistics::extents::{Contact, Test};
+use geoprefix_core::statistics::boxes::{Contact, Test};
 use pgrx::pg_sys;
 
 use super::form::{Form, Reach, UNKNOWN_METERS};
