@@ -5,6 +5,7 @@ mod common;
 
 use std::rc::Rc;
 
+use approx::{abs_diff_eq, assert_abs_diff_eq};
 use common::{check_region, config, key, offsets, radius, scatter, travel};
 use geo_types::Coord;
 use geographiclib_rs::{Geodesic, InverseGeodesic};
@@ -103,7 +104,7 @@ fn check_line(vertices: &[Coord], key: Key) {
     assert!((-1e-6..=1.01e-4).contains(&(actual - expected)), "{key}: {actual} for {expected}");
     // A key is within 1.1 cm of any place in its step.
     let closest = line.closest(key).unwrap();
-    assert!((geodesy::distance(closest, key) - actual).abs() < 0.011);
+    assert_abs_diff_eq!(geodesy::distance(closest, key), actual, epsilon = 0.011);
     assert!(line.distance_to(closest).unwrap() < 0.011);
 }
 
@@ -119,7 +120,7 @@ proptest! {
     fn many_edges_agree_with_the_nearest_of_them((vertices, key) in path_and_key(17..200)) {
         let distance = |part: &[Coord]| Prepared::new(&shape("LINESTRING", part)).distance_to(key).unwrap();
         let expected = vertices.windows(2).map(distance).fold(f64::INFINITY, f64::min);
-        prop_assert!((distance(&vertices) - expected).abs() <= 1.01e-4);
+        prop_assert!(abs_diff_eq!(distance(&vertices), expected, epsilon = 1.01e-4));
     }
 
     #[test]
@@ -209,7 +210,11 @@ fn a_polygon_is_measured_from_outside_and_from_its_holes() {
     let outline = Prepared::new(&text.parse::<Shape>().unwrap().into_boundary());
     for (shape, from, to) in [(&zone, 0.0, -1.0), (&zone, 7.0, 5.0), (&outline, 4.0, 5.0)] {
         let (from, to) = (at(0.0, from), at(0.0, to));
-        assert!((shape.distance_to(from).unwrap() - geodesy::distance(from, to)).abs() < 1e-4);
+        assert_abs_diff_eq!(
+            shape.distance_to(from).unwrap(),
+            geodesy::distance(from, to),
+            epsilon = 1e-4
+        );
         assert!(geodesy::distance(shape.closest(from).unwrap(), to) < 0.011);
     }
 }
@@ -235,7 +240,7 @@ fn a_route_is_measured_in_the_order_of_travel() {
         ("MULTILINESTRING((0 0, 1 0), (5 0, 7 0))", 6.0, 0.1, 2.0),
     ] {
         let meters = Route::new(&line.parse().unwrap()).unwrap().locate(at(lon, lat)).unwrap();
-        assert!((meters - degrees * DEGREE).abs() < 1e-3, "{line}: {meters}");
+        assert!(abs_diff_eq!(meters, degrees * DEGREE, epsilon = 1e-3), "{line}: {meters}");
     }
 }
 

@@ -77,7 +77,7 @@ proptest! {
                 prop_assert_eq!(first_defect(&half), None, "{}", whole);
                 area += half.geometry().unsigned_area();
             }
-            prop_assert!((area / whole.geometry().unsigned_area() - 1.0).abs() < 1e-7, "{}", whole);
+            prop_assert!(approx::abs_diff_eq!(area / whole.geometry().unsigned_area(), 1.0, epsilon = 1e-7), "{}", whole);
         }
     }
 
