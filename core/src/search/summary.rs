@@ -145,7 +145,8 @@ impl Extent {
 /// fiji.add(Key::new(177.0, -18.0)?);
 /// fiji.add(Key::new(-179.0, -16.0)?);
 /// let center = fiji.finish().unwrap().position();
-/// assert!((center.x - 179.0).abs() < 1e-7 && (center.y + 17.0).abs() < 1e-7);
+/// approx::assert_abs_diff_eq!(center.x, 179.0, epsilon = 1e-7);
+/// approx::assert_abs_diff_eq!(center.y, -17.0, epsilon = 1e-7);
 /// # Ok::<(), geoprefix_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
