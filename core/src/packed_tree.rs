@@ -152,7 +152,11 @@ impl<T: Item> PackedTree<T> {
         steps: &mut Steps,
     ) {
         let Some([first, second]) = self.children(subtree) else {
-            return subtree.1.iter().inspect(|_| steps.count()).for_each(visit);
+            for item in subtree.1 {
+                steps.count();
+                visit(item);
+            }
+            return;
         };
         steps.count();
         if enter(&self.nodes[first.0].bounds) {
