@@ -11,3 +11,17 @@ CREATE FUNCTION zshape_from_postgis(value anyelement) RETURNS zshape
 COMMENT ON FUNCTION zshape_from_postgis(anyelement) IS 'the same region as a PostGIS geometry or geography';
 
 COMMENT ON FUNCTION zshape_length(zshape) IS 'metres along the lines of a shape, on WGS84';
+
+-- The support function loads the library while any query on the indexed table is planned.
+CREATE FUNCTION zkey_postgis(value bytea, srid integer DEFAULT 4326) RETURNS zkey
+    IMMUTABLE STRICT PARALLEL SAFE SUPPORT geoprefix_support
+    LANGUAGE c AS 'MODULE_PATHNAME', 'zkey_postgis_wrapper';
+COMMENT ON FUNCTION zkey_postgis(bytea, integer) IS
+    'the key under which an index keeps a PostGIS geometry or geography';
+
+CREATE FUNCTION geoprefix_postgis_bound(
+    n integer, question integer, on_globe boolean, srid integer, other bytea, distance float8
+) RETURNS zkey
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'bound_of_postgis_wrapper';
+COMMENT ON FUNCTION geoprefix_postgis_bound(integer, integer, boolean, integer, bytea, float8) IS
+    'planner support for a PostGIS predicate in an OR';

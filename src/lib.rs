@@ -34,6 +34,7 @@ extension_sql_file!("../sql/87-gist.sql", name = "gist", requires = ["zcircle"])
 extension_sql_file!("../sql/90-formats.sql", name = "formats", requires = ["gist"]);
 extension_sql_file!("../sql/91-measures.sql", name = "measures", requires = ["formats"]);
 extension_sql_file!("../sql/92-tiles.sql", name = "tiles", requires = ["measures"]);
+extension_sql_file!("../sql/93-postgis.sql", name = "postgis", requires = ["tiles"]);
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {

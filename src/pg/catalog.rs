@@ -1,6 +1,6 @@
 //! Look-ups in the system catalogs.
 //!
-//! This extension's objects are recognised by the C symbols behind them. That works in any schema
+//! This extension's objects, and PostGIS's, are recognised by the C symbols behind them. That works in any schema
 //! and under any `search_path`, and can't be imitated: only a superuser can declare a C function.
 
 use std::cell::RefCell;
@@ -13,9 +13,9 @@ pub use super::compat::may_execute;
 use super::ffi;
 
 thread_local! {
-    /// The answers of [`symbol`], by function.
-    static SYMBOLS: RefCell<BTreeMap<u32, Option<&'static str>>> = const { RefCell::new(BTreeMap::new()) };
-    /// One lasting copy of each symbol met. The library has only so many.
+    /// The answers of [`linkage`], by function.
+    static SYMBOLS: RefCell<BTreeMap<u32, Option<(Library, &'static str)>>> = const { RefCell::new(BTreeMap::new()) };
+    /// One lasting copy of each symbol met. The libraries have only so many.
     static NAMES: RefCell<BTreeSet<&'static str>> = const { RefCell::new(BTreeSet::new()) };
 }
 
@@ -30,8 +30,24 @@ pub(super) fn register() {
     unsafe { ffi::CacheRegisterSyscacheCallback(functions, forget, pg_sys::Datum::null()) }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Library {
+    Ours,
+    /// Only major version 3, whose functions have been read. Another might answer otherwise.
+    Postgis,
+}
+
 /// The name of the Rust function behind a SQL function, if it is one of this library's.
 pub fn symbol(function: Oid) -> Option<&'static str> {
+    linkage(function).filter(|found| found.0 == Library::Ours)?.1.strip_suffix("_wrapper")
+}
+
+/// The name of the C function behind a SQL function, if it is one of PostGIS's.
+pub fn postgis_symbol(function: Oid) -> Option<&'static str> {
+    Some(linkage(function).filter(|found| found.0 == Library::Postgis)?.1)
+}
+
+fn linkage(function: Oid) -> Option<(Library, &'static str)> {
     if is_built_in(function) {
         return None;
     }
@@ -43,20 +59,25 @@ pub fn symbol(function: Oid) -> Option<&'static str> {
     found
 }
 
-fn look_up_symbol(function: Oid) -> Option<&'static str> {
-    let (mut library, mut symbol) = (std::ptr::null_mut(), std::ptr::null_mut());
+fn look_up_symbol(function: Oid) -> Option<(Library, &'static str)> {
+    let (mut path, mut symbol) = (std::ptr::null_mut(), std::ptr::null_mut());
     // SAFETY: `fmgr_symbol` gives C strings in the current memory context, and a library only
     // together with a symbol. The name is copied before this function returns.
-    let symbol = unsafe {
-        pg_sys::fmgr_symbol(function, &mut library, &mut symbol);
-        let ours = !library.is_null() && CStr::from_ptr(library).to_bytes().ends_with(b"geoprefix");
-        ours.then(|| CStr::from_ptr(symbol))?
+    let [path, name] = unsafe {
+        pg_sys::fmgr_symbol(function, &mut path, &mut symbol);
+        (!path.is_null()).then(|| [path, symbol].map(|text| CStr::from_ptr(text).to_str().ok()))?
     };
-    let name = symbol.to_str().ok()?.strip_suffix("_wrapper")?;
+    // The file may be named with a minor version or a suffix, as in `postgis-3.4.so`.
+    let library = match path?.rsplit('/').next()?.split('.').next()? {
+        "geoprefix" => Library::Ours,
+        "postgis-3" => Library::Postgis,
+        _ => return None,
+    };
+    let name = name?;
     NAMES.with_borrow_mut(|names| {
         let lasting = names.get(name).copied().unwrap_or_else(|| name.to_owned().leak());
         names.insert(lasting);
-        Some(lasting)
+        Some((library, lasting))
     })
 }
 
@@ -64,21 +85,28 @@ fn is_built_in(object: Oid) -> bool {
     object.to_u32() < pg_sys::FirstNormalObjectId
 }
 
-/// The name of a type, if it is one of this extension's or a built-in one that its scans use.
+/// The name of a type, if it is one of this extension's, or another that its scans use.
 pub fn type_name(type_oid: Oid) -> Option<&'static str> {
     match type_oid {
+        pg_sys::BOOLOID => Some("bool"),
         pg_sys::FLOAT8OID => Some("float8"),
         pg_sys::INT4OID => Some("int4"),
         pg_sys::INT8OID => Some("int8"),
         pg_sys::POINTOID => Some("point"),
         pg_sys::BOXOID => Some("box"),
         _ if is_built_in(type_oid) => None,
-        _ => symbol(input_function(type_oid))?.strip_suffix("_in"),
+        _ => match linkage(input_function(type_oid))? {
+            (Library::Ours, input) => input.strip_suffix("_in_wrapper"),
+            (Library::Postgis, "LWGEOM_in") => Some("geometry"),
+            (Library::Postgis, "geography_in") => Some("geography"),
+            (Library::Postgis, "ellipsoid_in") => Some("spheroid"),
+            (Library::Postgis, _) => None,
+        },
     }
 }
 
 pub fn is_our_type(type_oid: Oid) -> bool {
-    !is_built_in(type_oid) && type_name(type_oid).is_some()
+    symbol(input_function(type_oid)).is_some()
 }
 
 /// The type that the first column of a table's partition key is compared as.

@@ -71,6 +71,20 @@ unsafe impl Stored for f64 {
     }
 }
 
+// SAFETY: its datum is of the type `bool`, and it refers to nothing.
+unsafe impl Stored for bool {
+    const SQL_NAME: &'static str = "bool";
+    type Memory = Owned;
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        datum.value() != 0
+    }
+
+    fn into_datum(self) -> Datum {
+        self.into()
+    }
+}
+
 // SAFETY: its datum is of the type `int4`, and it refers to nothing.
 unsafe impl Stored for i32 {
     const SQL_NAME: &'static str = "int4";
@@ -78,6 +92,10 @@ unsafe impl Stored for i32 {
 
     unsafe fn from_datum(datum: Datum) -> Self {
         datum.value() as Self
+    }
+
+    fn into_datum(self) -> Datum {
+        self.into()
     }
 }
 

@@ -245,6 +245,40 @@ impl<'q> Expr<'q> {
         unsafe { pg_sys::contain_subplans(self.0) }
     }
 
+    /// The `n` of `varchar(n)` and the like, as the type encodes it. It is negative if there is none.
+    pub fn type_modifier(self) -> i32 {
+        // SAFETY: the tree is valid.
+        unsafe { pg_sys::exprTypmod(self.0) }
+    }
+
+    /// The same value as a `bytea`, if its type has an implicit cast to that.
+    pub fn as_bytes(self) -> Option<Self> {
+        let (how, form) = (
+            pg_sys::CoercionContext::COERCION_IMPLICIT,
+            pg_sys::CoercionForm::COERCE_IMPLICIT_CAST,
+        );
+        // SAFETY: the tree is valid, and a parser's state is needed only for an untyped parameter.
+        unsafe {
+            let (own, none) = (pg_sys::exprType(self.0), std::ptr::null_mut());
+            let cast = pg_sys::coerce_to_target_type(
+                none,
+                self.0,
+                own,
+                pg_sys::BYTEAOID,
+                -1,
+                how,
+                form,
+                -1,
+            );
+            (!cast.is_null()).then(|| Self::new(cast))
+        }
+    }
+
+    pub fn is_volatile(self) -> bool {
+        // SAFETY: the tree is valid.
+        unsafe { pg_sys::contain_volatile_functions(self.0) }
+    }
+
     /// Its type, or what that is a domain over.
     pub fn base_type(self) -> Oid {
         // SAFETY: the tree is valid.

@@ -53,6 +53,16 @@ impl<'a> Value<'a> {
         unsafe { T::from_datum(self.datum) }
     }
 
+    /// Lends `read` the bytes that a binary `COPY` would write for it.
+    pub fn with_binary_form<T>(self, read: impl FnOnce(&[u8]) -> T) -> T {
+        let (mut send, mut is_varlena) = (Oid::INVALID, false);
+        // SAFETY: the datum has its type, whose send function returns a new `bytea`.
+        unsafe {
+            pg_sys::getTypeBinaryOutputInfo(self.of_type.oid, &mut send, &mut is_varlena);
+            super::varlena::read_and_free(pg_sys::OidSendFunctionCall(send, self.datum), read)
+        }
+    }
+
     /// The elements of an array, without those that are NULL. They are in the current memory
     /// context, so they are lent to `read` and no longer.
     ///

@@ -76,7 +76,10 @@ impl Varlena<'_> {
 
 /// # Safety
 /// `copy` is a plain varlena that was allocated for this call alone.
-unsafe fn read_and_free<T>(copy: *mut pg_sys::varlena, read: impl FnOnce(&[u8]) -> T) -> T {
+pub(super) unsafe fn read_and_free<T>(
+    copy: *mut pg_sys::varlena,
+    read: impl FnOnce(&[u8]) -> T,
+) -> T {
     // SAFETY: the caller's promise, and the result can't borrow from the bytes.
     unsafe {
         let result = read(varlena::varlena_to_byte_slice(copy));

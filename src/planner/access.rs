@@ -4,7 +4,7 @@ use super::clause;
 use crate::pg::catalog;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{Clause, Index, IndexColumn, PathKeys, Relation, ScanKey, Settings};
-use crate::predicate::{self, Condition};
+use crate::predicate::{self, Condition, Form};
 use crate::scan::plan::Distance;
 
 /// A B-tree that has a `zkey` among the columns that it is sorted by.
@@ -72,7 +72,7 @@ impl<'a, 'q> Access<'a, 'q> {
             // A region is safe ahead of row security even if its clause is not leakproof: the
             // scan computes only its arguments, which use nothing from this table.
             if let Some(matched) = clause::region_of(table, btree.key(), clause.expr()) {
-                if matched.is_exact && matched.condition.may_be_in_doubt() {
+                if matched.is_exact && matched.condition.has_form(Form::may_be_in_doubt) {
                     doubtful_clauses.push(clause);
                 }
                 regions.push(matched.condition);
@@ -129,13 +129,14 @@ impl<'a, 'q> Access<'a, 'q> {
 
     /// The distance that `order` starts with, if that is from the key to something fixed.
     pub fn distance_in(&self, order: PathKeys<'q>) -> Option<Distance<Expr<'q>>> {
-        let readings =
-            self.table.ascending_float_keys(order).into_iter().flat_map(predicate::read_distance);
-        readings
-            .filter(|reading| reading.key.same_as(self.btree.key()))
-            .map(|reading| Distance { form: reading.form, argument: reading.args[0] })
-            .find(|distance| {
-                self.table.is_fixed(distance.argument) && distance.argument.is_scalar()
-            })
+        let is_usable = |reading: &predicate::Reading<'q>| {
+            reading.key.same_as(self.btree.key())
+                && reading.args.iter().all(|&arg| self.table.is_fixed(arg) && arg.is_scalar())
+        };
+        self.table.ascending_float_keys(order).into_iter().find_map(|expr| {
+            let reading = predicate::read_distance(self.table.query, expr).find(is_usable)?;
+            let exact = reading.form.is_postgis().then_some(expr);
+            Some(Distance { form: reading.form, args: reading.args, exact })
+        })
     }
 }

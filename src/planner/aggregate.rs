@@ -35,7 +35,7 @@ pub fn offer(grouping: Grouping<'_>) {
             Some(_) => Order::Forward,
             None => Order::Any,
         };
-        let work = work::estimate(&access, None);
+        let work = work::estimate(&access, None, false);
         let cost = aggregate_cost(&work, order, grouping.rows(), &Settings::current());
         let path = ScanPath {
             index: btree.index.oid(),

@@ -103,7 +103,7 @@ impl<'q> Restater<'_, 'q> {
     ) -> Option<Expr<'q>> {
         let (query, expr) = (self.table.query, btree.key());
         let key = RangedKey { query, expr, key_type: btree.columns[btree.key_column].input_type };
-        let restated = match condition.constant_region() {
+        let restated = match condition.constant_keys() {
             Some(region) => key.covering(&*region, count),
             None => key.implied_by(condition)?,
         };

@@ -35,7 +35,7 @@ fn region_at_depth<'q>(
         return None;
     }
     let usable = |call: &Call<'q>| {
-        read_predicate(call).into_iter().find(|reading| {
+        read_predicate(table.query, call).into_iter().find(|reading| {
             reading.key.same_as(key) && reading.args.iter().all(|&arg| table.is_fixed(arg))
         })
     };
@@ -61,7 +61,8 @@ fn region_at_depth<'q>(
         }
     } else if let Some(call) = clause.as_any_call() {
         // Only a predicate whose one argument is the array.
-        let reading = usable(&call).filter(|r| r.args.len() == 1 && r.key.same_as(call.args[0]))?;
+        let reading =
+            usable(&call).filter(|r| r.args.len() == 1 && r.args[0].same_as(call.args[1]))?;
         Matched { condition: Condition::AnyElement(reading.form, call.args[1]), is_exact: true }
     } else {
         let reading = usable(&clause.as_call()?)?;
@@ -82,7 +83,7 @@ pub fn first_key<'q>(table: Relation<'q>, clause: Expr<'q>) -> Option<Expr<'q>> 
             .as_call()
             .or_else(|| clause.as_any_call())
             .into_iter()
-            .flat_map(|call| read_predicate(&call));
+            .flat_map(|call| read_predicate(table.query, &call));
         if let Some(key) = readings
             .map(|reading| reading.key)
             .find(|&key| !table.is_fixed(key) && is_key_type(key.base_type()))

@@ -1,31 +1,35 @@
-//! Estimates comparisons of a distance, such as `a <-> b <= 500`.
+//! Estimates the predicates that the planner doesn't ask us about.
 //!
-//! PostgreSQL asks the estimator of `<=`, which knows nothing of distances and says a third. So our
-//! estimate is put where the planner caches a clause's selectivity, and the row counts that it has
-//! already worked out are corrected.
+//! For `a <-> b <= 500`, PostgreSQL asks the estimator of `<=`, which knows nothing of distances and
+//! says a third. For `ST_DWithin` it asks PostGIS, whose statistics are far coarser than a sample of
+//! keys. So our estimate is put where the planner caches a clause's selectivity, and the row counts
+//! that it has already worked out are corrected.
 
-use super::selectivity::of_call;
+use super::selectivity::of_unasked;
 use crate::pg::expr::Call;
 use crate::pg::planner::support::SelectivityQuestion;
 use crate::pg::planner::{Clause, Relation};
-use crate::predicate::compares_distance;
+use crate::predicate::needs_estimate;
 
-fn as_comparison(clause: Clause<'_>) -> Option<Call<'_>> {
-    clause.expr().as_call().filter(|call| !clause.is_pseudoconstant() && compares_distance(call))
+fn as_unasked(clause: Clause<'_>) -> Option<Call<'_>> {
+    clause.expr().as_call().filter(|call| !clause.is_pseudoconstant() && needs_estimate(call))
 }
 
 /// Runs before any join is estimated, and before our own paths are priced.
 pub fn estimate(relation: Relation<'_>) {
     let query = relation.query;
     let ask = |clause, semi_join_inner| {
-        let call = as_comparison(clause)?;
-        Some(of_call(&SelectivityQuestion { query, call, only_relation: 0, semi_join_inner }))
+        let call = as_unasked(clause)?;
+        of_unasked(&SelectivityQuestion { query, call, only_relation: 0, semi_join_inner })
     };
     let mut is_restricted = false;
     for restriction in relation.restrictions() {
         let parts = restriction.parts();
         let estimates: Vec<_> =
             parts.iter().filter_map(|&part| Some((part, ask(part, None)?))).collect();
+        // A parent may have no index of its own, and its rows are its children's.
+        is_restricted |=
+            relation.is_parent() && parts.iter().any(|&part| as_unasked(part).is_some());
         if estimates.is_empty() {
             continue;
         }
@@ -51,7 +55,7 @@ pub fn estimate(relation: Relation<'_>) {
 pub fn estimate_parameterized(relation: Relation<'_>) {
     let (query, only_relation) = (relation.query, relation.position());
     relation.estimate_parameterized_rows(|clause| {
-        let call = as_comparison(clause)?;
-        Some(of_call(&SelectivityQuestion { query, call, only_relation, semi_join_inner: None }))
+        let call = as_unasked(clause)?;
+        of_unasked(&SelectivityQuestion { query, call, only_relation, semi_join_inner: None })
     });
 }

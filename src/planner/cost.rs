@@ -13,13 +13,40 @@ const VISITING_A_ROW: f64 = 8.0;
 const SUMMING_A_KEY: f64 = 0.4;
 const DESCENDING_A_LEVEL: f64 = 50.0;
 
+/// What a GiST scan does beyond what PostgreSQL charges it. It tests every entry of each page that it
+/// reads, and ordering by distance queues them all. Visiting a row costs what it does in our scan.
+const GIST_ENTRIES_AT_START: f64 = 1200.0;
+const GIST_ORDERING_A_ROW: f64 = 40.0;
+
+/// What to add to the cost of a GiST scan, for it to compare with ours.
+pub fn gist_surcharge(is_ordered: bool, settings: &Settings) -> Cost {
+    let [descents, per_row] = if is_ordered { [3.0, GIST_ORDERING_A_ROW] } else { [1.0, 0.0] };
+    Cost {
+        startup: descents * GIST_ENTRIES_AT_START * settings.cpu_operator_cost,
+        per_row: (per_row + 2.0 * VISITING_A_ROW) * settings.cpu_operator_cost,
+    }
+}
+
+impl Work {
+    /// The cost of the rows that go to the SQL predicates.
+    fn recheck_cost(&self, settings: &Settings) -> f64 {
+        let page = self.heap_pages_read / self.matches.max(1.0) * self.page_costs.random;
+        self.rechecks * (self.recheck + page + VISITING_A_ROW * settings.cpu_operator_cost)
+    }
+}
+
 /// What one search has to do. In a nested loop, it is that for one outer row.
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
+    /// The fraction of the table's rows that are in the region.
+    pub in_region: f64,
     /// Index entries in the region, under the leading columns' values.
     pub entries: f64,
     /// Those that also pass the tests on later columns.
     pub matches: f64,
+    /// Those of them that are too close to tell, and what it costs to run the predicates on one.
+    pub rechecks: f64,
+    pub recheck: f64,
     /// Those that also pass the filters.
     pub rows: f64,
     /// How many times each range is searched, for lists of values.
@@ -62,6 +89,10 @@ pub fn scan_cost(work: &Work, method: Method, settings: &Settings) -> ScanCost {
     let startup = descents * work.index_levels * DESCENDING_A_LEVEL * settings.cpu_operator_cost
         + work.filters.startup
         + work.output.startup;
+    // A nearest-first search must see every row that has no place before it can return any.
+    let rechecks = work.recheck_cost(settings);
+    let [ahead, along] = if is_nearest { [rechecks, 0.0] } else { [0.0, rechecks] };
+    let startup = startup + ahead;
 
     let visited = if method.is_index_only { 1.0 - work.all_visible_fraction } else { 1.0 };
     let io = work.index_pages_read * work.page_costs.random + visited * heap_io(work, method.order);
@@ -71,7 +102,8 @@ pub fn scan_cost(work: &Work, method: Method, settings: &Settings) -> ScanCost {
         settings.cpu_tuple_cost + work.filters.per_row + operators * settings.cpu_operator_cost;
     let cpu = work.entries * CANDIDATES_PER_MATCH * settings.cpu_index_tuple_cost
         + work.matches * per_match
-        + work.rows * work.output.per_row;
+        + work.rows * work.output.per_row
+        + along;
 
     let processes = processes(method.workers, settings);
     ScanCost { rows: work.rows / processes, startup, total: startup + io + cpu / processes }
@@ -91,6 +123,7 @@ pub fn aggregate_cost(work: &Work, order: Order, groups: f64, settings: &Setting
         + leaves
         + (1.0 - work.all_visible_fraction) * visits
         + keys
+        + work.recheck_cost(settings)
         + groups * settings.cpu_tuple_cost;
     ScanCost { rows: groups, startup: startup + (total - startup) / groups.max(1.0), total }
 }
@@ -132,6 +165,9 @@ mod tests {
     };
     /// A thousand matches, each on a page of its own, in a table of a million rows.
     const WORK: Work = Work {
+        in_region: 0.001,
+        rechecks: 0.0,
+        recheck: 0.0,
         entries: 1000.0,
         matches: 1000.0,
         rows: 1000.0,

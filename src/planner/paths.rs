@@ -1,10 +1,10 @@
 //! Offers the planner every useful way to run the custom scan on a table.
 
 use super::access::{Access, BTreeIndex};
-use super::cost::{Method, scan_cost};
+use super::cost::{Method, gist_surcharge, scan_cost};
 use super::{clause, work};
 use crate::pg::planner::{
-    Direction, JoinParameters, NewPath, PathKeys, Relation, RelationSet, ScanKey, Settings,
+    Direction, JoinParameters, NewPath, PathKeys, Relation, RelationSet, Rivalry, ScanKey, Settings,
 };
 use crate::scan::plan::{Order, ScanPath};
 
@@ -61,7 +61,18 @@ fn offer_orders<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
     if access.condition.is_none() && distance.is_none() {
         return;
     }
-    let (work, settings) = (work::estimate(access, parameters), Settings::current());
+    let is_measured = distance.as_ref().is_some_and(|distance| distance.exact.is_some());
+    let (work, settings) = (work::estimate(access, parameters, is_measured), Settings::current());
+    // Only where the keys settle nearly every row do we know better than PostGIS's own index.
+    if (is_measured || !access.doubtful_clauses.is_empty()) && work.rechecks < 0.5 * work.matches {
+        table.price_rivals(&Rivalry {
+            clauses: &access.doubtful_clauses,
+            is_ordered: is_measured,
+            parameters,
+            selectivity: work.in_region,
+            surcharge: gist_surcharge(is_measured, &settings),
+        });
+    }
     let add = |order, pathkeys, workers| {
         let is_nearest = order == Order::Nearest;
         // Nearest-first queues entries, whose visibility could change before their turn.
@@ -79,7 +90,8 @@ fn offer_orders<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
             entries: work.entries as u32,
             table_pages: table.pages(),
         };
-        let measured_from = distance.filter(|_| is_nearest).map(|distance| distance.argument);
+        let measured_from =
+            distance.iter().filter(|_| is_nearest).flat_map(|distance| &distance.args);
         table.add_path(
             &path,
             NewPath {
@@ -90,7 +102,8 @@ fn offer_orders<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
                 parameters,
                 workers,
                 is_parallel_safe: measured_from
-                    .is_none_or(|expr| table.query.is_parallel_safe(expr)),
+                    .into_iter()
+                    .all(|&expr| table.query.is_parallel_safe(expr)),
                 can_scroll_backward: !is_nearest && workers == 0 && access.skip.is_none(),
             },
         );

@@ -46,8 +46,7 @@ impl ScanPath {
         };
         let condition = access.condition.as_ref().map(|condition| condition.map(&mut place));
         let scan_keys = access.scan_keys().map(|key| key.map(&mut place)).collect();
-        let nearest_to =
-            distance.map(|to| Distance { form: to.form, argument: place(&to.argument) });
+        let distance_args = distance.iter().flat_map(|to| &to.args).map(&mut place).collect();
         let aggregation = aggregation.map(|how| Aggregation {
             cell_bits: how.cell_bits.as_ref().map(&mut place),
             columns: how.columns,
@@ -58,25 +57,36 @@ impl ScanPath {
         let indexed: Vec<Clause> =
             access.region_clauses.iter().copied().chain(key_clauses).collect();
         expressions.extend(indexed.iter().map(|clause| clause.expr()));
+        let end_of_clauses = expressions.len();
+        let nearest_to = distance.map(|Distance { form, exact, .. }| {
+            expressions.extend(exact);
+            Distance { form, args: distance_args, exact: exact.map(|_| end_of_clauses) }
+        });
         let find = |clause: &Clause<'q>| {
             let among = |all: &[Clause<'q>]| all.iter().position(|other| other == clause);
             let filter = among(&access.filters).map(ClausePlace::Filter);
             filter
                 .or_else(|| among(&indexed).map(|i| ClausePlace::Indexed(first_region_clause + i)))
         };
-        // A clause that is a filter anyway needs no recheck. A policy goes ahead of one that does,
-        // since that may raise an error, which would give a hidden row away.
+        // PostGIS raises errors, as for a row in another SRID. A full scan would keep such a row from
+        // it if a policy or a cheaper filter drops the row, so those are tested first here too. They
+        // are tested again afterwards, which a volatile filter can't be.
+        let is_exact = access.doubtful_clauses.is_empty() && expressions.len() == end_of_clauses;
         let is_rechecked = |clause: &&Clause<'q>| {
-            let is_policy = access.doubtful_clauses.iter().any(|&other| clause.guards(other));
+            let can_repeat =
+                || clause.is_policy(access.table.query) || !clause.expr().is_volatile();
             access.doubtful_clauses.contains(clause)
-                || (is_policy && access.filters.contains(clause))
+                || (!is_exact && access.filters.contains(clause) && can_repeat())
         };
         let scan = ScanPlan {
             path: self,
             condition,
             scan_keys,
+            unneeded_sort_column: nearest_to
+                .as_ref()
+                .and_then(|_| access.table.unneeded_sort_column()),
             nearest_to,
-            unneeded_sort_column: nearest_to.and_then(|_| access.table.unneeded_sort_column()),
+            end_of_clauses,
             limit: access.table.limit(),
             aggregation,
             first_region_clause,

@@ -34,7 +34,7 @@ pub fn at_plan_time(new: &NewTable<'_>, by_region: bool) {
             continue;
         }
         keys.push(expr);
-        let region = |&clause| clause::region_of(table, expr, clause)?.condition.constant_region();
+        let region = |&clause| clause::region_of(table, expr, clause)?.condition.constant_keys();
         let regions = Intersection(clauses.iter().filter_map(region).collect());
         if regions.0.is_empty() {
             continue;

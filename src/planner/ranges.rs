@@ -47,11 +47,12 @@ impl<'q> RangedKey<'q> {
             Condition::One(form, args) => {
                 // The ranges depend on what this user may call.
                 query.depend_on_role();
+                let (function, args) = form.bounds(query, args)?;
                 let types: Vec<Oid> = [pg_sys::INT4OID]
                     .into_iter()
                     .chain(args.iter().map(|arg| arg.base_type()))
                     .collect();
-                let function = form.bounds()?.find(catalog::input_function(self.key_type), &types);
+                let function = function.find(catalog::input_function(self.key_type), &types);
                 let function = function.filter(|&function| catalog::may_execute(function))?;
                 let bound = |position| {
                     Expr::function_call(function, &[&[query.integer(position)], &args[..]].concat())

@@ -1,5 +1,7 @@
 //! Row estimates for location predicates. A selectivity is the fraction of the rows that pass.
 
+use geoprefix_core::{Key, Region, Relation};
+
 use super::sampled;
 use super::statistics::KeyStatistics;
 use crate::pg::error::check_for_interrupts;
@@ -8,15 +10,44 @@ use crate::pg::planner::Query;
 use crate::pg::planner::support::SelectivityQuestion;
 use crate::predicate::{Condition, Reading, UNKNOWN_SELECTIVITY, read_predicate};
 
+/// With more than this share of values that are no points, the keys say too little of a column.
+const MOSTLY_PLACED: f64 = 0.1;
+
 pub fn of_call(question: &SelectivityQuestion<'_>) -> f64 {
     check_for_interrupts();
-    let readings = read_predicate(&question.call);
+    let readings = read_predicate(question.query, &question.call);
     // This is the commonest case, and the density of the keys settles it.
     let has_constant_region =
         readings.iter().any(|reading| reading.args.iter().all(|arg| arg.is_constant()));
     let from_samples = if has_constant_region { None } else { sampled::selectivity(question) };
     let selectivity = from_samples.unwrap_or_else(|| from_density(question, readings));
     if selectivity.is_nan() { UNKNOWN_SELECTIVITY } else { selectivity.clamp(0.0, 1.0) }
+}
+
+/// Our estimate of a predicate that we were not asked about. `None` leaves the planner's own: for one
+/// of PostGIS's, that is so unless an index has keys that say more than PostGIS's statistics do.
+pub fn of_unasked(question: &SelectivityQuestion<'_>) -> Option<f64> {
+    let query = question.query;
+    let readings = read_predicate(query, &question.call);
+    let knows_better = readings.iter().any(|reading| !reading.form.is_postgis())
+        || readings.into_iter().any(|Reading { key, form, args }| {
+            let statistics = KeyStatistics::of(query, key, question.only_relation);
+            let condition = Condition::One(form, args).map(&mut |&arg| query.estimate(arg));
+            let has_size = condition
+                .constant_region()
+                .map_or(form.has_distance(), |region| !is_vague(&*region));
+            has_size
+                && !statistics.density.keys.is_empty()
+                && statistics.unplaced() <= MOSTLY_PLACED
+        });
+    knows_better.then(|| of_call(question))
+}
+
+/// Whether a region can't tell for any key, as for an operand in another SRID.
+pub fn is_vague(region: &dyn Region) -> bool {
+    [u64::MAX / 7, u64::MAX / 7 * 6]
+        .into_iter()
+        .all(|key| region.test(Key(key)) == Relation::Border)
 }
 
 /// Estimates from one column of keys alone.

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use geoprefix_core::Key;
+use geoprefix_core::postgis::UNPLACED;
 use geoprefix_core::statistics::density::Density;
 use lru::LruCache;
 use pgrx::prelude::*;
@@ -49,6 +50,13 @@ pub struct KeyStatistics {
 }
 
 impl KeyStatistics {
+    /// The fraction of the rows that `zkey_postgis` could not place, since they are no points.
+    pub fn unplaced(&self) -> f64 {
+        let keys = &self.density.keys;
+        let count = keys.len() - keys.partition_point(|&key| key < UNPLACED);
+        (1.0 - self.null_fraction) * count as f64 / keys.len().max(1) as f64
+    }
+
     /// With a nonzero `only_relation`, the columns of other relations count as constants.
     pub fn of<'q>(query: Query<'q>, key: Expr<'q>, only_relation: i32) -> Self {
         query.with_statistics(key, only_relation, |table_rows, stored| {

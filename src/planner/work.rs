@@ -5,10 +5,18 @@ use super::cost::{CANDIDATES_PER_MATCH, Work};
 use super::selectivity;
 use super::statistics::KeyStatistics;
 use crate::pg::planner::JoinParameters;
-use crate::predicate;
+use crate::predicate::{self, Condition, Form};
 
-/// `parameters` says which join clauses `access` was given.
-pub fn estimate<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'q>>) -> Work {
+/// Of a region's matches, about this share is too close to tell.
+const IN_DOUBT: f64 = 0.001;
+
+/// `parameters` says which join clauses `access` was given. `is_measured` says that PostGIS's distances
+/// give the order.
+pub fn estimate<'q>(
+    access: &Access<'_, 'q>,
+    parameters: Option<JoinParameters<'q>>,
+    is_measured: bool,
+) -> Work {
     let (table, index, key_column) = (access.table, access.btree.index, access.btree.key_column);
     let query = table.query;
     let statistics = KeyStatistics::of(query, access.btree.key(), 0);
@@ -23,7 +31,17 @@ pub fn estimate<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
     let [leading, later] =
         [leading, later].map(|keys| table.selectivity(keys.iter().map(|key| key.clause)));
 
-    let entries = index.tuples() * in_region * leading;
+    // Every search for PostGIS reads and rechecks all that is no point.
+    let postgis =
+        access.condition.as_ref().filter(|condition| condition.has_form(Form::is_postgis));
+    let unplaced = if postgis.is_some() || is_measured { statistics.unplaced() } else { 0.0 };
+    let is_vague = postgis
+        .and_then(Condition::constant_region)
+        .is_some_and(|region| selectivity::is_vague(&*region));
+    let in_doubt =
+        if is_vague { 1.0 } else { unplaced + postgis.map_or(0.0, |_| in_region * IN_DOUBT) };
+
+    let entries = index.tuples() * (in_region + unplaced).min(1.0) * leading;
     let matches = (entries * later).max(1.0);
     let passes = access
         .scan_keys()
@@ -39,8 +57,15 @@ pub fn estimate<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
     let pages_read =
         |visits: f64, pages| query.pages_fetched(visits * loops, pages, index.pages()) / loops;
     Work {
+        in_region,
         entries,
         matches,
+        rechecks: if access.doubtful_clauses.is_empty() && !is_measured {
+            0.0
+        } else {
+            index.tuples() * in_doubt * leading * later
+        },
+        recheck: table.cost_of(&access.doubtful_clauses).per_row,
         rows: parameters.map_or(table.rows(), JoinParameters::rows),
         passes,
         index_levels: index.levels(),

@@ -1,5 +1,6 @@
 //! A region as a query states it, before its arguments have values.
 
+use geoprefix_core::postgis::WithUnplaced;
 use geoprefix_core::region::{Intersection, Union};
 use geoprefix_core::{Region, interrupt};
 use serde::{Deserialize, Serialize};
@@ -24,11 +25,12 @@ impl<Arg> Condition<Arg> {
         if members.len() > 1 { Some(Self::And(members)) } else { members.pop() }
     }
 
-    /// Whether its region may find a key too close to tell.
-    pub fn may_be_in_doubt(&self) -> bool {
+    pub fn has_form(&self, test: fn(Form) -> bool) -> bool {
         match self {
-            Self::Or(members) | Self::And(members) => members.iter().any(Self::may_be_in_doubt),
-            Self::One(form, _) | Self::AnyElement(form, _) => form.may_be_in_doubt(),
+            Self::Or(members) | Self::And(members) => {
+                members.iter().any(|member| member.has_form(test))
+            }
+            Self::One(form, _) | Self::AnyElement(form, _) => test(*form),
         }
     }
 
@@ -72,6 +74,13 @@ impl Condition<Expr<'_>> {
             Self::One(_, args) => args.iter().all(|arg| arg.is_constant()),
             Self::AnyElement(_, array) => array.is_constant(),
         }
+    }
+
+    /// The keys that a search must read, if every argument is a constant. For PostGIS's predicates,
+    /// that includes the key of whatever is no point.
+    pub fn constant_keys(&self) -> Option<Box<dyn Region>> {
+        let region = self.constant_region()?;
+        Some(if self.has_form(Form::is_postgis) { Box::new(WithUnplaced(region)) } else { region })
     }
 
     /// The region, if every argument is a constant.

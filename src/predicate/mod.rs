@@ -1,4 +1,4 @@
-//! The predicates between two operands, such as `key <@ box` or `shape && shape`.
+//! The predicates between two operands, such as `key <@ box`, `shape && shape` or `ST_DWithin`.
 //!
 //! [`TABLE`] has a row for each function. The B-tree scan and the pruning [read](reading) a call as a
 //! region of keys, GiST and GIN look their operators up by strategy number, and the estimates read a
@@ -8,6 +8,7 @@ mod condition;
 mod form;
 mod functions;
 mod operand;
+mod postgis;
 mod ranges;
 mod reading;
 #[cfg(any(test, feature = "pg_test"))]
@@ -16,20 +17,19 @@ mod tests;
 use geoprefix_core::statistics::boxes::Contact::{self, Covers, Intersects, Within};
 
 pub use condition::Condition;
-pub use form::{Form, UNKNOWN_SELECTIVITY, everywhere};
+pub use form::{Form, NearestFirst, UNKNOWN_SELECTIVITY, everywhere, nowhere};
 pub use operand::{Identity, Kind, Operand};
 pub use ranges::RUN_TIME_RANGES;
-pub use reading::{
-    BoxCondition, Reading, compares_distance, is_call, read_distance, read_predicate,
-};
+pub use reading::{BoxCondition, Reading, is_call, needs_estimate, read_distance, read_predicate};
 
 use crate::pg::catalog;
 use crate::pg::expr::Call;
-use Kind::{BBox, Cell, Circle, Key, PlanePoint, Shape};
+use Detail::{Boxes, Interiors, OnSphere, OnSpheroid};
+use Kind::{BBox, Cell, Circle, Geography, Geometry, Key, PlanePoint, Shape};
 
 /// One function. Each is strict: it is not true if an argument is NULL.
 pub struct Predicate {
-    /// The Rust function behind it.
+    /// The Rust function behind it, or for PostGIS's types the C function.
     symbol: &'static str,
     /// The types of its first two arguments.
     pub operands: [Kind; 2],
@@ -38,6 +38,19 @@ pub struct Predicate {
     pub syntax: Syntax,
     /// The number of its operator in GiST's and GIN's classes for the first operand, or 0.
     pub strategy: u16,
+    detail: Detail,
+}
+
+/// How one of PostGIS's functions differs from the plain meaning of its row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
+    None,
+    /// It compares bounding boxes.
+    Boxes,
+    /// A point on the other's boundary is not within it.
+    Interiors,
+    OnSphere,
+    OnSpheroid,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,10 +90,34 @@ const TABLE: &[Predicate] = &[
     plain("zbox_in_shape", BBox, Within, Shape),
     plain("zcircle_meets_box", Circle, Intersects, BBox).strategy(5),
     plain("zbox_meets_circle", BBox, Intersects, Circle),
+    plain("gserialized_overlaps_2d", Geometry, Intersects, Geometry).detail(Boxes),
+    plain("gserialized_within_2d", Geometry, Within, Geometry).detail(Boxes),
+    plain("gserialized_contains_2d", Geometry, Covers, Geometry).detail(Boxes),
+    plain("ST_Intersects", Geometry, Intersects, Geometry),
+    plain("within", Geometry, Within, Geometry).detail(Interiors),
+    plain("contains", Geometry, Covers, Geometry).detail(Interiors),
+    plain("coveredby", Geometry, Within, Geometry),
+    plain("covers", Geometry, Covers, Geometry),
+    radius("LWGEOM_dwithin", Geometry, Geometry),
+    distance("ST_Distance", Geometry, Geometry),
+    distance("LWGEOM_distance_ellipsoid", Geometry, Geometry).detail(OnSpheroid),
+    plain("geography_intersects", Geography, Intersects, Geography),
+    plain("geography_coveredby", Geography, Within, Geography),
+    plain("geography_covers", Geography, Covers, Geography),
+    radius("geography_dwithin", Geography, Geography),
+    distance("geography_distance", Geography, Geography),
+    distance("geography_distance_knn", Geography, Geography).detail(OnSphere),
 ];
 
 const fn plain(symbol: &'static str, first: Kind, contact: Contact, second: Kind) -> Predicate {
-    Predicate { symbol, operands: [first, second], contact, syntax: Syntax::Plain, strategy: 0 }
+    Predicate {
+        symbol,
+        operands: [first, second],
+        contact,
+        syntax: Syntax::Plain,
+        strategy: 0,
+        detail: Detail::None,
+    }
 }
 
 const fn radius(symbol: &'static str, first: Kind, second: Kind) -> Predicate {
@@ -96,9 +133,22 @@ impl Predicate {
         Self { strategy, ..self }
     }
 
+    const fn detail(self, detail: Detail) -> Self {
+        Self { detail, ..self }
+    }
+
+    pub fn is_postgis(&self) -> bool {
+        matches!(self.operands[0], Geometry | Geography)
+    }
+
     pub fn of(call: &Call<'_>) -> Option<&'static Self> {
-        let symbol = catalog::symbol(call.function)?;
-        TABLE.iter().find(|predicate| predicate.symbol == symbol)
+        let own = catalog::symbol(call.function);
+        let symbol = own
+            .or_else(|| catalog::postgis_symbol(call.function))
+            .filter(|_| call.args.len() >= 2)?;
+        TABLE
+            .iter()
+            .find(|predicate| predicate.symbol == symbol && predicate.is_postgis() == own.is_none())
     }
 
     /// Those that an index of this kind of value can serve.

@@ -23,6 +23,9 @@ pub enum Kind {
     /// PostgreSQL's `point`, whose key is `zkey_planar(point, extent)`. It is no [`Operand`], since
     /// it means nothing without its extent.
     PlanePoint,
+    /// PostGIS's two types, whose key is `zkey_postgis(value)`. They are no [`Operand`]s either.
+    Geometry,
+    Geography,
 }
 
 #[derive(Clone, Copy)]
@@ -43,8 +46,7 @@ pub enum Identity {
 }
 
 impl Kind {
-    const ALL: [Self; 6] =
-        [Self::Key, Self::BBox, Self::Cell, Self::Circle, Self::Shape, Self::PlanePoint];
+    const OPERANDS: [Self; 5] = [Self::Key, Self::BBox, Self::Cell, Self::Circle, Self::Shape];
 
     pub fn sql_name(self) -> &'static str {
         match self {
@@ -54,6 +56,8 @@ impl Kind {
             Self::Circle => StoredCircle::SQL_NAME,
             Self::Shape => ShapeArg::SQL_NAME,
             Self::PlanePoint => pgrx::pg_sys::Point::SQL_NAME,
+            Self::Geometry => "geometry",
+            Self::Geography => "geography",
         }
     }
 
@@ -61,14 +65,13 @@ impl Kind {
     /// `datum` is of this kind.
     #[inline]
     pub unsafe fn identity(self, datum: Datum) -> Identity {
-        // SAFETY: the caller's promise. The three that are read as bytes have 16 each.
+        // SAFETY: the caller's promise. The two that are read as bytes have 16 each.
         unsafe {
             match self {
                 Self::Key | Self::Cell => Identity::ByValue(datum),
-                Self::BBox | Self::Circle | Self::PlanePoint => {
-                    Identity::Bytes(Stored::from_datum(datum))
-                }
+                Self::BBox | Self::Circle => Identity::Bytes(Stored::from_datum(datum)),
                 Self::Shape => Identity::Shape(ShapeArg::from_datum(datum).identity()),
+                _ => unreachable!("no operator class has such an operand"),
             }
         }
     }
@@ -77,7 +80,8 @@ impl Kind {
 impl<'a> Operand<'a> {
     /// `None` for a value of any other type.
     pub fn of(value: Value<'a>) -> Option<Self> {
-        let kind = Kind::ALL.into_iter().find(|kind| value.type_name() == Some(kind.sql_name()))?;
+        let kind =
+            Kind::OPERANDS.into_iter().find(|kind| value.type_name() == Some(kind.sql_name()))?;
         // SAFETY: the value has that type, and lasts for `'a`.
         unsafe { Self::from_datum(kind, value.datum()) }
     }
@@ -93,7 +97,7 @@ impl<'a> Operand<'a> {
                 Kind::Cell => Self::BBox(Cell::from_datum(datum).rect().into()),
                 Kind::Circle => Self::Circle(Stored::from_datum(datum)),
                 Kind::Shape => Self::Shape(Stored::from_datum(datum)),
-                Kind::PlanePoint => return None,
+                Kind::PlanePoint | Kind::Geometry | Kind::Geography => return None,
             }
         })
     }

@@ -7,13 +7,15 @@
 use std::any::Any;
 use std::cell::Cell;
 
-use geoprefix_core::region::{BBox, Disc, StoredCircle, cover};
+use geoprefix_core::postgis::{Question, Space, Spheroid, WithUnplaced};
+use geoprefix_core::region::{BBox, Disc, StoredCircle, Union, cover};
 use geoprefix_core::{Key, KeyRange, Region, in_range};
 use pgrx::pg_sys::{BOX, Point};
 use pgrx::prelude::*;
 
 use super::form::{Reach, everywhere};
 use super::operand::Operand;
+use super::postgis::Asked;
 use crate::pg::datum::Sql;
 use crate::pg::error::OrRaise;
 use crate::types::ShapeArg;
@@ -138,4 +140,38 @@ fn bound_of_disc(position: i32, center: Point, radius: f64, corners: BOX) -> Opt
     let (plane, center) = (extent(corners), coord(center));
     let disc = || Disc::new(plane, center, radius).map_or_else(everywhere, |disc| Box::new(disc));
     bound(position, (plane, center, radius), disc)
+}
+
+/// The questions that [`bound_of_postgis`] takes, by their positions here.
+pub(super) const QUESTIONS: [Question; 10] = [
+    Question::BoxOverlaps,
+    Question::BoxInside,
+    Question::BoxContains,
+    Question::Intersects,
+    Question::Within,
+    Question::CoveredBy,
+    Question::Contains,
+    Question::Covers,
+    Question::DWithin,
+    Question::DistanceAtMost,
+];
+
+/// On the globe, the ranges serve both the sphere and the spheroid.
+#[pg_extern(sql = false)]
+fn bound_of_postgis(
+    position: i32,
+    question: i32,
+    on_globe: bool,
+    srid: i32,
+    other: &[u8],
+    distance: f64,
+) -> Option<Sql<Key>> {
+    let question = QUESTIONS
+        [in_range("question", question, 0..=QUESTIONS.len() as u32 - 1).or_raise() as usize];
+    let globes = [Spheroid::WGS84, Spheroid::SPHERE].map(Space::Geography);
+    let spaces = if on_globe { &globes[..] } else { &[Space::Plane] };
+    let asked: Vec<_> =
+        spaces.iter().map(|&space| Asked { question, space, srid, distance }).collect();
+    let regions = || Union::new(asked.iter().map(|asked| asked.region(other)).collect());
+    bound(position, (asked.clone(), other.to_vec()), || Box::new(WithUnplaced(Box::new(regions()))))
 }

@@ -5,7 +5,7 @@ use pgrx::pg_sys;
 
 use super::form::{Form, Reach, UNKNOWN_METERS};
 use super::operand::Kind;
-use super::{Predicate, Syntax};
+use super::{Predicate, Syntax, postgis};
 use crate::pg::catalog::{self, Declared};
 use crate::pg::expr::{Call, Expr};
 use crate::pg::planner::Query;
@@ -17,7 +17,8 @@ const PLANAR_KEY: Declared = Declared { name: c"zkey_planar", symbol: "zkey_plan
 struct Use<'q> {
     predicate: &'static Predicate,
     call: Call<'q>,
-    reach: Reach,
+    /// `None` for a distance that is not compared.
+    reach: Option<Reach>,
 }
 
 /// One way to read an expression: `key` lies in the region that `form` makes of `args`.
@@ -41,7 +42,7 @@ impl<'q> Use<'q> {
         let [left, right] = [call.args[0], call.args[1]];
         let sides = [(left, on_left, right), (right, on_right, left)].into_iter();
         sides
-            .filter_map(|(side, reach, limit)| Self::of_distance(side, reach, Some(limit)))
+            .filter_map(|(side, reach, limit)| Self::of_distance(side, Some((reach, limit))))
             .collect()
     }
 
@@ -52,18 +53,19 @@ impl<'q> Use<'q> {
             Syntax::Radius => Reach::Radius,
             Syntax::Distance => return None,
         };
-        Some(Self { predicate, call: call.clone(), reach })
+        Some(Self { predicate, call: call.clone(), reach: Some(reach) })
     }
 
-    fn of_distance(expr: Expr<'q>, reach: Reach, limit: Option<Expr<'q>>) -> Option<Self> {
+    fn of_distance(expr: Expr<'q>, compared: Option<(Reach, Expr<'q>)>) -> Option<Self> {
         let mut call = expr.as_call()?;
         let predicate = Predicate::of(&call).filter(|found| found.syntax == Syntax::Distance)?;
+        let (reach, limit) = compared.unzip();
         call.args.extend(limit);
         Some(Self { predicate, call, reach })
     }
 
     /// One for each operand that is a key, or has one.
-    fn readings(self) -> impl Iterator<Item = Reading<'q>> {
+    fn readings(self, query: Query<'q>) -> impl Iterator<Item = Reading<'q>> {
         (0..2).filter_map(move |side| {
             let (Self { predicate, call, reach }, mut args) = (&self, self.call.args.clone());
             let operand = args.remove(side);
@@ -76,11 +78,18 @@ impl<'q> Use<'q> {
                         &of,
                     )
                 }
+                Kind::Geometry | Kind::Geography => {
+                    let (key, form, args) = postgis::read(query, predicate, call, *reach, side)?;
+                    return Some(Reading { key, form: Form::Postgis(form), args });
+                }
                 _ => return None,
             };
             Some(Reading {
                 key,
-                form: Form { other: predicate.operands[1 - side], reach: *reach },
+                form: Form::Own {
+                    other: predicate.operands[1 - side],
+                    reach: reach.unwrap_or(Reach::AtMost),
+                },
                 args,
             })
         })
@@ -89,18 +98,21 @@ impl<'q> Use<'q> {
 
 /// Every reading of a call as a predicate on a key. There are two where the key and the centre can
 /// trade places, and none for a call that is no such predicate.
-pub fn read_predicate<'q>(call: &Call<'q>) -> Vec<Reading<'q>> {
-    Use::all_in(call).into_iter().flat_map(Use::readings).collect()
+pub fn read_predicate<'q>(query: Query<'q>, call: &Call<'q>) -> Vec<Reading<'q>> {
+    Use::all_in(call).into_iter().flat_map(|found| found.readings(query)).collect()
 }
 
-/// Every reading of an expression as the distance from a key to its one argument.
-pub fn read_distance(expr: Expr<'_>) -> impl Iterator<Item = Reading<'_>> {
-    Use::of_distance(expr, Reach::AtMost, None).into_iter().flat_map(Use::readings)
+/// Every reading of an expression as the distance from a key.
+pub fn read_distance<'q>(query: Query<'q>, expr: Expr<'q>) -> impl Iterator<Item = Reading<'q>> {
+    Use::of_distance(expr, None).into_iter().flat_map(move |found| found.readings(query))
 }
 
-/// Whether a call is a predicate that is written as a comparison, such as `a <-> b <= 500`.
-pub fn compares_distance(call: &Call<'_>) -> bool {
-    Use::all_in(call).iter().any(|found| found.predicate.syntax == Syntax::Distance)
+/// Whether a call is a predicate that the planner won't ask us to estimate: a comparison such as
+/// `a <-> b <= 500`, or one of PostGIS's.
+pub fn needs_estimate(call: &Call<'_>) -> bool {
+    let is_unasked =
+        |found: &Use| found.predicate.syntax == Syntax::Distance || found.predicate.is_postgis();
+    Use::all_in(call).iter().any(is_unasked)
 }
 
 /// Whether a clause is one call of a function of this extension, as opposed to an AND, an OR, a
@@ -121,11 +133,11 @@ pub struct BoxCondition<'q> {
 impl<'q> BoxCondition<'q> {
     pub fn read(call: &Call<'q>) -> Option<Self> {
         let Use { predicate, call, reach } = Use::all_in(call).into_iter().next()?;
-        (predicate.operands[0] != Kind::PlanePoint).then(|| Self {
+        (predicate.operands[0] != Kind::PlanePoint && !predicate.is_postgis()).then(|| Self {
             operands: [call.args[0], call.args[1]],
             contact: predicate.contact,
             meters: call.args.get(2).copied(),
-            is_negated: matches!(reach, Reach::AtLeast | Reach::Above),
+            is_negated: matches!(reach, Some(Reach::AtLeast | Reach::Above)),
         })
     }
 

@@ -39,7 +39,7 @@ mod tests {
     #[pg_test]
     fn every_predicate_matches_its_declarations() {
         let all = functions();
-        for predicate in TABLE {
+        for predicate in TABLE.iter().filter(|predicate| !predicate.is_postgis()) {
             let mut arguments = predicate.operands.map(Kind::sql_name).to_vec();
             arguments.extend((predicate.syntax == Syntax::Radius).then_some("float8"));
             arguments.extend((predicate.operands[0] == Kind::PlanePoint).then_some("box"));
@@ -66,7 +66,7 @@ mod tests {
             (Kind::Shape, Reach::Below, "zshape float8"),
             (Kind::PlanePoint, Reach::Radius, "point float8 box"),
         ] {
-            let wanted = Form { other, reach }.bounds().expect("it prunes");
+            let wanted = Form::own_bounds(other, reach).expect("it prunes");
             let is_it = |f: &Function| {
                 (f.symbol == wanted.symbol && f.name.as_bytes() == wanted.name.to_bytes())
                     && (f.arguments.join(" ") == format!("int4 {arguments}") && f.result == "zkey")

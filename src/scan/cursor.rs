@@ -3,6 +3,7 @@
 //! Entries are gathered in batches. That lets the table's pages be prefetched, and visited in order.
 
 use geoprefix_core::Region;
+use geoprefix_core::postgis::{UNPLACED, WithUnplaced};
 use geoprefix_core::region::Mirror;
 use geoprefix_core::search::btree::{LeafSource, Reader, Reuse};
 use geoprefix_core::search::{Entry, Goal, RowId, Search};
@@ -10,13 +11,15 @@ use pgrx::GucSetting;
 
 use super::counts::{Counts, Shared};
 use super::plan::{Order, ScanPlan};
+use super::reorder::Reorder;
 use super::sieve::Sieve;
 use crate::pg::error::check_for_interrupts;
 use crate::pg::executor::{
-    self, BTree, Fetched, History, PREFETCH_GROUP, RowFilter, Rows, ScanNode, StockCursor, Values,
+    self, BTree, Fetched, History, PREFETCH_GROUP, RowExpr, Rows, ScanNode, StockCursor, Values,
 };
+use crate::pg::expr::Expr;
 use crate::pg::planner::Direction;
-use crate::predicate::everywhere;
+use crate::predicate::{NearestFirst, everywhere, nowhere};
 
 pub static ENABLE_LEAF_READER: GucSetting<bool> = GucSetting::<bool>::new(true);
 
@@ -41,7 +44,12 @@ pub struct Cursor<'q> {
     order: Order,
     rows: Rows<'q>,
     /// The SQL predicates, for the entries that are too close to tell.
-    recheck: Option<RowFilter<'q>>,
+    recheck: Option<RowExpr<'q>>,
+    /// Set if PostGIS's distances give the order.
+    reorder: Option<Reorder<'q>>,
+    /// The nearest-first search itself, while the rows that have no place are read.
+    next_search: Option<(Box<dyn Region>, Goal)>,
+    has_unplaced: Option<bool>,
     /// Entries that match, of which the first `served` have been dealt with.
     batch: Vec<Entry>,
     served: usize,
@@ -84,7 +92,7 @@ impl<'q> Cursor<'q> {
         };
         let reads_leaves =
             ENABLE_LEAF_READER.get() && order != Order::Backward && btree.suits_leaf_reader();
-        let filter = RowFilter::of_plan(node).filter(|_| order == Order::Nearest);
+        let filter = RowExpr::own_filter(node).filter(|_| order == Order::Nearest);
         Self {
             leaves: reads_leaves.then(|| Reader::new(reuse, btree.uses_dead_marks())),
             stock: StockCursor::new(&btree, direction, rows.needs_other_columns()),
@@ -94,6 +102,9 @@ impl<'q> Cursor<'q> {
             order,
             rows,
             recheck: None,
+            reorder: None,
+            next_search: None,
+            has_unplaced: None,
             batch: Vec::with_capacity(FIRST_BATCH),
             served: 0,
             next_batch: FIRST_BATCH,
@@ -107,18 +118,34 @@ impl<'q> Cursor<'q> {
         }
     }
 
-    pub fn set_recheck(&mut self, recheck: RowFilter<'q>) {
-        self.recheck = Some(recheck);
+    /// Takes what a row in doubt must pass, and the distance that orders near ties.
+    pub fn compile(
+        &mut self,
+        node: &ScanNode<'q>,
+        recheck: Option<&[Expr<'q>]>,
+        distance: Option<&[Expr<'q>]>,
+    ) {
+        self.recheck = recheck.map(|clauses| RowExpr::on_table_rows(node, clauses));
+        self.reorder =
+            distance.map(|distance| Reorder::new(RowExpr::on_table_rows(node, distance)));
+        // The sieve orders by the keys' own distances.
+        self.sieve.take_if(|_| distance.is_some());
     }
 
-    /// Takes all that it needs from the arguments' values, and reads nothing yet.
+    /// Takes all that it needs from the arguments' values.
     pub fn start(&mut self, plan: &ScanPlan, values: &Values, is_shared: bool) {
         let value = |&position: &usize| values.get(position);
-        let region =
+        let mut region =
             plan.condition.as_ref().map_or_else(everywhere, |condition| condition.region(&value));
-        // With no target every distance is NULL, so any order will do.
-        let goal = match plan.nearest_to.and_then(|to| to.form.target(value(&to.argument)?)) {
-            Some(target) => Goal::Nearest { target, memory: executor::work_memory() },
+        // With a NULL argument every distance is NULL, so any order will do.
+        let nearest = plan.nearest_to.as_ref().and_then(|to| {
+            to.form.nearest_first(&to.args.iter().map(value).collect::<Option<Vec<_>>>()?)
+        });
+        let slack = nearest.as_ref().and_then(|nearest| nearest.slack);
+        let goal = match nearest {
+            Some(NearestFirst { target, .. }) => {
+                Goal::Nearest { target, memory: executor::work_memory() }
+            }
             None if is_shared => Goal::Shared,
             None => Goal::All,
         };
@@ -127,12 +154,35 @@ impl<'q> Cursor<'q> {
             .count_in_statistics(u64::from(!(is_shared && executor::is_parallel_worker())), 0);
         (self.expected_rows, self.taken) = (plan.limit.unwrap_or(0) as usize, 0);
         self.sieve.iter_mut().for_each(Sieve::restart);
-        if self.btree.set_values(values) {
-            self.ends_with_null_keys = plan.condition.is_none() && plan.nearest_to.is_some();
-            let region: Box<dyn Region> =
-                if self.stock.is_mirrored { Box::new(Mirror(region)) } else { region };
-            self.search.start(region, goal);
+        if !self.btree.set_values(values) {
+            return;
         }
+        let has_unplaced = plan.reads_unplaced() && self.may_have_unplaced(plan);
+        self.ends_with_null_keys = plan.condition.is_none() && plan.nearest_to.is_some();
+        self.reorder.iter_mut().for_each(|reorder| reorder.slack = slack);
+        if has_unplaced && slack.is_some() {
+            // These rows could be at any distance, so they are measured before any other is returned.
+            self.next_search = Some((region, goal));
+            return self.search.start(Box::new(WithUnplaced(nowhere())), Goal::All);
+        } else if has_unplaced {
+            region = Box::new(WithUnplaced(region));
+        }
+        self.search
+            .start(if self.stock.is_mirrored { Box::new(Mirror(region)) } else { region }, goal);
+    }
+
+    /// Whether the index may have an entry that `zkey_postgis` could not place. Most have none, and a
+    /// join needs to find that out only once.
+    fn may_have_unplaced(&mut self, plan: &ScanPlan) -> bool {
+        let is_one_group = plan.scan_keys.iter().all(|key| key.column() > plan.path.key_column);
+        if self.has_unplaced.is_none() && is_one_group && !self.stock.is_mirrored {
+            let before = self.search.candidates();
+            self.search.start(Box::new(WithUnplaced(nowhere())), Goal::All);
+            self.fill(1, None);
+            self.batch.clear();
+            self.has_unplaced = Some(self.search.candidates() > before);
+        }
+        self.has_unplaced.unwrap_or(true)
     }
 
     /// Goes on, after a search, to the entries whose key is NULL.
@@ -237,7 +287,11 @@ impl<'q> Cursor<'q> {
         };
         self.expected_rows = self.expected_rows.saturating_sub(wanted);
         self.taken += wanted;
-        self.fill(wanted, shared);
+        if self.reorder.is_some() && !self.stock.reads_nulls {
+            self.fill_in_postgis_order(wanted);
+        } else {
+            self.fill(wanted, shared);
+        }
         if self.batch.is_empty() && self.ends_with_null_keys {
             self.start_null_keys();
             self.fill(wanted, shared);
@@ -277,6 +331,51 @@ impl<'q> Cursor<'q> {
         }
     }
 
+    /// Replaces the batch with the next rows by PostGIS's distances.
+    fn fill_in_postgis_order(&mut self, wanted: usize) {
+        let mut ready = Vec::with_capacity(wanted);
+        let mut has_all_rows = false;
+        loop {
+            let Self {
+                reorder: Some(reorder), search, batch, rows, btree, recheck, counts, ..
+            } = self
+            else {
+                return;
+            };
+            let distance = reorder.distance;
+            let mut measure = |entry: Entry| {
+                counts.heap_fetches += 1;
+                let is_visible = rows.fetch(btree, entry.row()) == Fetched::Visible;
+                counts.rechecks += u64::from(is_visible);
+                // SAFETY: this runs only when the executor asks for a row, and one was fetched.
+                unsafe {
+                    (is_visible && recheck.is_none_or(|recheck| rows.passes(recheck)))
+                        .then(|| rows.measure(distance))
+                }
+            };
+            // The entries that were given out are still in the batch at first.
+            let fresh = &batch[std::mem::take(&mut self.served).min(batch.len())..];
+            let target = search.nearest().map(|(_, target)| target);
+            for &entry in fresh.iter().filter(|entry| target.is_none() || entry.key != UNPLACED) {
+                check_for_interrupts();
+                reorder.add(entry, target.map(|target| target.bounds(entry.key)), &mut measure);
+            }
+            reorder.take(&mut ready, wanted, has_all_rows, measure);
+            if !ready.is_empty() || has_all_rows {
+                *batch = ready;
+                return;
+            }
+            // One row more shows that the last is in its place.
+            self.fill(wanted + 1, None);
+            if self.batch.is_empty() {
+                match self.next_search.take() {
+                    Some((region, goal)) => self.search.start(region, goal),
+                    None => has_all_rows = true,
+                }
+            }
+        }
+    }
+
     /// Drops what is left of a search, and marks the dead entries that it met.
     ///
     /// The B-tree marks only the entry that a scan is on, and ours has moved on by the time it visits
@@ -288,6 +387,8 @@ impl<'q> Cursor<'q> {
         (self.served, self.next_batch) = (0, FIRST_BATCH);
         (self.ends_with_null_keys, self.stock.reads_nulls) = (false, false);
         self.history.iter_mut().for_each(History::clear);
+        self.reorder.iter_mut().for_each(Reorder::clear);
+        self.next_search = None;
         let mut dead = std::mem::take(&mut self.dead);
         if !dead.is_empty() && self.btree.uses_dead_marks() && executor::is_in_transaction() {
             dead.sort_unstable_by_key(|entry| (entry.key, entry.row()));

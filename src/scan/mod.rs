@@ -14,12 +14,14 @@
 //!
 //! Two variations save work. If the query only counts or summarises keys, [`aggregate`] adds them up
 //! and no row is made. If a nearest-first search has a filter that few rows pass, [`sieve`] filters
-//! first and orders afterwards. This file is what the executor calls.
+//! first and orders afterwards. A third serves PostGIS: keys only bound its distances, so
+//! [`reorder`] has it measure the near ties. This file is what the executor calls.
 
 mod aggregate;
 mod counts;
 mod cursor;
 pub mod plan;
+mod reorder;
 mod sieve;
 
 use std::ffi::CStr;
@@ -30,7 +32,7 @@ use cursor::{Cursor, ENABLE_LEAF_READER};
 use pgrx::{GucContext, GucFlags, GucRegistry};
 use plan::{ClausePlace, ScanPlan};
 
-use crate::pg::executor::{self, Arguments, CustomScan, Explain, RowFilter, RunningScan, ScanNode};
+use crate::pg::executor::{self, Arguments, CustomScan, Explain, RunningScan, ScanNode};
 use crate::pg::expr::Expr;
 use crate::pg::planner::Direction;
 
@@ -79,16 +81,19 @@ impl CustomScan for ScanPlan {
             };
             places.iter().map(clause).collect()
         };
-        let (arguments, indexed_clauses) = expressions.split_at(self.first_region_clause);
+        let (arguments, indexed_clauses) =
+            expressions[..self.end_of_clauses].split_at(self.first_region_clause);
         if may_get_changed_row {
             // A changed row didn't come through the index. It must pass every clause, in the order
             // that keeps it from the user's functions if a policy hides it.
             node.set_filters(&clauses(&self.security_order));
         } else {
             node.check_privileges(indexed_clauses);
-            if let Some(cursor) = cursor.as_mut().filter(|_| !self.recheck.is_empty()) {
-                cursor.set_recheck(RowFilter::on_table_rows(node, &clauses(&self.recheck)));
-            }
+        }
+        if let Some(cursor) = &mut cursor {
+            let recheck = (!self.recheck.is_empty()).then(|| clauses(&self.recheck));
+            let exact = self.nearest_to.as_ref().and_then(|to| Some([expressions[to.exact?]]));
+            cursor.compile(node, recheck.as_deref(), exact.as_ref().map(|exact| &exact[..]));
         }
         Scan {
             arguments: Arguments::compile(node, arguments),
@@ -166,10 +171,10 @@ impl RunningScan<Shared> for Scan<'_> {
             c"Region Cond",
             &expressions[plan.first_region_clause..plan.first_key_clause],
         );
-        output.expressions(c"Index Cond", &expressions[plan.first_key_clause..]);
+        output.expressions(c"Index Cond", &expressions[plan.first_key_clause..plan.end_of_clauses]);
         output.expressions(
             c"Nearest To",
-            plan.nearest_to.map(|to| expressions[to.argument]).as_slice(),
+            plan.nearest_to.as_ref().map(|to| expressions[to.args[0]]).as_slice(),
         );
         output.flag(c"Index Only", plan.path.index_only.is_some());
         if plan.scan_keys.iter().any(|key| key.skips()) {
@@ -187,7 +192,7 @@ impl RunningScan<Shared> for Scan<'_> {
             }
             output.count(c"Matches", counts.matches);
             output.count(c"Heap Fetches", counts.heap_fetches);
-            if !plan.recheck.is_empty() {
+            if !plan.recheck.is_empty() || plan.reads_unplaced() {
                 output.count(c"Rows Rechecked", counts.rechecks);
             }
             if counts.sifted_out > 0 {

@@ -32,7 +32,8 @@ pub struct ScanPath {
 }
 
 /// A number that stands for an expression is its position in the plan's list of them. That list has
-/// the arguments first, then the clauses that gave the region, then those that gave scan keys.
+/// the arguments first, then the clauses that gave the region, then those that gave scan keys, and
+/// last any exact distance.
 #[derive(Serialize, Deserialize)]
 pub struct ScanPlan {
     pub path: ScanPath,
@@ -48,18 +49,21 @@ pub struct ScanPlan {
     pub aggregation: Option<Aggregation<usize>>,
     pub first_region_clause: usize,
     pub first_key_clause: usize,
+    pub end_of_clauses: usize,
     /// Every clause, with row security first.
     pub security_order: Vec<ClausePlace>,
-    /// What a row must pass if its key is too close to tell, in the same order. It is empty if the
-    /// region is exact.
+    /// What a row must pass if its key is too close to tell, or before it is measured, in the same
+    /// order. It is empty if neither can happen.
     pub recheck: Vec<ClausePlace>,
 }
 
-/// The distance from the key to an argument.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+/// The distance from the key to the first of some arguments.
+#[derive(Serialize, Deserialize)]
 pub struct Distance<Arg> {
     pub form: Form,
-    pub argument: Arg,
+    pub args: Vec<Arg>,
+    /// The query's own expression, if the keys only bound it.
+    pub exact: Option<Arg>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -88,4 +92,12 @@ pub enum Summary {
     Keys,
     Centroid,
     Extent,
+}
+
+impl ScanPlan {
+    /// Whether it serves PostGIS, and so must read the key of whatever is no point.
+    pub fn reads_unplaced(&self) -> bool {
+        self.condition.as_ref().is_some_and(|condition| condition.has_form(Form::is_postgis))
+            || self.nearest_to.as_ref().is_some_and(|to| to.form.is_postgis())
+    }
 }

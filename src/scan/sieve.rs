@@ -13,7 +13,7 @@ use geoprefix_core::search::{Entry, Rank, Search, Sweep};
 use super::counts::Counts;
 use super::plan::ScanPath;
 use crate::pg::error::check_for_interrupts;
-use crate::pg::executor::{self, BTree, Fetched, RowFilter, Rows};
+use crate::pg::executor::{self, BTree, Fetched, RowExpr, Rows};
 
 /// Putting one row in order costs about as much as reading this many.
 const READS_PER_ORDERED_ROW: usize = 12;
@@ -23,7 +23,7 @@ const LEAST_TAKEN: usize = 256;
 const PASSING_SHARE: usize = 8;
 
 pub struct Sieve<'q> {
-    filter: RowFilter<'q>,
+    filter: RowExpr<'q>,
     /// The entries that a search gives out before the sieve is tried. By then it has spent as much
     /// time, and visited as many pages, as the sieve is expected to.
     patience: usize,
@@ -38,7 +38,7 @@ fn room<T>() -> usize {
 }
 
 impl<'q> Sieve<'q> {
-    pub fn new(filter: RowFilter<'q>, path: &ScanPath) -> Self {
+    pub fn new(filter: RowExpr<'q>, path: &ScanPath) -> Self {
         let entries = path.entries as usize;
         let batches = entries.div_ceil(room::<Entry>());
         let page_visits = entries.min(batches * path.table_pages as usize);

@@ -3,57 +3,37 @@
 use geoprefix_core::shape::Shape;
 use geoprefix_core::{Error, ErrorKind, Key, format, shape::measure};
 use pgrx::AnyElement;
-use pgrx::pg_sys::{FunctionCallInfo, Oid};
+use pgrx::pg_sys::FunctionCallInfo;
 use pgrx::prelude::*;
 
 use super::zshape::ShapeArg;
-use crate::pg::argument::{self, Linkage};
 use crate::pg::datum::Sql;
 use crate::pg::error::{OrRaise, raise};
 use crate::pg::text::{JsonbText, Text};
+use crate::pg::{argument, catalog};
 
 /// How closely a shape follows the great circles of the geography that it is made from.
 const GEOGRAPHY_METERS: f64 = 1.0;
 
-/// Both of PostGIS's types are sent as the same WKB, but its edges mean different things.
-#[derive(Clone, Copy, PartialEq)]
-enum PostgisType {
-    Geometry,
-    Geography,
-}
-
-impl PostgisType {
-    /// Goes by the C function that reads the type, so its name and schema don't matter.
-    fn of(type_oid: Oid) -> Option<Self> {
-        match Linkage::of_type(type_oid).filter(is_postgis)?.symbol.as_str() {
-            "LWGEOM_in" => Some(Self::Geometry),
-            "geography_in" => Some(Self::Geography),
-            _ => None,
-        }
+/// Both of PostGIS's types are sent as the same WKB, but a geography's edges are great circles.
+fn from_postgis(wkb: &[u8], type_name: Option<&str>) -> Shape {
+    let shape = Shape::from_wkb(wkb).or_raise();
+    match type_name {
+        Some("geography") => measure::along_great_circles(&shape, GEOGRAPHY_METERS).or_raise(),
+        _ => shape,
     }
-
-    fn read(self, wkb: &[u8]) -> geoprefix_core::Result<Shape> {
-        let shape = Shape::from_wkb(wkb)?;
-        match self {
-            Self::Geometry => Ok(shape),
-            Self::Geography => measure::along_great_circles(&shape, GEOGRAPHY_METERS),
-        }
-    }
-}
-
-fn is_postgis(function: &Linkage) -> bool {
-    function.library.starts_with("postgis")
 }
 
 #[pg_extern(sql = false)]
-fn zshape_from_postgis(value: AnyElement) -> Sql<Shape> {
-    let Some(kind) = PostgisType::of(value.oid()) else {
-        let name = argument::shown_type(value.oid());
+fn zshape_from_postgis(any: AnyElement) -> Sql<Shape> {
+    let value = argument::value(&any);
+    if !matches!(value.type_name(), Some("geometry" | "geography")) {
+        let name = argument::shown_type(any.oid());
         let message = format!("type {name} is not PostGIS's geometry or geography");
         let hint = "Use zshape for GeoJSON or WKT, and zshape_from_wkb for WKB.";
         raise(Error::new(ErrorKind::InvalidArgument, message, hint))
-    };
-    Sql(argument::with_binary_form(&value, |wkb| kind.read(wkb)).or_raise())
+    }
+    Sql(value.with_binary_form(|wkb| from_postgis(wkb, value.type_name())))
 }
 
 /// A geography casts itself to `bytea` unasked, so this looks at where its bytes come from.
@@ -61,9 +41,9 @@ fn zshape_from_postgis(value: AnyElement) -> Sql<Shape> {
 fn zshape_from_wkb(wkb: &[u8], call: FunctionCallInfo) -> Sql<Shape> {
     // SAFETY: pgrx passes the call that is running.
     let source = unsafe { argument::conversion(call) }
-        .filter(|&(function, _)| Linkage::of(function).is_some_and(|found| is_postgis(&found)))
-        .and_then(|(_, type_oid)| PostgisType::of(type_oid));
-    Sql(source.map_or_else(|| Shape::from_wkb(wkb), |kind| kind.read(wkb)).or_raise())
+        .filter(|&(function, _)| catalog::postgis_symbol(function).is_some())
+        .and_then(|(_, type_oid)| catalog::type_name(type_oid));
+    Sql(from_postgis(wkb, source))
 }
 
 #[pg_extern(sql = false)]

@@ -8,9 +8,9 @@ use geoprefix_core::search::{Entry, RowId};
 use pgrx::pg_sys::{self, TupleTableSlot};
 
 use super::btree::BTree;
-use super::filter::RowFilter;
 use super::node::ScanNode;
 use super::prefetch;
+use super::row_expr::RowExpr;
 use crate::pg::compat;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -170,9 +170,18 @@ impl<'q> Rows<'q> {
     /// # Safety
     /// The executor is asking the node for a row, and the last fetch found one. A filter that was
     /// compiled for the node's output is given only if the scan is not index-only.
-    pub unsafe fn passes(&self, filter: RowFilter<'q>) -> bool {
+    pub unsafe fn passes(&self, filter: RowExpr<'q>) -> bool {
         // SAFETY: the caller's promise.
-        unsafe { filter.passes(self.heap_slot) }
+        unsafe { filter.evaluate(self.heap_slot) }.is_some_and(|passes| passes.value() != 0)
+    }
+
+    /// Computes a `float8` of the row that has just been fetched. `None` is NULL.
+    ///
+    /// # Safety
+    /// As for [`Self::passes`].
+    pub unsafe fn measure(&self, distance: RowExpr<'q>) -> Option<f64> {
+        // SAFETY: the caller's promise.
+        unsafe { distance.evaluate(self.heap_slot) }.map(|bits| f64::from_bits(bits.value() as u64))
     }
 
     /// Makes an index-only scan's output the row of `entry`, whose columns are in `bytes`.

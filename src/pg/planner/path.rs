@@ -54,7 +54,7 @@ impl<'q> Index<'q> {
 #[derive(Clone, Copy)]
 pub struct JoinParameters<'q> {
     table: Relation<'q>,
-    info: *mut pg_sys::ParamPathInfo,
+    pub(super) info: *mut pg_sys::ParamPathInfo,
 }
 
 impl<'q> JoinParameters<'q> {

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use pgrx::pg_sys::{self, BoolExprType, Datum, Oid, PlannerInfo};
 
+use super::relation::Relation;
 use crate::pg::datum::{Borrowed, Stored};
 use crate::pg::expr::Expr;
 use crate::pg::node::members;
@@ -78,18 +79,23 @@ impl<'q> Query<'q> {
     }
 
     pub fn integer(self, value: i32) -> Expr<'q> {
-        // SAFETY: the constant describes an `integer`.
-        unsafe {
-            Expr::new(pg_sys::makeConst(
-                pg_sys::INT4OID,
-                -1,
-                Oid::INVALID,
-                4,
-                value.into(),
-                false,
-                true,
-            ))
-        }
+        self.constant(pg_sys::INT4OID, value)
+    }
+
+    /// The expressions that the usable B-trees of one table are sorted by, if `expr` uses just one.
+    pub fn index_expressions(self, expr: Expr<'q>) -> Vec<Expr<'q>> {
+        let mut position = 0;
+        // SAFETY: all belong to this query. A relation's entry is null until it has been built.
+        let rel = unsafe {
+            let is_one =
+                pg_sys::bms_get_singleton_member(self.relations_in(expr).relids, &mut position)
+                    && position < (*self.0).simple_rel_array_size;
+            is_one.then(|| *(*self.0).simple_rel_array.add(position as usize))
+        };
+        let table = rel.filter(|rel| !rel.is_null()).map(|rel| Relation { query: self, rel });
+        let btrees = table.into_iter().flat_map(Relation::btrees);
+        // SAFETY: the list holds the index's expressions, in terms of this query's relation.
+        btrees.flat_map(|index| unsafe { Expr::list(index.info().indexprs) }).collect()
     }
 
     /// # Panics

@@ -47,9 +47,10 @@ impl<'q> Clause<'q> {
         unsafe { Expr::new(self.info().clause) }
     }
 
-    /// Whether a row must pass it before `other` may see the row, as with a policy of row security.
-    pub fn guards(self, other: Self) -> bool {
-        self.info().security_level < other.info().security_level
+    /// Whether a row must pass it before the user's own expressions may see the row.
+    pub fn is_policy(self, query: Query<'q>) -> bool {
+        // SAFETY: the query is valid.
+        self.info().security_level < unsafe { (*query.0).qual_security_level }
     }
 
     /// Whether it uses no row, so that the planner tests it once, above the scan.
@@ -69,6 +70,11 @@ impl<'q> Relation<'q> {
     pub(super) fn entry(&self) -> &pg_sys::RangeTblEntry {
         // SAFETY: a base relation or a child has an entry, which lasts while the query is planned.
         unsafe { &**(*self.query.0).simple_rte_array.add(self.info().relid as usize) }
+    }
+
+    /// Whether it stands for a set of partitions or other children.
+    pub fn is_parent(self) -> bool {
+        self.entry().inh
     }
 
     pub(super) fn is_proven_empty(self) -> bool {

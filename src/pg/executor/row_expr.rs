@@ -1,4 +1,4 @@
-//! Tests a row ahead of the executor.
+//! Tests or measures a row ahead of the executor.
 
 use std::marker::PhantomData;
 
@@ -10,23 +10,24 @@ use crate::pg::expr::Expr;
 use crate::pg::memory;
 use crate::pg::node::items;
 
-/// Some clauses of a node whose state lasts for `'q`.
+/// A filter or another expression of a node whose state lasts for `'q`.
 #[derive(Clone, Copy)]
-pub struct RowFilter<'q> {
+pub struct RowExpr<'q> {
     scan: *mut ScanState,
     /// `None` stands for the node's own filter.
     compiled: Option<*mut pg_sys::ExprState>,
     query: PhantomData<&'q ScanState>,
 }
 
-impl<'q> RowFilter<'q> {
+impl<'q> RowExpr<'q> {
     /// `None` if the plan has no filter.
-    pub fn of_plan(node: &ScanNode<'q>) -> Option<Self> {
+    pub fn own_filter(node: &ScanNode<'q>) -> Option<Self> {
         let has_filter = !node.plan().scan.plan.qual.is_null();
         has_filter.then_some(Self { scan: node.scan, compiled: None, query: PhantomData })
     }
 
-    /// Compiles some of the plan's clauses for the table's own rows, whatever the node returns.
+    /// Compiles some of the plan's clauses, joined by AND, for the table's own rows, whatever the node
+    /// returns. One expression of any type will do too.
     pub fn on_table_rows(node: &ScanNode<'q>, clauses: &[Expr<'q>]) -> Self {
         // SAFETY: the clauses belong to the node's plan, and only a copy is changed. If the node makes
         // its own columns, each column in a clause is a position in the list of those.
@@ -46,7 +47,10 @@ impl<'q> RowFilter<'q> {
             }
             let state = node.plan_state();
             let was_fixed = std::mem::take(&mut (*state).scanopsfixed);
-            let compiled = Some(pg_sys::ExecInitQual(copy, state));
+            let compiled = Some(match clauses {
+                [_] => pg_sys::ExecInitExpr(Expr::list(copy)[0].as_ptr(), state),
+                _ => pg_sys::ExecInitQual(copy, state),
+            });
             (*state).scanopsfixed = was_fixed;
             Self { scan: node.scan, compiled, query: PhantomData }
         }
@@ -62,22 +66,26 @@ impl<'q> RowFilter<'q> {
         }
     }
 
+    /// `None` is NULL.
+    ///
     /// # Safety
     /// The executor is asking the node for a row, so its last one is no longer in use. `row` holds
     /// a row of the kind that the clauses were compiled for.
-    pub(super) unsafe fn passes(self, row: *mut pg_sys::TupleTableSlot) -> bool {
+    pub(super) unsafe fn evaluate(self, row: *mut pg_sys::TupleTableSlot) -> Option<pg_sys::Datum> {
         // SAFETY: the caller's promise. The closure under `intact` owns nothing.
         unsafe {
             let filter = self.compiled.unwrap_or((*self.scan).ps.qual);
             let context = (*self.scan).ps.ps_ExprContext;
-            let Some(run) = filter.as_ref().and_then(|filter| filter.evalfunc) else { return true };
+            let Some(run) = filter.as_ref().and_then(|filter| filter.evalfunc) else {
+                return Some(true.into());
+            };
             (*context).ecxt_scantuple = row;
             let scratch = (*context).ecxt_per_tuple_memory;
             pg_sys::MemoryContextReset(scratch);
-            // A compiled filter gives false in place of NULL.
             let mut is_null = false;
-            memory::in_context(scratch, || intact(|| run(filter, context, &mut is_null))).value()
-                != 0
+            let value =
+                memory::in_context(scratch, || intact(|| run(filter, context, &mut is_null)));
+            (!is_null).then_some(value)
         }
     }
 }
