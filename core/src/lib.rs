@@ -11,6 +11,7 @@
 //! | [`shape`] | Stores lines and polygons, tests and measures them, and makes new ones. |
 //! | [`search`] | Finds a region's entries, or the nearest ones, in a B-tree or in GiST. |
 //! | [`statistics`] | Estimates from a sample how many rows a search or a join will find. |
+//! | [`postgis`] | Turns PostGIS's predicates into regions, with margins for its rounding. |
 //! | [`tile`] | Draws vector tiles. |
 //!
 //! No two files import each other, directly or through others.
@@ -20,6 +21,7 @@ mod error;
 pub mod format;
 pub mod interrupt;
 pub mod packed_tree;
+pub mod postgis;
 pub mod region;
 pub mod search;
 pub mod shape;

@@ -29,9 +29,19 @@ pub trait Target {
     /// No key of `rect` is farther.
     fn greatest_distance(&self, rect: Rect) -> f64;
 
-    /// The target, if it is one point. A search can then start beside it.
+    /// The target, if it is one point on the ellipsoid. A search can then inline its bounds.
     fn as_point(&self) -> Option<&Origin> {
         None
+    }
+
+    /// The key of a target that is one point. A search can then start beside it.
+    fn center(&self) -> Option<Key> {
+        self.as_point().map(Origin::key)
+    }
+
+    /// No key outside `rect`, which contains [`Self::center`], is nearer.
+    fn least_distance_out_of(&self, rect: Rect) -> f64 {
+        self.as_point().map_or(0.0, |origin| Origin::least_distance_out_of(origin, rect))
     }
 }
 

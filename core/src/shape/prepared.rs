@@ -119,8 +119,19 @@ impl Prepared {
         })
     }
 
+    /// Whether `test` passes for the ends of an edge. It is tried on every edge that touches `rect`,
+    /// and on some others.
+    pub(crate) fn any_edge_near(
+        &self,
+        rect: geo_types::Rect,
+        mut test: impl FnMut(geo_types::Coord, geo_types::Coord) -> bool,
+    ) -> bool {
+        let edges = &self.index.edges;
+        self.index.any_near_rect(rect, &mut |i| test(edges[i].a, edges[i].b))
+    }
+
     /// Where a closed rectangle of degrees lies.
-    fn relate_degrees(&self, rect: geo_types::Rect) -> Relation {
+    pub(crate) fn relate_degrees(&self, rect: geo_types::Rect) -> Relation {
         match &self.index {
             index if index.intersects_rect(rect) => Relation::Border,
             index if index.contains(rect.min()) => Relation::Inside,

@@ -78,7 +78,7 @@ impl Nearest {
         (self.origin, self.region_bounds) =
             (self.target.as_point().copied(), region.trim(Rect::WORLD));
         (self.blind_splits, self.is_on_heavy_key) = (BLIND_SPLITS, false);
-        let center = self.origin.map(|origin| origin.key());
+        let center = self.target.center();
         let span = center.and_then(|center| {
             Some(self.ranges.key_near(center, PROBE_ROWS, source)?.0.abs_diff(center.0))
         });
@@ -192,10 +192,8 @@ impl Nearest {
 
     fn push_outside(&mut self, cell: Cell) {
         let rect = cell.rect();
-        if let Some(origin) = &self.origin
-            && self.region_bounds.is_some_and(|bounds| bounds.hull(rect) != rect)
-        {
-            let rank = Rank::new(origin.least_distance_out_of(rect), Key::MIN);
+        if self.region_bounds.is_some_and(|bounds| bounds.hull(rect) != rect) {
+            let rank = Rank::new(self.target.least_distance_out_of(rect), Key::MIN);
             self.queue.push(Queued { rank, item: Item::Outside(cell) });
         }
     }

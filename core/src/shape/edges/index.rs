@@ -198,7 +198,7 @@ impl EdgeIndex {
         self.hierarchy.get_or_init(|| Hierarchy::new(&self.edges))
     }
 
-    fn any_near_rect(&self, rect: Rect, test: &mut impl FnMut(usize) -> bool) -> bool {
+    pub fn any_near_rect(&self, rect: Rect, test: &mut impl FnMut(usize) -> bool) -> bool {
         let (frame, root) = self.top();
         let enter = |bounds| frame.may_intersect(bounds, rect);
         self.any_under(frame, root, &enter, test, &mut Steps::default())

@@ -1,0 +1,232 @@
+//! Predicates and distances of `geography`, whose edges are great circles, and `ST_DistanceSpheroid`.
+
+use std::rc::Rc;
+
+use geo_types::{Coord, Geometry, GeometryCollection, LineString, MultiLineString, MultiPolygon};
+use geo_types::{Point, Polygon};
+
+use super::doubt::{Between, doubted};
+use super::ewkb::{Operand, Parts, is_on_the_map, rings};
+use super::order::{Ordering, Slack};
+use super::question::{Reach, Space};
+use super::spheroid::Spheroid;
+use crate::curve::longitude::{short_way, whole_turns};
+use crate::region::geodesy::Origin;
+use crate::region::{Circle, Complement, Intersection};
+use crate::shape::{Corridor, Prepared, Shape, measure};
+use crate::{Key, Region, interrupt};
+
+/// No degree is longer on WGS84.
+const METERS_PER_DEGREE: f64 = 111_700.0;
+/// Metres from a point to its key's position. A step is at most 9.4 by 4.7 mm, so its diagonal is
+/// under 10.5 mm. The 0.1 mm on top is for PostGIS: `sphere_distance` and PROJ's geodesic are good
+/// to 1e-7 m, `geography_distance` rounds to 1e-8 m, and points within 1e-12 radians count as equal.
+const KEY_ERROR: f64 = 0.0106;
+/// Metres by which PostGIS can misplace the end of an edge. `edge_point_in_cone` compares cosines,
+/// with an error of up to 1e-15. For a short edge that is 4.5e-8 radians, or 0.3 m.
+const EDGE_ERROR: f64 = 1.0;
+/// Metres by which our straight edges may stray from the great circles, at the least.
+const DIVISION_ERROR: f64 = 0.25;
+/// Degrees. Towards 180, an edge's plane is ill defined, and at last PostGIS raises an error.
+const LONGEST_EDGE: f64 = 70.0;
+/// Metres. For a point 90° from all of an edge, `edge_distance_to_point` has no direction to go by,
+/// and can fall short by half the edge. That still leaves 55°, which is more than this.
+const HORIZON: f64 = 5e6;
+/// Degrees of radius. PostGIS counts crossings on the way to a place outside the polygon's box in
+/// space. A cap under 35.26° can't reach all three coordinate planes, so `gbox_check_poles` leaves
+/// the box within a half-space, that place exists, and the polygon is the smaller side of its ring.
+const LARGEST_CAP: f64 = 35.0;
+
+/// The keys within a distance of the operand.
+pub(super) fn near(space: Space, other: Operand, reach: Reach) -> Option<Box<dyn Region>> {
+    let (spheroid, limit) = (spheroid_of(space, &other)?, reach.limit());
+    let parts = match other {
+        Operand::Empty => return None,
+        Operand::Point(point) => return Some(Box::new(circles(spheroid, point, limit)?)),
+        Operand::Parts(parts) => parts,
+    };
+    // A wide corridor's border is 1% of its width anyway, so its edges need be no finer.
+    let tolerance = (limit * 1e-3).clamp(DIVISION_ERROR, 1e3);
+    let slack = slack_of_parts(spheroid, &parts, tolerance);
+    let (under, over) = (slack.surely_under(limit), slack.surely_over(limit));
+    let Some(shape) = straightened(&parts, tolerance) else {
+        let cap = Cap::around(&parts)?;
+        let meters = cap.degrees * METERS_PER_DEGREE + KEY_ERROR + over.max(0.0);
+        return Some(Box::new(doubted(Circle::new(cap.center.try_into().ok()?, meters)?)));
+    };
+    let prepared = Rc::new(Prepared::new(&shape));
+    let sure: Option<Box<dyn Region>> =
+        match (Corridor::new(prepared.clone(), under), shape.geometry()) {
+            (Some(corridor), _) => Some(Box::new(corridor)),
+            (None, Geometry::MultiPolygon(polygons)) if reach.admits_zero() => {
+                let outline = MultiLineString(polygons.iter().flat_map(rings).cloned().collect());
+                let outline = Prepared::new(&Shape::new(outline.into()).ok()?);
+                let clear_of_edges = Complement(Corridor::new(outline.into(), slack.meters)?);
+                Some(Box::new(Intersection(vec![
+                    Box::new(prepared.clone()),
+                    Box::new(clear_of_edges),
+                ])))
+            }
+            _ => None,
+        };
+    Some(Box::new(Between { sure, possible: Corridor::new(prepared, over) }))
+}
+
+/// `ST_Covers(column, other)`. A point covers nothing but points that equal it.
+pub(super) fn covering(space: Space, other: Operand) -> Option<Box<dyn Region>> {
+    let spheroid = spheroid_of(space, &other)?;
+    let vertex = match other {
+        Operand::Empty => return None,
+        Operand::Point(point) => point,
+        Operand::Parts(parts) => parts.vertices().next()?,
+    };
+    Some(Box::new(circles(spheroid, vertex, 0.0)?))
+}
+
+pub(super) fn ordering(space: Space, other: Operand) -> Option<Ordering> {
+    let spheroid = spheroid_of(space, &other)?;
+    match other {
+        Operand::Empty => None,
+        Operand::Point(point) => {
+            let (center, slack) = slack_of_point(spheroid, point)?;
+            Some(Ordering { target: Box::new(Origin::new(center)), slack })
+        }
+        Operand::Parts(parts) => {
+            let prepared = Rc::new(Prepared::new(&straightened(&parts, DIVISION_ERROR)?));
+            let slack = slack_of_parts(spheroid, &parts, DIVISION_ERROR);
+            Some(Ordering { target: Box::new(prepared.into_target()?), slack })
+        }
+    }
+}
+
+/// The spheroid, if PostGIS measures this operand on it in a way that we can foresee.
+fn spheroid_of(space: Space, other: &Operand) -> Option<Spheroid> {
+    let (Space::Geography(spheroid) | Space::GeometryOnSpheroid(spheroid)) = space else {
+        return None;
+    };
+    let is_regular = match other {
+        Operand::Empty => false,
+        Operand::Point(point) => is_on_the_map(*point),
+        Operand::Parts(parts) => {
+            // `geometry_distance_spheroid` refuses collections, and reads a polygon's flat box as if
+            // it were a box in space.
+            let is_misread = matches!(space, Space::GeometryOnSpheroid(_))
+                && (parts.is_collection || !parts.polygons.is_empty());
+            let mut edges = interrupt::checked(parts.paths().flat_map(LineString::lines));
+            !is_misread
+                && parts.vertices().all(is_on_the_map)
+                && edges.all(|edge| is_short(edge.start, edge.end))
+        }
+    };
+    (is_regular && spheroid.is_earthlike()).then_some(spheroid)
+}
+
+fn is_short(a: Coord, b: Coord) -> bool {
+    short_way(b.x - a.x).abs() + (b.y - a.y).abs() <= LONGEST_EDGE
+        || degrees_between(direction(a), direction(b)) <= LONGEST_EDGE
+}
+
+/// The key that stands for a point, and the slack of distances from it.
+fn slack_of_point(spheroid: Spheroid, point: Coord) -> Option<(Key, Slack)> {
+    let center = Key::try_from(point).ok()?;
+    let moved = center.position() - point;
+    let meters = KEY_ERROR + (moved.x * moved.x + moved.y * moved.y).sqrt() * METERS_PER_DEGREE;
+    let stretch = spheroid.stretch_from(Spheroid::WGS84);
+    Some((center, Slack { meters, stretch, horizon: f64::INFINITY }))
+}
+
+fn circles(spheroid: Spheroid, point: Coord, limit: f64) -> Option<Between<Circle, Circle>> {
+    let (center, slack) = slack_of_point(spheroid, point)?;
+    Some(Between {
+        sure: Circle::new(center, slack.surely_under(limit)),
+        possible: Circle::new(center, slack.surely_over(limit)),
+    })
+}
+
+/// PostGIS finds the nearest point on a sphere, and then measures to it on the spheroid. That is no
+/// shorter than the true distance, and no longer than the sphere's at its greatest stretch.
+fn slack_of_parts(spheroid: Spheroid, parts: &Parts, tolerance: f64) -> Slack {
+    let least = spheroid.stretch_from(Spheroid::WGS84).0;
+    let greatest = spheroid.stretch_from(Spheroid::SPHERE).1
+        * Spheroid::SPHERE.stretch_from(Spheroid::WGS84).1;
+    let division_error = if parts.paths().next().is_some() { tolerance } else { 0.0 };
+    Slack {
+        meters: KEY_ERROR + EDGE_ERROR + division_error,
+        stretch: (least, greatest),
+        horizon: HORIZON,
+    }
+}
+
+/// The operand with straight edges. `None` for polygons that PostGIS may read in another way.
+///
+/// Once it has cached a tree, PostGIS counts crossings over all rings together, and before that it
+/// takes the polygons one by one. So here a multipolygon must be valid as a whole.
+fn straightened(parts: &Parts, tolerance: f64) -> Option<Shape> {
+    let divide =
+        |geometry| measure::along_great_circles(&Shape::new(geometry).ok()?, tolerance).ok();
+    if parts.polygons.is_empty() {
+        let points = parts.points.iter().map(|&point| Point(point).into());
+        let members = points.chain(parts.lines.iter().map(|line| line.clone().into())).collect();
+        return divide(Geometry::GeometryCollection(GeometryCollection(members)));
+    }
+    let cap = Cap::around(parts)?;
+    if parts.is_collection || cap.center.y.abs() + cap.degrees > 89.0 {
+        return None;
+    }
+    // Rings are divided as lines, which mends nothing. Clear of the poles, the cap is under 180° wide,
+    // so each longitude has one value near its centre's.
+    let ring = |ring: &LineString| {
+        interrupt::check();
+        let divided = divide(ring.clone().into())?;
+        let Geometry::LineString(line) = divided.geometry() else { return None };
+        let unwrapped = |v: &Coord| Coord { x: v.x - whole_turns(v.x - cap.center.x), y: v.y };
+        let mut vertices: Vec<_> = line.coords().map(unwrapped).collect();
+        *vertices.last_mut()? = *vertices.first()?;
+        Some(LineString(vertices))
+    };
+    let polygon = |polygon: &Polygon| {
+        let holes = polygon.interiors().iter().map(ring).collect::<Option<_>>()?;
+        Some(Polygon::new(ring(polygon.exterior())?, holes))
+    };
+    let polygons = parts.polygons.iter().map(polygon).collect::<Option<_>>()?;
+    let shape = Shape::new(MultiPolygon(polygons).into()).ok()?;
+    measure::first_defect(&shape).is_none().then_some(shape)
+}
+
+/// A circle on the sphere that holds every vertex. It is convex, so it holds the edges too, and all
+/// that they enclose.
+struct Cap {
+    center: Coord,
+    degrees: f64,
+}
+
+impl Cap {
+    /// `None` if it would be larger than [`LARGEST_CAP`].
+    fn around(parts: &Parts) -> Option<Self> {
+        let (mut min, mut max) = ([1.0f64; 3], [-1.0f64; 3]);
+        for vertex in parts.vertices().map(direction) {
+            (min, max) = (
+                [0, 1, 2].map(|i| min[i].min(vertex[i])),
+                [0, 1, 2].map(|i| max[i].max(vertex[i])),
+            );
+        }
+        let [x, y, z] = [0, 1, 2].map(|i| min[i] + max[i]);
+        let center = Coord { x: y.atan2(x).to_degrees(), y: z.atan2(x.hypot(y)).to_degrees() };
+        let middle = direction(center);
+        let angles = parts.vertices().map(|vertex| degrees_between(middle, direction(vertex)));
+        let degrees = angles.fold(0.0, f64::max);
+        (degrees <= LARGEST_CAP).then_some(Self { center, degrees })
+    }
+}
+
+/// A place on the unit sphere.
+fn direction(place: Coord) -> [f64; 3] {
+    let (sin_lon, cos_lon) = place.x.to_radians().sin_cos();
+    let (sin_lat, cos_lat) = place.y.to_radians().sin_cos();
+    [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]
+}
+
+fn degrees_between(a: [f64; 3], b: [f64; 3]) -> f64 {
+    let chord = (0..3).map(|i| (a[i] - b[i]).powi(2)).sum::<f64>().sqrt();
+    2.0 * (0.5 * chord).min(1.0).asin().to_degrees()
+}
