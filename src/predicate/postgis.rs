@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use geoprefix_core::postgis::{self, Ordering, Question, Space, Spheroid};
-use geoprefix_core::statistics::extents::Contact;
+use geoprefix_core::statistics::boxes::Contact;
 use geoprefix_core::{Key, Region};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
