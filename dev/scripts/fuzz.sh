@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 command -v cargo-fuzz >/dev/null || cargo install cargo-fuzz --locked
 
-for target in shape_text binary small_text wkb polyline btree; do
+for target in shape_text binary small_text wkb polyline btree postgis; do
     corpus=target/fuzz/corpus/$target
     mkdir -p "$corpus"
     split --lines=1 core/fuzz/seeds.txt "$corpus/seed-"

@@ -11,6 +11,8 @@ use crate::{Relation, interrupt};
 pub(super) const LARGEST_DEGREES: f64 = 1e4;
 /// A shape wraps round past ±180, so a figure is shrunk to fit the map. A power of two is exact.
 const SHRINK: f64 = 1.0 / 128.0;
+/// About a dozen steps.
+const SPECK_DEGREES: f64 = 1e-6;
 
 pub(super) struct Figure {
     shrunk: Prepared,
@@ -76,7 +78,11 @@ impl Figure {
     /// `Border` if an edge or a point touches the rectangle.
     #[inline]
     pub fn relate(&self, rect: Rect) -> Relation {
-        self.shrunk.relate_degrees(shrink(rect))
+        if rect.width() < SPECK_DEGREES {
+            self.shrunk.relate_speck(shrink(rect))
+        } else {
+            self.shrunk.relate_degrees(shrink(rect))
+        }
     }
 
     /// The distance to the nearest edge if that is within `reach`, and otherwise more than `reach`.

@@ -17,6 +17,7 @@ use crate::{Key, Rect, Region, Relation, Target, interrupt};
 const ROUNDING: f64 = 1e-9;
 /// A search for the nearest rows expects distances of about metres.
 const METERS_PER_DEGREE: f64 = 111_320.0;
+const STEP: Coord = Coord { x: LON.step_degrees(), y: LAT.step_degrees() };
 
 /// The closed rectangle of all points that have these keys.
 #[inline]
@@ -75,8 +76,7 @@ pub(super) fn ordering(other: Operand) -> Option<Ordering> {
         Operand::Parts(parts) => Box::new(Planar(Figure::new(parts).filter(|f| f.is_exact)?)),
     };
     // A point and its key's position are in one step, and a distance changes no faster than they do.
-    let step = length(Coord { x: LON.step_degrees(), y: LAT.step_degrees() });
-    let (meters, scale) = ((step + ROUNDING) * METERS_PER_DEGREE, 1.0 / METERS_PER_DEGREE);
+    let (meters, scale) = ((length(STEP) + ROUNDING) * METERS_PER_DEGREE, 1.0 / METERS_PER_DEGREE);
     Some(Ordering {
         target,
         slack: Slack { meters, stretch: (scale, scale), horizon: f64::INFINITY },
@@ -148,7 +148,8 @@ impl Site for Figure {
         if relation == Relation::Inside || radius == 0.0 {
             return relation;
         }
-        let spread = length(span(rect.center(), rect)) + ROUNDING;
+        // A circle that holds the circle round each step, so that a rectangle agrees with its keys.
+        let spread = length(span(rect.center(), rect) - STEP / 2.0) + length(STEP) / 2.0 + ROUNDING;
         if relation == Relation::Border && spread >= radius {
             return relation;
         }

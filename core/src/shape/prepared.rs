@@ -130,6 +130,15 @@ impl Prepared {
         self.index.any_near_rect(rect, &mut |i| test(edges[i].a, edges[i].b))
     }
 
+    /// The same as [`Self::relate_degrees`], but quicker for a speck such as one step.
+    pub(crate) fn relate_speck(&self, rect: geo_types::Rect) -> Relation {
+        match self.tree.as_ref().and_then(|tree| tree.contains_if_clear(rect)) {
+            Some(true) => Relation::Inside,
+            Some(false) => Relation::Outside,
+            None => self.relate_degrees(rect),
+        }
+    }
+
     /// Where a closed rectangle of degrees lies.
     pub(crate) fn relate_degrees(&self, rect: geo_types::Rect) -> Relation {
         match &self.index {

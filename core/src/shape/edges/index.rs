@@ -155,6 +155,15 @@ impl EdgeIndex {
             .map_or_else(Vec::new, |(frame, leaf)| self.polygons_in(frame, leaf, point).collect())
     }
 
+    /// Whether the shape contains `rect`, if that lies in one leaf and clear of every edge.
+    pub fn contains_if_clear(&self, rect: Rect) -> Option<bool> {
+        let (frame, leaf) = self.leaf(rect.min())?;
+        let is_clear = matches!(frame, Frame::Upright)
+            && leaf.bounds.intersects(&rect.max())
+            && !self.edges_of(leaf).any(|edge| edge.intersects_rect(rect));
+        is_clear.then(|| self.polygons_in(frame, leaf, rect.min()).next().is_some())
+    }
+
     pub fn intersects_rect(&self, rect: Rect) -> bool {
         self.any_near_rect(rect, &mut |i| self.edges[i].intersects_rect(rect))
     }
