@@ -132,7 +132,7 @@ impl Prepared {
 
     /// The same as [`Self::relate_degrees`], but quicker for a speck such as one step.
     pub(crate) fn relate_speck(&self, rect: geo_types::Rect) -> Relation {
-        match self.tree.as_ref().and_then(|tree| tree.contains_if_clear(rect)) {
+        match self.index.contains_if_clear(rect) {
             Some(true) => Relation::Inside,
             Some(false) => Relation::Outside,
             None => self.relate_degrees(rect),
