@@ -24,9 +24,10 @@ PGRX_TYPES = {
 }
 NAMED_TYPE = re.compile(
     r"""\b(?:Stored|SqlTranslatable)\ for\ (?:\w+::)*(\$?\w+)[^{]*\{[^}]*?
-        const\ (?:SQL_NAME|TYPE_IDENT):[^=]*=\ "(\w+)";""",
+        (?:const\ SQL_NAME:[^=]*=\ |sql_type!\()"(\w+)"\)?;""",
     re.VERBOSE,
 )
+BUILT_IN = re.compile(r'\bbuilt_in!\((?:\w+::)*(\w+), "(\w+)"\)')
 # A bare datum, whose type the function works out as it runs.
 ANY_TYPE = "*"
 
@@ -75,7 +76,7 @@ def bracketed(tokens: list[str], start: int) -> Bracketed:
 
 def sql_names(source: str) -> dict[str, str]:
     """Each Rust type's SQL type, as its `Stored` or `SqlTranslatable` implementation names it."""
-    names = dict(PGRX_TYPES)
+    names = PGRX_TYPES | dict(BUILT_IN.findall(source))
     for match in NAMED_TYPE.finditer(source):
         rust_types = [match[1]]
         if match[1].startswith("$"):

@@ -23,10 +23,9 @@ use std::ptr::null_mut;
 use pgrx::callconv::{Arg, ArgAbi, BoxRet, FcInfo};
 use pgrx::nullable::Nullable;
 use pgrx::pg_sys;
-use pgrx::pgrx_sql_entity_graph::metadata::{
-    ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin,
-};
+use pgrx::pgrx_sql_entity_graph::metadata::{self, SqlTranslatable};
 
+use super::datum::sql_type;
 use super::error::check_for_interrupts;
 use super::memory;
 
@@ -147,10 +146,5 @@ unsafe impl<T> BoxRet for State<'_, T> {
 
 // SAFETY: the datum is a pointer, as an `internal` is.
 unsafe impl<T> SqlTranslatable for State<'_, T> {
-    const TYPE_IDENT: &'static str = "internal";
-    const TYPE_ORIGIN: TypeOrigin = TypeOrigin::External;
-    const ARGUMENT_SQL: Result<SqlMappingRef, ArgumentError> =
-        Ok(SqlMappingRef::literal("internal"));
-    const RETURN_SQL: Result<ReturnsRef, ReturnsError> =
-        Ok(ReturnsRef::One(SqlMappingRef::literal("internal")));
+    sql_type!("internal");
 }

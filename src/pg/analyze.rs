@@ -1,73 +1,58 @@
 //! Adds a summary of our own to the statistics that `ANALYZE` gathers for a column.
 
-use pgrx::pg_sys::{self, Datum, VacAttrStats};
+use pgrx::pg_sys::{self, VacAttrStats};
 
-use super::datum::{Borrowed, Stored, Within};
+use super::datum::internal_argument;
 use super::error::{guard, intact};
 use super::memory;
+use super::value::{Type, Value};
 
 /// What one slot of `pg_statistic` holds.
 pub struct Slot {
+    /// From the range that PostgreSQL leaves to extensions.
+    pub kind: i16,
     pub values: Vec<i64>,
     pub numbers: Vec<f32>,
 }
 
-pub trait Summary {
-    /// The slot's kind, from the range that PostgreSQL leaves to extensions.
-    const KIND: i16;
-    type Sampled<'a>: Stored<Memory: Within<'a>>;
-
-    /// `sample` has the sampled values that are not NULL, in a scattered order, so its start is a
-    /// fair sample too. `None` stores nothing.
-    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot>;
-}
+/// Makes a slot of the sampled values that are not NULL. They come in a scattered order, so their start
+/// is a fair sample too. `None` stores nothing.
+pub type Summarize = fn(&mut dyn Iterator<Item = Value<'_>>) -> Option<Slot>;
 
 /// The argument of a type's `ANALYZE` function.
 pub struct Column<'call>(&'call mut VacAttrStats);
 
-// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
-unsafe impl<'a> Stored for Column<'a> {
-    const SQL_NAME: &'static str = "internal";
-    type Memory = Borrowed<'a>;
+internal_argument!(Column);
 
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: `ANALYZE` passes a `VacAttrStats`.
-        Self(unsafe { &mut *datum.cast_mut_ptr() })
-    }
-}
-
-/// What the standard analysis set up, to be run before ours.
+/// What the standard analysis set up, and what is to be run after it.
 #[derive(Clone, Copy)]
 struct Standard {
     compute: pg_sys::AnalyzeAttrComputeStatsFunc,
     data: *mut std::ffi::c_void,
+    ours: Summarize,
 }
 
 impl Column<'_> {
-    /// Asks for the standard statistics and then `S`. False if the column can't be analysed.
-    pub fn gather<S: Summary>(self) -> bool {
+    /// Asks for the standard statistics and then ours. False if the column can't be analysed.
+    pub fn gather(self, ours: Summarize) -> bool {
         // SAFETY: the column is valid, and `ANALYZE` keeps the current context until it is done.
-        unsafe {
-            let sampled = super::catalog::type_name(pg_sys::getBaseType(self.0.attrtypid));
-            assert_eq!(sampled, Some(S::Sampled::SQL_NAME), "the column has another type");
-            if !pg_sys::std_typanalyze(self.0) {
-                return false;
-            }
+        if !unsafe { pg_sys::std_typanalyze(self.0) } {
+            return false;
         }
-        let standard = Standard { compute: self.0.compute_stats, data: self.0.extra_data };
+        let standard = Standard { compute: self.0.compute_stats, data: self.0.extra_data, ours };
         self.0.extra_data = memory::array(&[standard]).cast();
-        self.0.compute_stats = Some(compute::<S>);
+        self.0.compute_stats = Some(compute);
         true
     }
 }
 
-unsafe extern "C-unwind" fn compute<S: Summary>(
+unsafe extern "C-unwind" fn compute(
     column: *mut VacAttrStats,
     fetch: pg_sys::AnalyzeAttrFetchFunc,
     sampled: i32,
     total: f64,
 ) {
-    // SAFETY: `gather` set `extra_data`, and checked the type that `fetch` gives for each row.
+    // SAFETY: `gather` set `extra_data`, and `fetch` gives values of the column's type.
     unsafe {
         guard(|| {
             let standard = (*column).extra_data.cast::<Standard>();
@@ -78,13 +63,14 @@ unsafe extern "C-unwind" fn compute<S: Summary>(
             intact(|| compute_standard(column, fetch, sampled, total));
             (*column).extra_data = standard.cast();
 
+            let of_type = Type::new(pg_sys::getBaseType((*column).attrtypid));
             let value = |row| {
                 let mut is_null = false;
                 let datum = intact(|| fetch_row(column, row, &mut is_null));
-                (!is_null).then(|| S::Sampled::from_datum(datum))
+                (!is_null).then(|| Value::new(datum, of_type))
             };
-            if let Some(slot) = S::summarize(scattered(sampled).filter_map(value)) {
-                store(&mut *column, S::KIND, &slot);
+            if let Some(slot) = ((*standard).ours)(&mut scattered(sampled).filter_map(value)) {
+                store(&mut *column, &slot);
             }
         });
     }
@@ -101,9 +87,9 @@ fn scattered(count: i32) -> impl Iterator<Item = i32> {
 }
 
 /// Fills the first free slot. Its values are stored as `bigint`s.
-fn store(column: &mut VacAttrStats, kind: i16, slot: &Slot) {
+fn store(column: &mut VacAttrStats, slot: &Slot) {
     let Some(free) = column.stakind.iter().position(|&kind| kind == 0) else { return };
-    column.stakind[free] = kind;
+    column.stakind[free] = slot.kind;
     column.statypid[free] = pg_sys::INT8OID;
     (column.statyplen[free], column.statypbyval[free]) = (8, true);
     column.statypalign[free] = pg_sys::TYPALIGN_DOUBLE as _;

@@ -2,11 +2,9 @@
 
 use pgrx::callconv::{BoxRet, FcInfo};
 use pgrx::pg_sys::{self, Datum};
-use pgrx::pgrx_sql_entity_graph::metadata::{
-    ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin,
-};
+use pgrx::pgrx_sql_entity_graph::metadata::{self, SqlTranslatable};
 
-use super::datum::Stored;
+use super::datum::{Stored, sql_type};
 
 /// The result of a function that is declared to return an array of `T`'s SQL type.
 pub struct ArrayOf<T>(pub Vec<T>);
@@ -31,10 +29,5 @@ unsafe impl<T: Stored> BoxRet for ArrayOf<T> {
 
 // SAFETY: the datum is an array.
 unsafe impl<T: Stored> SqlTranslatable for ArrayOf<T> {
-    const TYPE_IDENT: &'static str = "anyarray";
-    const TYPE_ORIGIN: TypeOrigin = TypeOrigin::External;
-    const ARGUMENT_SQL: Result<SqlMappingRef, ArgumentError> =
-        Ok(SqlMappingRef::literal("anyarray"));
-    const RETURN_SQL: Result<ReturnsRef, ReturnsError> =
-        Ok(ReturnsRef::One(SqlMappingRef::literal("anyarray")));
+    sql_type!("anyarray");
 }

@@ -9,13 +9,10 @@ use geoprefix_core::{Error, ErrorKind};
 use pgrx::callconv::{Arg, ArgAbi, BoxRet, FcInfo};
 use pgrx::nullable::Nullable;
 use pgrx::pg_sys::{self, Datum, Oid};
-use pgrx::pgrx_sql_entity_graph::metadata::{
-    ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin,
-};
+use pgrx::pgrx_sql_entity_graph::metadata::{self, SqlTranslatable};
 use pgrx::{FromDatum, IntoDatum};
 
 use super::error::raise;
-use super::memory;
 
 /// A value with a stored form.
 ///
@@ -57,97 +54,77 @@ impl<T> std::ops::Deref for Sql<T> {
     }
 }
 
-// SAFETY: its datum is of the type `float8`, and it refers to nothing.
-unsafe impl Stored for f64 {
-    const SQL_NAME: &'static str = "float8";
-    type Memory = Owned;
+/// Implements [`Stored`] for a built-in type, which pgrx knows how to copy.
+macro_rules! built_in {
+    ($rust:ty, $sql:literal) => {
+        // SAFETY: pgrx copies the value to and from a datum of that SQL type.
+        unsafe impl Stored for $rust {
+            const SQL_NAME: &'static str = $sql;
+            type Memory = Owned;
 
-    unsafe fn from_datum(datum: Datum) -> Self {
-        Self::from_bits(datum.value() as u64)
-    }
+            #[inline]
+            unsafe fn from_datum(datum: Datum) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { <Self as FromDatum>::from_datum(datum, false) }.expect("it is not NULL")
+            }
 
-    fn into_datum(self) -> Datum {
-        self.to_bits().into()
-    }
+            fn into_datum(self) -> Datum {
+                IntoDatum::into_datum(self).expect("it is not NULL")
+            }
+        }
+    };
 }
 
-// SAFETY: its datum is of the type `bool`, and it refers to nothing.
-unsafe impl Stored for bool {
-    const SQL_NAME: &'static str = "bool";
-    type Memory = Owned;
+built_in!(bool, "bool");
+built_in!(i32, "int4");
+built_in!(i64, "int8");
+built_in!(f64, "float8");
+built_in!(pg_sys::Point, "point");
+built_in!(pg_sys::BOX, "box");
 
-    unsafe fn from_datum(datum: Datum) -> Self {
-        datum.value() != 0
-    }
+/// Implements [`Stored`] for a wrapper of what an `internal` argument points to. The wrapper has a
+/// reference, or with `as pointer` a raw pointer and a marker of its lifetime.
+macro_rules! internal_argument {
+    ($wrapper:ident $(<$generic:ident>)?) => {
+        // SAFETY: PostgreSQL passes a valid pointer, to something that only this call uses.
+        internal_argument!($wrapper $(<$generic>)?, |datum| Self(unsafe { &mut *datum.cast_mut_ptr() }));
+    };
+    ($wrapper:ident as pointer) => {
+        internal_argument!($wrapper, |datum| Self(datum.cast_mut_ptr(), std::marker::PhantomData));
+    };
+    ($wrapper:ident $(<$generic:ident>)?, |$datum:ident| $read:expr) => {
+        // SAFETY: it is never returned, and it refers to its datum for `'a`.
+        unsafe impl<'a, $($generic)?> $crate::pg::datum::Stored for $wrapper<'a, $($generic)?> {
+            const SQL_NAME: &'static str = "internal";
+            type Memory = $crate::pg::datum::Borrowed<'a>;
 
-    fn into_datum(self) -> Datum {
-        self.into()
-    }
+            #[inline]
+            unsafe fn from_datum($datum: pgrx::pg_sys::Datum) -> Self {
+                $read
+            }
+        }
+    };
 }
+pub(super) use internal_argument;
 
-// SAFETY: its datum is of the type `int4`, and it refers to nothing.
-unsafe impl Stored for i32 {
-    const SQL_NAME: &'static str = "int4";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        datum.value() as Self
-    }
-
-    fn into_datum(self) -> Datum {
-        self.into()
-    }
+/// Tells pgrx the SQL type of an argument or a result.
+macro_rules! sql_type {
+    ($name:expr) => {
+        const TYPE_IDENT: &'static str = $name;
+        const TYPE_ORIGIN: metadata::TypeOrigin = metadata::TypeOrigin::External;
+        const ARGUMENT_SQL: Result<metadata::SqlMappingRef, metadata::ArgumentError> =
+            Ok(metadata::SqlMappingRef::literal($name));
+        const RETURN_SQL: Result<metadata::ReturnsRef, metadata::ReturnsError> =
+            Ok(metadata::ReturnsRef::One(metadata::SqlMappingRef::literal($name)));
+    };
 }
-
-// SAFETY: its datum is of the type `int8`, and it refers to nothing.
-unsafe impl Stored for i64 {
-    const SQL_NAME: &'static str = "int8";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        datum.value() as Self
-    }
-
-    fn into_datum(self) -> Datum {
-        self.into()
-    }
-}
-
-// SAFETY: its datum is of the type `point`, and it refers to nothing.
-unsafe impl Stored for pg_sys::Point {
-    const SQL_NAME: &'static str = "point";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: a `point` is passed as a pointer to this struct.
-        unsafe { *datum.cast_mut_ptr() }
-    }
-
-    fn into_datum(self) -> Datum {
-        memory::array(&[self]).into()
-    }
-}
+pub(super) use sql_type;
 
 /// PostgreSQL's `a <-> b`, to the last bit and with its errors.
 pub fn point_distance(a: pg_sys::Point, b: pg_sys::Point) -> f64 {
     let ends = [&a, &b].map(|end| Some(std::ptr::from_ref(end).into()));
     // SAFETY: the function takes two pointers to points, and returns a double.
     unsafe { pgrx::direct_function_call(pg_sys::point_distance, &ends) }.expect("it is not NULL")
-}
-
-// SAFETY: its datum is of the type `box`, and it refers to nothing.
-unsafe impl Stored for pg_sys::BOX {
-    const SQL_NAME: &'static str = "box";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: a `box` is passed as a pointer to this struct.
-        unsafe { *datum.cast_mut_ptr() }
-    }
-
-    fn into_datum(self) -> Datum {
-        memory::array(&[self]).into()
-    }
 }
 
 /// An argument whose type another argument tells, or the pointer in an `internal`.
@@ -243,10 +220,5 @@ unsafe impl<T: Stored> BoxRet for Sql<T> {
 
 // SAFETY: `SQL_NAME` is the type that the datum has.
 unsafe impl<T: Stored> SqlTranslatable for Sql<T> {
-    const TYPE_IDENT: &'static str = T::SQL_NAME;
-    const TYPE_ORIGIN: TypeOrigin = TypeOrigin::External;
-    const ARGUMENT_SQL: Result<SqlMappingRef, ArgumentError> =
-        Ok(SqlMappingRef::literal(T::SQL_NAME));
-    const RETURN_SQL: Result<ReturnsRef, ReturnsError> =
-        Ok(ReturnsRef::One(SqlMappingRef::literal(T::SQL_NAME)));
+    sql_type!(T::SQL_NAME);
 }

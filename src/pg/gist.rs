@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use pgrx::PgMemoryContexts;
 use pgrx::pg_sys::{self, Datum, GISTENTRY, OffsetNumber, SortSupport};
 
-use super::datum::{Borrowed, Owned, Stored};
+use super::datum::{Owned, Stored, internal_argument};
 use super::memory::array;
 
 pub type KeyBytes = [u8; 16];
@@ -25,23 +25,6 @@ unsafe impl Stored for KeyBytes {
     fn into_datum(self) -> Datum {
         array(&self).into()
     }
-}
-
-/// Implements [`Stored`] for a wrapper of the reference that an `internal` argument holds.
-macro_rules! internal_argument {
-    ($wrapper:ident $(, $generic:ident)?) => {
-        // SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
-        unsafe impl<'a, $($generic)?> Stored for $wrapper<'a, $($generic)?> {
-            const SQL_NAME: &'static str = "internal";
-            type Memory = Borrowed<'a>;
-
-            #[inline]
-            unsafe fn from_datum(datum: Datum) -> Self {
-                // SAFETY: GiST passes a valid pointer, to something that only this call uses.
-                Self(unsafe { &mut *datum.cast_mut_ptr() })
-            }
-        }
-    };
 }
 
 /// A key of the index, and where it lies.
@@ -96,15 +79,7 @@ impl NewEntry<'_> {
 /// The keys to unite or to split.
 pub struct Entries<'call>(*const pg_sys::GistEntryVector, PhantomData<&'call GISTENTRY>);
 
-// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
-unsafe impl<'a> Stored for Entries<'a> {
-    const SQL_NAME: &'static str = "internal";
-    type Memory = Borrowed<'a>;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        Self(datum.cast_mut_ptr(), PhantomData)
-    }
-}
+internal_argument!(Entries as pointer);
 
 impl Entries<'_> {
     /// # Safety
@@ -120,7 +95,7 @@ impl Entries<'_> {
 
 /// The place for a result that a function doesn't return. It may hold anything at first.
 pub struct Out<'call, T>(&'call mut std::mem::MaybeUninit<T>);
-internal_argument!(Out, T);
+internal_argument!(Out<T>);
 
 impl<T> Out<'_, T> {
     /// Returns the place's address, which some support functions have to return.

@@ -5,21 +5,19 @@ use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
-use geoprefix_core::region::{BBox, StoredCircle};
+use geoprefix_core::Key;
 use geoprefix_core::search::gist::Envelope;
 use geoprefix_core::statistics::boxes::{BoxSample, Outline};
-use geoprefix_core::statistics::density::Density;
-use geoprefix_core::{Cell, Key};
 use lru::LruCache;
 use pgrx::prelude::*;
 
-use crate::pg::analyze::{Column, Slot, Summary};
+use crate::pg::analyze::{Column, Slot};
 use crate::pg::datum::Sql;
 use crate::pg::error::OrRaise;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{ColumnStatistics, Query, StatisticsVersion};
+use crate::pg::value::Value;
 use crate::predicate;
-use crate::types::ShapeArg;
 
 /// Enough for a search that matches 0.1% of the table to find ten.
 const KEPT_BOXES: usize = 10_000;
@@ -32,67 +30,30 @@ thread_local! {
     static CACHE: RefCell<LruCache<StatisticsVersion, Option<Rc<Sample>>>> = RefCell::new(LruCache::new(CACHED_COLUMNS));
 }
 
-struct ShapeBoxes;
-
-impl Summary for ShapeBoxes {
-    const KIND: i16 = 27_542;
-    type Sampled<'a> = ShapeArg<'a>;
-
-    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
-        to_slot(sample.scan(0, |bytes_read, shape| {
-            let is_in_budget = *bytes_read < MAX_BYTES_READ;
-            let read = |stored: &[u8]| {
-                *bytes_read += stored.len();
-                Envelope::of_stored_shape(stored).or_raise()
-            };
-            is_in_budget.then(|| shape.with_bytes(read))
-        }))
-    }
-}
-
-struct CircleBoxes;
-
-impl Summary for CircleBoxes {
-    const KIND: i16 = 27_543;
-    type Sampled<'a> = StoredCircle;
-
-    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
-        to_slot(sample.map(Envelope::of_circle))
-    }
-}
-
-struct Boxes;
-
-impl Summary for Boxes {
-    const KIND: i16 = ShapeBoxes::KIND;
-    type Sampled<'a> = BBox;
-
-    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
-        to_slot(sample.map(Envelope::from))
-    }
-}
-
-struct CellBoxes;
-
-impl Summary for CellBoxes {
-    const KIND: i16 = ShapeBoxes::KIND;
-    type Sampled<'a> = Cell;
-
-    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
-        Boxes::summarize(sample.map(|cell| cell.rect().into()))
-    }
-}
+/// The kinds of slot: for values that may fill their boxes, and for circles.
+const BOXES: i16 = 27_542;
+const CIRCLES: i16 = 27_543;
 
 /// The slot has two values for each box, which are the halves of its stored form. Its one number is
 /// the fraction of the boxes that are not empty.
-fn to_slot(sample: impl Iterator<Item = Envelope>) -> Option<Slot> {
-    let boxes: Vec<_> = sample.take(KEPT_BOXES).collect();
+fn to_slot(kind: i16, sample: &mut dyn Iterator<Item = Value<'_>>) -> Option<Slot> {
+    let within_budget = sample.scan(0, |bytes_read, value| match predicate::Operand::of(value)? {
+        predicate::Operand::Shape(shape) => (*bytes_read < MAX_BYTES_READ).then(|| {
+            shape.with_bytes(|stored| {
+                *bytes_read += stored.len();
+                Envelope::of_stored_shape(stored).or_raise()
+            })
+        }),
+        other => Some(other.envelope()),
+    });
+    let boxes: Vec<_> = within_budget.take(KEPT_BOXES).collect();
     let filled = boxes.iter().filter(|envelope| !envelope.is_empty()).count();
     let halves = |envelope: &Envelope| {
         let bits = i128::from_be_bytes(envelope.to_bytes());
         [(bits >> 64) as i64, bits as i64]
     };
     (!boxes.is_empty()).then(|| Slot {
+        kind,
         values: boxes.iter().flat_map(halves).collect(),
         numbers: vec![filled as f32 / boxes.len() as f32],
     })
@@ -100,22 +61,22 @@ fn to_slot(sample: impl Iterator<Item = Envelope>) -> Option<Slot> {
 
 #[pg_extern(sql = false)]
 fn zshape_analyze(column: Sql<Column<'_>>) -> bool {
-    column.0.gather::<ShapeBoxes>()
+    column.0.gather(|sample| to_slot(BOXES, sample))
 }
 
 #[pg_extern(sql = false)]
 fn zcircle_analyze(column: Sql<Column<'_>>) -> bool {
-    column.0.gather::<CircleBoxes>()
+    column.0.gather(|sample| to_slot(CIRCLES, sample))
 }
 
 #[pg_extern(sql = false)]
 fn zbox_analyze(column: Sql<Column<'_>>) -> bool {
-    column.0.gather::<Boxes>()
+    column.0.gather(|sample| to_slot(BOXES, sample))
 }
 
 #[pg_extern(sql = false)]
 fn zcell_analyze(column: Sql<Column<'_>>) -> bool {
-    column.0.gather::<CellBoxes>()
+    column.0.gather(|sample| to_slot(BOXES, sample))
 }
 
 pub struct Sample {
@@ -127,13 +88,13 @@ pub struct Sample {
 impl Sample {
     fn read(stored: &ColumnStatistics) -> Option<Self> {
         let not_null = 1.0 - stored.null_fraction();
-        if let Some(slot) = stored.slot(Density::KIND) {
+        if let Some(slot) = stored.slot(super::statistics::KEYS) {
             let keys = slot.values.into_iter().map(|key| Key::from_bigint(key).into());
             return Some(Self { extents: BoxSample::new(keys, Outline::Box), present: not_null });
         }
-        let (slot, outline) = match stored.slot(ShapeBoxes::KIND) {
+        let (slot, outline) = match stored.slot(BOXES) {
             Some(slot) => (slot, Outline::Box),
-            None => (stored.slot(CircleBoxes::KIND)?, Outline::Ellipse),
+            None => (stored.slot(CIRCLES)?, Outline::Ellipse),
         };
         let boxes = slot.values.as_chunks().0.iter().map(|&[high, low]| {
             Envelope::from_bytes((i128::from(high) << 64 | i128::from(low as u64)).to_be_bytes())

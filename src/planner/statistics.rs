@@ -10,7 +10,7 @@ use geoprefix_core::statistics::density::Density;
 use lru::LruCache;
 use pgrx::prelude::*;
 
-use crate::pg::analyze::{Column, Slot, Summary};
+use crate::pg::analyze::{Column, Slot};
 use crate::pg::datum::Sql;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{ColumnStatistics, Query, StatisticsVersion};
@@ -23,21 +23,17 @@ thread_local! {
     static CACHE: RefCell<LruCache<StatisticsVersion, Rc<Density>>> = RefCell::new(LruCache::new(CACHED_COLUMNS));
 }
 
-/// The slot's values are `Density::keys`, and its numbers `Density::together`.
-impl Summary for Density {
-    const KIND: i16 = 27_541;
-    type Sampled<'a> = Key;
-
-    fn summarize<'a>(sample: impl Iterator<Item = Self::Sampled<'a>>) -> Option<Slot> {
-        let Self { keys, together } = Self::from_sample(sample.collect());
-        let values = keys.iter().map(|key| key.to_bigint()).collect();
-        (!keys.is_empty()).then(|| Slot { values, numbers: together.into() })
-    }
-}
+/// The kind of a slot whose values are `Density::keys`, and whose numbers are `Density::together`.
+pub const KEYS: i16 = 27_541;
 
 #[pg_extern(sql = false)]
 fn zkey_analyze(column: Sql<Column<'_>>) -> bool {
-    column.0.gather::<Density>()
+    column.0.gather(|sample| {
+        let Density { keys, together } =
+            Density::from_sample(sample.map(|key| key.get()).collect());
+        let values = keys.iter().map(|key| key.to_bigint()).collect();
+        (!keys.is_empty()).then(|| Slot { kind: KEYS, values, numbers: together.into() })
+    })
 }
 
 #[derive(Default)]
@@ -79,7 +75,7 @@ impl KeyStatistics {
 }
 
 fn read_density(stored: &ColumnStatistics) -> Option<Density> {
-    let Slot { values, numbers } = stored.slot(Density::KIND)?;
+    let Slot { values, numbers, .. } = stored.slot(KEYS)?;
     Some(Density {
         keys: values.into_iter().map(Key::from_bigint).collect(),
         together: numbers.try_into().ok()?,

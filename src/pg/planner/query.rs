@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 
-use pgrx::pg_sys::{self, BoolExprType, Datum, Oid, PlannerInfo};
+use pgrx::pg_sys::{self, BoolExprType, Oid, PlannerInfo};
 
 use super::relation::Relation;
-use crate::pg::datum::{Borrowed, Stored};
+use crate::pg::datum::{Stored, internal_argument};
 use crate::pg::expr::Expr;
 use crate::pg::node::members;
 use crate::pg::{catalog, compat};
@@ -13,6 +13,7 @@ use crate::pg::{catalog, compat};
 /// One level of the query being planned: PostgreSQL's `PlannerInfo`, usually called `root`.
 #[derive(Clone, Copy)]
 pub struct Query<'q>(pub(super) *mut PlannerInfo, PhantomData<&'q PlannerInfo>);
+internal_argument!(Query as pointer);
 
 /// What it costs to evaluate some expressions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,17 +25,6 @@ pub struct Cost {
 impl From<pg_sys::QualCost> for Cost {
     fn from(cost: pg_sys::QualCost) -> Self {
         Self { startup: cost.startup, per_row: cost.per_tuple }
-    }
-}
-
-/// The first argument of an estimator.
-// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
-unsafe impl<'a> Stored for Query<'a> {
-    const SQL_NAME: &'static str = "internal";
-    type Memory = Borrowed<'a>;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        Self(datum.cast_mut_ptr(), PhantomData)
     }
 }
 

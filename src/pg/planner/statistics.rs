@@ -82,7 +82,7 @@ impl ColumnStatistics<'_> {
         }
     }
 
-    /// The slot that a [`Summary`](crate::pg::analyze::Summary) of this kind stored.
+    /// The slot of this kind that [`crate::pg::analyze`] stored.
     pub fn slot(&self, kind: i16) -> Option<Slot> {
         self.read(kind, pg_sys::ATTSTATSSLOT_NUMBERS | pg_sys::ATTSTATSSLOT_VALUES)
     }
@@ -99,7 +99,7 @@ impl ColumnStatistics<'_> {
             let values =
                 (0..slot.nvalues as usize).map(|i| (*slot.values.add(i)).value() as i64).collect();
             pg_sys::free_attstatsslot(&mut slot);
-            Some(Slot { values, numbers })
+            Some(Slot { kind, values, numbers })
         }
     }
 }

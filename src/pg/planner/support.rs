@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use pgrx::pg_sys::{self, Datum, JoinType, NodeTag, Oid, SpecialJoinInfo};
 
 use super::query::{Query, RelationSet};
-use crate::pg::datum::{Borrowed, Owned, Stored};
+use crate::pg::datum::{Borrowed, Owned, Stored, internal_argument};
 use crate::pg::expr::{Call, Expr};
 
 /// The argument of a `SUPPORT` function.
@@ -96,29 +96,15 @@ pub struct SelectivityQuestion<'q> {
 /// The operands that an operator's estimator is given.
 pub struct Operands<'q>(Vec<Expr<'q>>);
 
-// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
-unsafe impl<'a> Stored for Operands<'a> {
-    const SQL_NAME: &'static str = "internal";
-    type Memory = Borrowed<'a>;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: an estimator gets a list of expressions.
-        Self(unsafe { Expr::list(datum.cast_mut_ptr()) })
-    }
-}
+internal_argument!(Operands, |datum| {
+    // SAFETY: an estimator gets a list of expressions.
+    Self(unsafe { Expr::list(datum.cast_mut_ptr()) })
+});
 
 /// The join that a join estimator is asked about.
 pub struct Join<'q>(*const SpecialJoinInfo, PhantomData<&'q SpecialJoinInfo>);
 
-// SAFETY: its datum is of the type `internal`, and it refers to its datum for `'a`.
-unsafe impl<'a> Stored for Join<'a> {
-    const SQL_NAME: &'static str = "internal";
-    type Memory = Borrowed<'a>;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        Self(datum.cast_mut_ptr(), PhantomData)
-    }
-}
+internal_argument!(Join as pointer);
 
 impl<'q> Join<'q> {
     fn semi_join_inner(self, query: Query<'q>) -> Option<RelationSet<'q>> {
