@@ -18,6 +18,7 @@ from bench.context import CACHE, OUTPUT, Bench
 from bench.results import Results
 from bench.sections import SECTIONS
 from bench.sections.points import WORKS as POINT_ROWS
+from bench.sections.postgis import ROWS as POSTGIS_ROWS
 from bench.shape_works import ROWS as SHAPE_ROWS
 from bench.systems import GEOPREFIX, POSTGIS, SYSTEMS
 from bench.workloads import COUNTRIES, GROWTH, WORKLOADS
@@ -26,7 +27,8 @@ from harness.server import Server
 from harness.system import ensure_packages, say
 
 POINTS, QUICK_POINTS = 1_000_000, 200_000
-ROWS = [*POINT_ROWS, *SHAPE_ROWS]
+ROWS_BY_SECTION = {"points": [*POINT_ROWS], "shapes": [*SHAPE_ROWS], "postgis": [*POSTGIS_ROWS]}
+ROWS = [row for rows in ROWS_BY_SECTION.values() for row in rows]
 BUFFER_BYTES_PER_ROW = 130  # holds the average system's table and index
 
 
@@ -36,7 +38,7 @@ def main() -> None:
     sections = options.sections or [s for s in SECTIONS if not (options.quick and s == "growth")]
     if (options.only or options.rows) and not options.sections:
         sections = ["queries"] * bool(options.only)
-        for section, its_rows in (("points", POINT_ROWS), ("shapes", SHAPE_ROWS)):
+        for section, its_rows in ROWS_BY_SECTION.items():
             sections += [section] * any(row in its_rows for row in options.rows or ())
     rows = options.rows or ROWS
     systems = [s for s in SYSTEMS if s is GEOPREFIX or s.name in (options.systems or [s.name])]
@@ -44,10 +46,10 @@ def main() -> None:
     packages = {package for system in systems for package in system.packages}
     if "queries" in sections and any(w.layer == COUNTRIES for w in workloads):
         packages.update(POSTGIS)  # repairs the downloaded ones
-    if {"points", "shapes", "delivery"} & set(sections):
+    if {*ROWS_BY_SECTION, "delivery", "postgis-delivery"} & set(sections):
         packages.update(POSTGIS)
     effort = timing.QUICK if options.quick else timing.FULL
-    tables = len(systems) + 1 + 3 * GROWTH * ("growth" in sections)
+    tables = len(systems) + 1 + 3 * GROWTH * ("growth" in sections) + 3 * ("postgis" in sections)
 
     say(f"Generating {count:,} points")
     towns = places.load(options.data, CACHE)
@@ -119,7 +121,7 @@ def _options() -> argparse.Namespace:
         "--rows",
         type=_names(ROWS),
         metavar="ROW,...",
-        help=", ".join(ROWS) + "; implies --sections points or shapes unless that is given",
+        help=", ".join(ROWS) + "; implies their sections unless --sections is given",
     )
     add(
         "--systems",

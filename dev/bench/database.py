@@ -43,6 +43,11 @@ def configure(conn: Connection, **settings: str) -> None:
         conn.execute("SELECT set_config(%s, %s, false)", [name, setting])
 
 
+def use_defaults(conn: Connection) -> None:
+    for setting in SESSION_SETTINGS:
+        conn.execute(f"RESET {setting}")
+
+
 def describe(conn: Connection) -> dict[str, str]:
     """The versions and settings behind the figures."""
     names = ["server_version", "shared_buffers", *SESSION_SETTINGS]

@@ -25,6 +25,7 @@ class Dialect:
     reach: str  # the indexed form of a row's own circle
     desk: str  # from x and y
     desk_key: str
+    more_indexes: str = ""  # statements
 
 
 OURS = Dialect(
@@ -96,6 +97,7 @@ CREATE INDEX ON restaurants USING gist (area);
 CREATE TABLE desks AS SELECT id, {d.desk} AS p
     FROM source, LATERAL (SELECT (lon - 5) * 20 AS x, (lat - 46) * 20 AS y) plan;
 CREATE INDEX ON desks USING {d.method} ({d.desk_key});
+{d.more_indexes}
 """
 KEYED = ("shops", "customers", "stores", "drivers", "orders", "zones")
 TABLES = (*KEYED, "branches", "legacy", "history", "roads", "restaurants", "desks")

@@ -38,12 +38,13 @@ class Peer:
     # A condition under which a row may differ. It reads the centre `c`, the row `d.id`, and
     # `d.ours`, which is true if geoprefix returned the row and false if the peer did.
     excuse: str = "false"
+    once: bool = False  # takes so long over a whole work that its first turn stands for the others
 
 
 @dataclass(frozen=True)
 class Work:
     title: str
-    centres: str  # the table
+    centres: str  # a table, or a subquery in brackets
     ours: Query
     peers: Sequence[Peer]
     # The centres are few and unlike each other, so each turn takes them all and is timed whole.
@@ -143,7 +144,7 @@ def _take_turns(
         conn.execute(_statement(work, query, first, count))
         return perf_counter() - start
 
-    [(available,)] = conn.execute(f"SELECT count(*) FROM {work.centres}")
+    [(available,)] = conn.execute(f"SELECT count(*) FROM {work.centres} c")
     count, rounds = available, min(effort.rounds, 3)
     if not work.whole:
         slowest = max(turn(query, 0, WARM_UP_CENTRES) for query in (work.ours, peer.query))
@@ -156,6 +157,9 @@ def _take_turns(
     order = [(work.ours, ours), (peer.query, theirs)]
     for number in range(rounds):
         for query, seconds in order:
-            seconds.append(turn(query, 0 if work.whole else number * count, count))
+            if peer.once and seconds is theirs and theirs:
+                seconds.append(theirs[0])
+            else:
+                seconds.append(turn(query, 0 if work.whole else number * count, count))
         order.reverse()
     return Outcome(work, peer, count, ours, theirs, agreement)

@@ -49,6 +49,8 @@ class ShapeTables:
                 self._bench.load(self._conn, system)
             case "geoprefix_countries":
                 self._countries(GEOPREFIX)
+            case "geometry_countries":
+                self._countries(GEOMETRY)
             case "subdivided_countries":
                 self._countries(SUBDIVIDED)
             case "geoprefix_reaches":

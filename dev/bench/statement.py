@@ -46,7 +46,7 @@ class Statement:
         return end - start, _checked(result)
 
     def rows(self, arguments: Arguments) -> list[str]:
-        return _rows(self.run(arguments)[1])
+        return text_rows(self.run(arguments)[1])
 
     def analyze(self, arguments: Arguments) -> dict[str, Any]:
         """The top node of the executed plan."""
@@ -58,7 +58,7 @@ class Statement:
             text = b"EXECUTE %s(%s)" % (self._name, b", ".join(self._values(arguments)))
         else:
             text = self._literal(arguments)
-        return "\n".join(_rows(_checked(self._pg.exec_(b"EXPLAIN " + options + text))))
+        return "\n".join(text_rows(_checked(self._pg.exec_(b"EXPLAIN " + options + text))))
 
     def _values(self, arguments: Arguments) -> list[bytes]:
         return [str(arguments[field]).encode() for field in self._fields]
@@ -88,7 +88,7 @@ def _checked(result: PGresult) -> PGresult:
     return result
 
 
-def _rows(result: PGresult) -> list[str]:
+def text_rows(result: PGresult) -> list[str]:
     columns = range(result.nfields)
     return [
         b",".join(result.get_value(row, column) or b"" for column in columns).decode()

@@ -38,8 +38,7 @@ def _at_size(bench: Bench, size: int) -> Table:
         for conn, dialect in ((ours, OURS), (peer, PEER)):
             say(f"Loading {size:,} rows for {dialect.name}")
             delivery_tables.load(conn, dialect, data)
-            for setting in database.SESSION_SETTINGS:
-                conn.execute(f"RESET {setting}")
+            database.use_defaults(conn)
             database.configure(conn, statement_timeout=f"{TIMEOUT_SECONDS}s")
         for search in SEARCHES:
             for plan in PLANS:
