@@ -7,6 +7,7 @@
 //! |---|---|
 //! | [`curve`] | Turns degrees into keys, and names the rectangles and cells that keys form. |
 //! | [`format`](mod@format) | Reads and writes GeoJSON, WKT, WKB and polylines. |
+//! | `plane` | Clips, simplifies and overlays paths on a flat plane, for shapes and tiles. |
 //! | [`region`] | Measures distances, defines the sets of keys, and covers them with ranges. |
 //! | [`shape`] | Stores lines and polygons, tests and measures them, and makes new ones. |
 //! | [`search`] | Finds a region's entries, or the nearest ones, in a B-tree or in GiST. |
@@ -22,6 +23,7 @@ pub mod format;
 pub mod interrupt;
 pub mod packed_tree;
 pub mod postgis;
+mod plane;
 pub mod region;
 pub mod search;
 pub mod shape;

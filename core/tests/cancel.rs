@@ -288,15 +288,15 @@ fn comb(size: usize) -> Shape {
 
 #[test]
 fn measures_can_be_cancelled_and_are_not_quadratic() {
-    use geoprefix_core::shape::measure;
+    use geoprefix_core::shape::{edit, measure, validity};
 
     let half = BBox::new(0.5, 0.0, 3.0, 1.0).unwrap();
     let works: [&dyn Fn(&Shape); 5] = [
-        &|comb| assert!(measure::area(comb) > 0.0),
+        &|comb| assert!(measure::area(comb).unwrap() > 0.0),
         &|comb| assert!(measure::centroid(comb).unwrap().is_some()),
-        &|comb| assert_eq!(measure::first_defect(comb), None),
-        &|comb| assert!(measure::simplify(comb, 1.0).is_ok()),
-        &|comb| assert_eq!(measure::type_name(&measure::clip(comb, half).unwrap()), "MultiPolygon"),
+        &|comb| assert_eq!(validity::first_defect(comb), None),
+        &|comb| assert!(edit::simplify(comb, 1.0).is_ok()),
+        &|comb| assert_eq!(measure::type_name(&edit::clip(comb, half).unwrap()), "MultiPolygon"),
     ];
     for work in works {
         let count = |size| {

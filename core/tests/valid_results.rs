@@ -9,8 +9,9 @@ use geo::{Area, CoordsIter};
 use geo_types::{Coord, Geometry, LineString, MultiLineString, MultiPolygon, Polygon};
 use geoprefix_core::region::{BBox, StoredCircle};
 use geoprefix_core::search::summary::{Extent, shape_box};
-use geoprefix_core::shape::measure::{clip, first_defect, simplify};
+use geoprefix_core::shape::edit::{clip, simplify};
 use geoprefix_core::shape::{Prepared, Shape};
+use geoprefix_core::shape::{measure, validity::first_defect};
 use geoprefix_core::{ErrorKind, Key};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -169,4 +170,42 @@ fn a_repair_that_is_too_large_is_refused() {
     let clipped = |north| clip(&large, BBox::new(-1.0, -1.0, 11.0, north).unwrap());
     assert_eq!(clipped(6.0).unwrap_err().kind, ErrorKind::LimitExceeded);
     assert_eq!(first_defect(&clipped(9.0).unwrap()), None);
+}
+
+#[test]
+fn an_area_counts_each_place_once() {
+    let area = |text: &str| measure::area(&text.parse().unwrap()).unwrap();
+    let band = |west: i32, east: i32| format!("(({west} 0,{east} 0,{east} 2,{west} 2))");
+    let (low, high) = ("(0 0,2 0,2 1,0 1)", "(0 1,2 1,2 2,0 2)");
+    for (text, same) in [
+        (
+            "POLYGON((0 0,2 2,2 0,0 2))".into(),
+            "MULTIPOLYGON(((0 0,1 1,0 2)),((2 0,2 2,1 1)))".into(),
+        ),
+        (format!("MULTIPOLYGON({},{})", band(0, 2), band(1, 3)), format!("POLYGON{}", band(0, 3))),
+        (
+            format!("MULTIPOLYGON({},{})", band(0, 2), band(361, 363)),
+            format!("POLYGON{}", band(0, 3)),
+        ),
+        (
+            format!("MULTIPOLYGON({},{})", band(-9, -8), band(360, 362)),
+            format!("POLYGON{}", band(0, 3)),
+        ),
+        (format!("POLYGON{}", band(-200, 400)), format!("POLYGON{}", band(-180, 180))),
+        (format!("GEOMETRYCOLLECTION(POLYGON({low}),POLYGON({low}))"), format!("POLYGON({low})")),
+        (format!("POLYGON({low},{high})"), format!("POLYGON{}", band(0, 2))),
+    ] {
+        approx::assert_relative_eq!(area(&text), area(&same), max_relative = 1e-11);
+    }
+    assert_eq!(area(&format!("POLYGON({low},{low})")).to_bits(), 0);
+}
+
+#[test]
+fn only_an_area_that_needs_a_large_repair_is_refused() {
+    let side = (0..300_000).map(|i| (10.0 + f64::from(i % 2) * 1e-3, f64::from(i) * 1e-5));
+    let large =
+        Polygon::new([(0.0, 0.0)].into_iter().chain(side).chain([(0.0, 3.0)]).collect(), vec![]);
+    assert!(measure::area(&shape(large.clone())).unwrap() > 3e11);
+    let twice = shape(MultiPolygon(vec![large.clone(), large]));
+    assert_eq!(measure::area(&twice).unwrap_err().kind, ErrorKind::LimitExceeded);
 }

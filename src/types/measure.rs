@@ -3,7 +3,7 @@
 use geoprefix_core::Key;
 use geoprefix_core::region::BBox;
 use geoprefix_core::shape::Shape;
-use geoprefix_core::shape::measure::{self, LineBuilder};
+use geoprefix_core::shape::{edit, edit::LineBuilder, measure, validity};
 use pgrx::prelude::*;
 
 use super::zshape::ShapeArg;
@@ -28,7 +28,7 @@ fn zshape_length(shape: Sql<ShapeArg<'_>>) -> f64 {
 
 #[pg_extern(sql = false)]
 fn zshape_area(shape: Sql<ShapeArg<'_>>) -> f64 {
-    measure::area(&shape.decode())
+    measure::area(&shape.decode()).or_raise()
 }
 
 #[pg_extern(sql = false)]
@@ -48,27 +48,27 @@ fn zshape_type(shape: Sql<ShapeArg<'_>>) -> &'static str {
 
 #[pg_extern(sql = false)]
 fn zshape_simplify(shape: Sql<ShapeArg<'_>>, meters: f64) -> Sql<Shape> {
-    Sql(measure::simplify(&shape.decode(), meters).or_raise())
+    Sql(edit::simplify(&shape.decode(), meters).or_raise())
 }
 
 #[pg_extern(sql = false)]
 fn zshape_geodesic(shape: Sql<ShapeArg<'_>>, meters: f64) -> Sql<Shape> {
-    Sql(measure::along_geodesics(&shape.decode(), meters).or_raise())
+    Sql(edit::along_geodesics(&shape.decode(), meters).or_raise())
 }
 
 #[pg_extern(sql = false)]
 fn zshape_clip(shape: Sql<ShapeArg<'_>>, bbox: Sql<BBox>) -> Sql<Shape> {
-    Sql(measure::clip(&shape.decode(), bbox.0).or_raise())
+    Sql(edit::clip(&shape.decode(), bbox.0).or_raise())
 }
 
 #[pg_extern(sql = false)]
 fn zshape_is_valid(shape: Sql<ShapeArg<'_>>) -> bool {
-    measure::first_defect(&shape.decode()).is_none()
+    validity::first_defect(&shape.decode()).is_none()
 }
 
 #[pg_extern(sql = false)]
 fn zshape_invalid_reason(shape: Sql<ShapeArg<'_>>) -> Option<String> {
-    measure::first_defect(&shape.decode()).map(|defect| defect.to_string())
+    validity::first_defect(&shape.decode()).map(|defect| defect.to_string())
 }
 
 #[pg_extern(sql = false)]

@@ -11,7 +11,6 @@ pub mod json;
 mod limits;
 mod object;
 mod output;
-pub(crate) mod overlay;
 mod rings;
 mod sequence;
 mod short_way;

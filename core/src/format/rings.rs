@@ -1,11 +1,8 @@
 //! Lists a polygon's rings, and a path's vertices, in the order in which they are written.
 
-use geo_types::{Coord, LineString, Polygon};
+use geo_types::{Coord, LineString};
 
-/// The exterior ring and then the holes, leaving out any that is empty.
-pub(crate) fn rings(polygon: &Polygon) -> impl Iterator<Item = &LineString> + Clone {
-    std::iter::once(polygon.exterior()).chain(polygon.interiors()).filter(|ring| !ring.0.is_empty())
-}
+pub(crate) use crate::plane::parts::rings;
 
 /// A line's vertices for other software, which refuses a line of one. That one is repeated.
 pub(super) fn exported_line(line: &LineString) -> impl Iterator<Item = &Coord> + Clone {

@@ -8,12 +8,14 @@ mod covers;
 mod crossing;
 mod distance;
 mod edges;
+pub mod edit;
 mod features;
 pub mod gin;
 mod integral;
 pub mod measure;
 mod prepared;
 pub(crate) mod stored;
+pub mod validity;
 mod value;
 
 pub use crate::region::cover::Budget;

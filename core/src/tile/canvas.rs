@@ -5,10 +5,11 @@ use std::f64::consts::PI;
 use geo_types::{Coord, Rect};
 
 use super::address::Tile;
-use super::clip::Window;
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
 use crate::interrupt;
 use crate::shape::stored::{Part, Path};
+use crate::plane::clip::{HalfPlane, Window};
+use crate::plane::simplify::{Vertex, simplify};
 
 /// How far, in grid units, simplifying may move a path.
 const TOLERANCE: f64 = 0.5;
@@ -42,8 +43,9 @@ impl Canvas {
         let extent = f64::from(EXTENT);
         let world = tile.per_side() * extent;
         let offset = |index: i32| world / 2.0 - f64::from(index) * extent;
+        let bounds = tile.bounds(f64::from(MARGIN) / extent);
         Self {
-            window: Window(tile.bounds(f64::from(MARGIN) / extent)),
+            window: Window { min: bounds.min(), max: bounds.max() },
             world,
             origin: Coord { x: offset(tile.x()), y: offset(tile.y()) },
         }
@@ -59,7 +61,8 @@ impl Canvas {
             }
             Part::Line(line) => {
                 for turn in bounds(&[line]).into_iter().flat_map(|bounds| self.turns(bounds)) {
-                    self.window.clip_line(line.vertices().map(|v| v + turn), |stretch| {
+                    let vertices = line.vertices().map(|v| v + turn);
+                    self.window.clip_line(vertices, HalfPlane::crossing, |stretch| {
                         let line = self.trace(stretch);
                         if line.len() >= 2 {
                             drawing.lines.push(line);
@@ -83,7 +86,7 @@ impl Canvas {
     /// The moves by whole turns that bring some of `bounds` into the window.
     fn turns(&self, bounds: Rect) -> impl Iterator<Item = Coord> {
         TURNS.into_iter().map(|x| Coord { x, y: 0.0 }).filter(move |&turn| {
-            self.window.intersects(Rect::new(bounds.min() + turn, bounds.max() + turn))
+            self.window.outcode(bounds.min() + turn) & self.window.outcode(bounds.max() + turn) == 0
         })
     }
 
@@ -112,8 +115,11 @@ impl Canvas {
         for start in (0..projected.len() - 1).step_by(EDGES_PER_RUN) {
             interrupt::check();
             let end = projected.len().min(start + EDGES_PER_RUN + 1);
-            simplify(&projected[start..end], &mut traced);
+            simplify(&projected[start..end], TOLERANCE * TOLERANCE, &mut |&p| {
+                traced.push(round(p))
+            });
         }
+        traced.dedup();
         traced
     }
 
@@ -155,24 +161,19 @@ fn round(point: Coord) -> GridPoint {
     GridPoint::new(nearest(point.x), nearest(point.y))
 }
 
-/// Douglas–Peucker simplification: adds the points of `run` that matter, after its first.
-fn simplify(run: &[Coord], traced: &mut GridPath) {
-    let (first, last) = (run[0], run[run.len() - 1]);
-    let dot = |a: Coord, b: Coord| a.x * b.x + a.y * b.y;
-    let chord = last - first;
-    let scale = 1.0 / dot(chord, chord).max(f64::MIN_POSITIVE);
-    let (mut farthest, mut greatest) = (None, TOLERANCE * TOLERANCE);
-    for (index, &point) in run[..run.len() - 1].iter().enumerate().skip(1) {
-        let offset = point - first;
-        let away = offset - chord * (dot(offset, chord) * scale).clamp(0.0, 1.0);
-        if dot(away, away) > greatest {
-            (farthest, greatest) = (Some(index), dot(away, away));
+/// A projected point. Its distances are squared, which saves taking roots.
+impl Vertex for Coord {
+    const FREE_DEPTH: u32 = EDGES_PER_RUN as u32;
+
+    #[inline]
+    fn distance_from(&start: &Self, &end: &Self) -> impl Fn(&Self) -> f64 {
+        let dot = |a: Coord, b: Coord| a.x * b.x + a.y * b.y;
+        let chord = end - start;
+        let scale = 1.0 / dot(chord, chord).max(f64::MIN_POSITIVE);
+        move |&point| {
+            let offset = point - start;
+            let away = offset - chord * (dot(offset, chord) * scale).clamp(0.0, 1.0);
+            dot(away, away)
         }
-    }
-    if let Some(index) = farthest {
-        simplify(&run[..=index], traced);
-        simplify(&run[index..], traced);
-    } else if traced.last() != Some(&round(last)) {
-        traced.push(round(last));
     }
 }

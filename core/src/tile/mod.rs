@@ -1,6 +1,6 @@
 //! Web Mercator tiles, and layers of Mapbox Vector Tiles (MVT) 2.1.
 //!
-//! A shape is read from its stored bytes and clipped in degrees (`clip`), so that only the vertices
+//! A shape is read from its stored bytes and clipped in degrees, so that only the vertices
 //! that show are projected and simplified (`canvas`). Its polygons are then made valid on the
 //! tile's grid (`repair`), and a [`Layer`] encodes it with its properties.
 //!
@@ -20,7 +20,6 @@
 
 mod address;
 mod canvas;
-mod clip;
 mod commands;
 mod layer;
 mod properties;

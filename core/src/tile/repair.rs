@@ -7,8 +7,8 @@ use i_overlay::core::fill_rule::FillRule;
 use i_overlay::core::solver::Solver;
 
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
-use crate::format::overlay::{self, Collinear};
 use crate::interrupt;
+use crate::plane::overlay::{self, Collinear};
 
 /// The side of a mosaic's square, in grid units: a pixel of a tile that is shown 256 wide.
 const SQUARE: i32 = 16;

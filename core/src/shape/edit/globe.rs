@@ -7,11 +7,9 @@
 
 use geo_types::{Coord, LineString, Polygon};
 
-use super::arcs::is_pole;
-use super::clip::assemble;
-use super::half_plane::HalfPlane;
 use crate::format::{MAX_LONGITUDE, Unwrapper};
-use crate::shape::ring_area;
+use crate::plane::clip::HalfPlane;
+use crate::shape::{ring_area, validity::assemble};
 use crate::{Error, ErrorKind, Result, curve::axis, interrupt};
 
 /// Square metres, rounded up so that the equator encloses the north.
@@ -34,6 +32,10 @@ pub(super) fn polygons(rings: Vec<Vec<Coord>>) -> Result<Vec<Polygon>> {
         Some(mut flat) => vec![Polygon::new(flat.remove(0), flat)],
         None => cut_from_pattern(&rings),
     })
+}
+
+pub(super) fn is_pole(vertex: Coord) -> bool {
+    vertex.y.abs() == 90.0
 }
 
 struct Ring {

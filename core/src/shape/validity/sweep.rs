@@ -13,8 +13,8 @@ use geo::kernels::{Kernel, Orientation, RobustKernel};
 use geo::line_intersection::{LineIntersection, line_intersection};
 use geo_types::{Coord, Line, LineString};
 
-use super::parts::flat_map;
 use crate::interrupt;
+use crate::plane::parts::flat_map;
 use crate::shape::snap;
 
 pub(super) struct Ring<'a> {
@@ -34,11 +34,17 @@ pub(super) struct Place {
     counterclockwise: bool,
 }
 
-/// Why a shape is not valid, and where.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Why a shape is not valid, and where. The place is printed like a key, to 7 decimals.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("{reason} at ({},{})", shown(.at.x), shown(.at.y))]
 pub struct Defect {
     pub reason: &'static str,
     pub at: Coord,
+}
+
+fn shown(degrees: f64) -> f64 {
+    // Adding zero turns -0 into 0.
+    (degrees * 1e7).round() / 1e7 + 0.0
 }
 
 pub(super) const TOO_FEW_POINTS: &str = "too few distinct points";

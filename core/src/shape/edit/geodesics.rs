@@ -1,15 +1,15 @@
 //! Divides edges that follow geodesics into edges that are straight in longitude and latitude.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::sync::LazyLock;
 
-use geo_types::{Coord, LineString, Point, Polygon};
+use geo_types::{Coord, LineString, Polygon};
 use geographiclib_rs::{DirectGeodesic, Geodesic, InverseGeodesic};
 
-use super::globe;
-use super::parts::Rewrite;
+use super::globe::{self, is_pole};
 use crate::format::too_many_vertices;
-use crate::format::{MAX_VERTICES, ROUNDING, rings, short_step, short_way_lines};
+use crate::format::{MAX_VERTICES, ROUNDING, short_step, short_way_lines};
+use crate::plane::parts::{Rewrite, rings};
 use crate::region::geodesy::{EQUATORIAL_RADIUS, WGS84};
 use crate::shape::{Shape, snap};
 use crate::{Error, ErrorKind, Result, interrupt};
@@ -27,7 +27,7 @@ static SPHERE: LazyLock<Geodesic> = LazyLock::new(|| Geodesic::new(EQUATORIAL_RA
 /// A ring encloses the smaller side of the globe, which may hold a pole.
 ///
 /// ```
-/// use geoprefix_core::shape::measure::along_geodesics;
+/// use geoprefix_core::shape::edit::along_geodesics;
 ///
 /// let line = "LINESTRING(179 0, -179 0)".parse()?;
 /// assert_eq!(along_geodesics(&line, 1.0)?, "LINESTRING(179 0, 181 0)".parse()?);
@@ -48,56 +48,36 @@ fn divide(shape: &Shape, surface: &Geodesic, meters: f64) -> Result<Shape> {
         let hint = format!("Give a number of metres, from {LEAST_TOLERANCE} up.");
         return Err(Error::new(ErrorKind::InvalidArgument, message, hint));
     }
-    let divider = Divider { surface, meters, vertices: Cell::new(0), failure: RefCell::new(None) };
-    let geometry = divider.apply(shape.geometry());
-    divider.failure.into_inner().map_or_else(|| Shape::new(geometry), Err)
+    Shape::new(Divider { surface, meters, vertices: 0 }.apply(shape.geometry())?)
 }
 
 struct Divider<'a> {
     surface: &'a Geodesic,
     meters: f64,
     /// How many it has made, in all parts.
-    vertices: Cell<usize>,
-    /// The first error, after which the remaining parts are skipped.
-    failure: RefCell<Option<Error>>,
+    vertices: usize,
 }
 
 impl Rewrite for Divider<'_> {
-    fn point(&self, point: Point) -> Option<Point> {
-        Some(point)
+    fn line(&mut self, line: &LineString) -> Result<Vec<LineString>> {
+        self.path(line.0.iter()).map(short_way_lines)
     }
 
-    fn line(&self, line: &LineString) -> Vec<LineString> {
-        self.attempt(|| self.path(line.0.iter()).map(short_way_lines))
-    }
-
-    fn polygon(&self, polygon: &Polygon) -> Vec<Polygon> {
-        self.attempt(|| {
-            let divided = interrupt::checked(rings(polygon)).map(|ring| self.ring(&ring.0));
-            globe::polygons(divided.collect::<Result<_>>()?)
-        })
+    fn polygon(&mut self, polygon: &Polygon) -> Result<Vec<Polygon>> {
+        let divided = interrupt::checked(rings(polygon)).map(|ring| self.ring(&ring.0));
+        globe::polygons(divided.collect::<Result<_>>()?)
     }
 }
 
 impl Divider<'_> {
-    fn attempt<T>(&self, make: impl FnOnce() -> Result<Vec<T>>) -> Vec<T> {
-        if self.failure.borrow().is_some() {
-            return Vec::new();
-        }
-        make().unwrap_or_else(|error| {
-            self.failure.replace(Some(error));
-            Vec::new()
-        })
-    }
-
     /// Starts away from the poles, where a vertex has a longitude that means something.
-    fn ring(&self, ring: &[Coord]) -> Result<Vec<Coord>> {
+    fn ring(&mut self, ring: &[Coord]) -> Result<Vec<Coord>> {
         let start = interrupt::checked(ring).position(|&v| !is_pole(snap(v))).unwrap_or(0);
         self.path(ring[start..].iter().chain(&ring[1..=start]))
     }
 
     /// Places to be joined the short way, by straight edges.
-    fn path<'v>(&self, vertices: impl Iterator<Item = &'v Coord>) -> Result<Vec<Coord>> {
+    fn path<'v>(&mut self, vertices: impl Iterator<Item = &'v Coord>) -> Result<Vec<Coord>> {
         let mut path = Vec::new();
         for vertex in interrupt::checked(vertices).copied().map(snap) {
             match path.last() {
@@ -108,9 +88,9 @@ impl Divider<'_> {
         Ok(path)
     }
 
-    fn add(&self, path: &mut Vec<Coord>, vertex: Coord) -> Result<()> {
-        self.vertices.set(self.vertices.get() + 1);
-        if self.vertices.get() > MAX_VERTICES {
+    fn add(&mut self, path: &mut Vec<Coord>, vertex: Coord) -> Result<()> {
+        self.vertices += 1;
+        if self.vertices > MAX_VERTICES {
             let hint = "Allow a larger tolerance, or store the shape's parts in separate rows.";
             return Err(Error { hint: hint.into(), ..too_many_vertices() });
         }
@@ -120,7 +100,7 @@ impl Divider<'_> {
 
     /// Adds what follows `a`. A geodesic meets a pole along a meridian, and the map draws the pole
     /// as a line, along which the path then runs to the meridian on which it leaves.
-    fn add_edge(&self, path: &mut Vec<Coord>, a: Coord, b: Coord) -> Result<()> {
+    fn add_edge(&mut self, path: &mut Vec<Coord>, a: Coord, b: Coord) -> Result<()> {
         let is_half_turn = short_step(a.x, b.x).abs() >= 180.0 - ROUNDING;
         if (a.y + b.y).abs() <= ROUNDING && (is_half_turn || is_pole(a)) {
             return Err(antipodal(a, b));
@@ -145,7 +125,7 @@ impl Divider<'_> {
 
     /// Halves a stretch until it is nearly straight. Each end is a fraction of `arc` and its place.
     fn add_stretch(
-        &self,
+        &mut self,
         path: &mut Vec<Coord>,
         arc: &Arc,
         from: (f64, Coord),
@@ -200,10 +180,6 @@ fn greatest_gap(a: Coord, b: Coord) -> f64 {
     let sine = a.y.abs().max(b.y.abs()).to_radians().sin();
     let acceleration = sine * lon * (east * east + 2.0 * north * north) / speed;
     SAFE_RADIUS * speed.min(acceleration / 8.0 / (0.51 * speed).cos().max(1e-9))
-}
-
-pub(super) fn is_pole(vertex: Coord) -> bool {
-    vertex.y.abs() == 90.0
 }
 
 fn antipodal(a: Coord, b: Coord) -> Error {

@@ -1,16 +1,16 @@
 //! Validity as the OGC's Simple Features define it, and how a changed shape keeps it.
 
-use std::collections::HashMap;
-use std::fmt;
+mod sweep;
 
-use geo_types::{Coord, Geometry, GeometryCollection, LineString, MultiPolygon, Polygon};
+use std::collections::HashMap;
+
+use geo_types::{Coord, Geometry, LineString, MultiPolygon, Polygon};
 use i_overlay::i_float::int::point::IntPoint;
 
-pub use super::nesting::Defect;
-use super::nesting::{Ring, TOO_FEW_POINTS, nest};
-use super::parts::{Member, flat_map, for_each_member, single_or};
-use crate::format::overlay::{self, Collinear, MAX_PIECES};
-use crate::format::rings;
+pub use self::sweep::Defect;
+use self::sweep::{Ring, TOO_FEW_POINTS, nest};
+use crate::plane::overlay::{self, Collinear, MAX_PIECES};
+use crate::plane::parts::{collection, flat_map, lines, members, polygons, rings, single_or};
 use crate::shape::{Shape, snap};
 use crate::{Error, ErrorKind, interrupt};
 
@@ -18,20 +18,15 @@ use crate::{Error, ErrorKind, interrupt};
 ///
 /// ```
 /// let bow_tie = "POLYGON((0 0, 2 2, 2 0, 0 2, 0 0))".parse()?;
-/// let defect = geoprefix_core::shape::measure::first_defect(&bow_tie).unwrap();
+/// let defect = geoprefix_core::shape::validity::first_defect(&bow_tie).unwrap();
 /// assert_eq!(defect.to_string(), "self-intersection at (1,1)");
 /// # Ok::<(), geoprefix_core::Error>(())
 /// ```
 pub fn first_defect(shape: &Shape) -> Option<Defect> {
-    let mut found = None;
-    for_each_member(shape.geometry(), &mut |member| {
-        found = found.or_else(|| match member {
-            Member::Points => None,
-            Member::Lines(lines) => interrupt::checked(lines).find_map(line_defect),
-            Member::Polygons(polygons) => check_polygons(polygons).err(),
-        });
-    });
-    found
+    interrupt::checked(members(shape.geometry())).find_map(|member| {
+        let in_lines = interrupt::checked(lines(member)).find_map(line_defect);
+        in_lines.or_else(|| check_polygons(polygons(member)).err())
+    })
 }
 
 fn line_defect(line: &LineString) -> Option<Defect> {
@@ -40,7 +35,10 @@ fn line_defect(line: &LineString) -> Option<Defect> {
     stays.then_some(Defect { reason: TOO_FEW_POINTS, at })
 }
 
-fn check_polygons(polygons: &[Polygon]) -> Result<(), Defect> {
+/// Checks polygons as the parts of one multipolygon.
+pub(super) fn check_polygons<'a>(
+    polygons: impl IntoIterator<Item = &'a Polygon>,
+) -> Result<(), Defect> {
     let numbered = interrupt::checked(polygons).enumerate();
     let all: Vec<_> = numbered
         .flat_map(|(polygon, each)| rings(each).map(move |path| Ring { path, polygon }))
@@ -60,16 +58,31 @@ fn check_polygons(polygons: &[Polygon]) -> Result<(), Defect> {
     Ok(())
 }
 
+/// Sorts rings into outer rings and their holes. Rings that cross have no such order, and stay in
+/// one polygon, where the even-odd rule still gives them the right meaning.
+pub(super) fn assemble(mut rings: Vec<LineString>) -> Vec<Polygon> {
+    if rings.len() < 2 {
+        return rings.into_iter().map(|ring| Polygon::new(ring, Vec::new())).collect();
+    }
+    let separate = rings.iter().enumerate().map(|(polygon, path)| Ring { path, polygon });
+    let Ok(places) = nest(&separate.collect::<Vec<_>>()) else {
+        return vec![Polygon::new(rings.remove(0), rings)];
+    };
+    let mut holes: Vec<_> = rings.iter().map(|_| Vec::new()).collect();
+    let mut outer_rings = Vec::new();
+    for (number, (ring, place)) in interrupt::checked(rings.into_iter().zip(places)).enumerate() {
+        match place.parent {
+            Some(parent) if place.depth % 2 == 1 => holes[parent].push(ring),
+            _ => outer_rings.push((number, ring)),
+        }
+    }
+    let polygon = |(number, ring)| Polygon::new(ring, std::mem::take(&mut holes[number]));
+    interrupt::checked(outer_rings).map(polygon).collect()
+}
+
 /// Repairs each polygon or multipolygon of `after` that is invalid, unless the one of `before` that
 /// it was made from is invalid too.
 pub(super) fn keep_valid(before: &Geometry, after: Geometry) -> crate::Result<Geometry> {
-    fn polygons(geometry: &Geometry) -> &[Polygon] {
-        match geometry {
-            Geometry::Polygon(polygon) => std::slice::from_ref(polygon),
-            Geometry::MultiPolygon(all) => &all.0,
-            _ => &[],
-        }
-    }
     let (old, new) = (polygons(before), polygons(&after));
     if old != new && check_polygons(new).is_err() && check_polygons(old).is_ok() {
         let repaired = repair(new)?;
@@ -81,18 +94,18 @@ pub(super) fn keep_valid(before: &Geometry, after: Geometry) -> crate::Result<Ge
     match (before, after) {
         (Geometry::GeometryCollection(old), Geometry::GeometryCollection(new)) => {
             let members = interrupt::checked(old).zip(new).map(|(old, new)| keep_valid(old, new));
-            Ok(Geometry::GeometryCollection(GeometryCollection(members.collect::<Result<_, _>>()?)))
+            members.collect::<Result<_, _>>().map(collection)
         }
         (_, after) => Ok(after),
     }
 }
 
-/// Valid polygons over the same area.
+/// Valid polygons over the union of polygons, each of which is filled by the even-odd rule.
 ///
 /// The overlay's result is valid on its grid, but converting it to degrees can close a gap as thin
 /// as a rounding error. A coarser grid then removes that gap. As a last resort the vertices stay on
 /// a grid whose every point is an `f64`, which moves them by under 10 nanometres.
-fn repair(polygons: &[Polygon]) -> crate::Result<Vec<Polygon>> {
+pub(super) fn repair(polygons: &[Polygon]) -> crate::Result<Vec<Polygon>> {
     for bits in [52, 43, 40, 37] {
         let repaired = overlay_on_grid(polygons, bits, Vertices::Unchanged)?;
         if check_polygons(&repaired).is_ok() {
@@ -145,13 +158,4 @@ fn overlay_on_grid(
         let mut rings = flat_map(rings, |ring| [LineString(flat_map(ring, to_degrees))]);
         [Polygon::new(rings.remove(0), rings)]
     }))
-}
-
-impl fmt::Display for Defect {
-    /// The place is in the text form of a key, to 7 decimals.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Adding zero turns -0 into 0.
-        let [lon, lat] = [self.at.x, self.at.y].map(|degrees| (degrees * 1e7).round() / 1e7 + 0.0);
-        write!(f, "{} at ({lon},{lat})", self.reason)
-    }
 }

@@ -7,7 +7,7 @@ use crate::{Key, Result};
 /// A line whose every edge goes the short way round, so its longitudes may run past ±180.
 ///
 /// ```
-/// use geoprefix_core::{Key, shape::measure::LineBuilder};
+/// use geoprefix_core::{Key, shape::edit::LineBuilder};
 ///
 /// let mut trip = LineBuilder::default();
 /// trip.add(Key::new(179.0, 0.0)?)?;

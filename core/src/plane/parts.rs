@@ -1,0 +1,106 @@
+//! Takes a geometry apart into points, lines and polygons, and puts it together again.
+
+use geo_types::{Geometry, GeometryCollection, LineString, Point, Polygon};
+use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
+
+use crate::{Result, interrupt};
+
+pub const ONLY_GEOJSON: &str = "a shape has only GeoJSON's types";
+
+/// The name that GeoJSON gives its type.
+pub fn type_name(geometry: &Geometry) -> &'static str {
+    match geometry {
+        Geometry::Point(_) => "Point",
+        Geometry::MultiPoint(_) => "MultiPoint",
+        Geometry::LineString(_) => "LineString",
+        Geometry::MultiLineString(_) => "MultiLineString",
+        Geometry::Polygon(_) => "Polygon",
+        Geometry::MultiPolygon(_) => "MultiPolygon",
+        Geometry::GeometryCollection(_) => "GeometryCollection",
+        _ => unreachable!("{ONLY_GEOJSON}"),
+    }
+}
+
+/// The geometries within it that are no collections, or else itself.
+pub fn members(geometry: &Geometry) -> Vec<&Geometry> {
+    match geometry {
+        Geometry::GeometryCollection(all) => flat_map(&all.0, members),
+        member => vec![member],
+    }
+}
+
+/// The lines of a line or a multi-line. Any other type has none.
+pub fn lines(geometry: &Geometry) -> &[LineString] {
+    match geometry {
+        Geometry::LineString(line) => std::slice::from_ref(line),
+        Geometry::MultiLineString(all) => &all.0,
+        _ => &[],
+    }
+}
+
+/// The polygons of a polygon or a multipolygon. Any other type has none.
+pub fn polygons(geometry: &Geometry) -> &[Polygon] {
+    match geometry {
+        Geometry::Polygon(polygon) => std::slice::from_ref(polygon),
+        Geometry::MultiPolygon(all) => &all.0,
+        _ => &[],
+    }
+}
+
+/// The exterior ring and then the holes, leaving out any that is empty.
+pub fn rings(polygon: &Polygon) -> impl Iterator<Item = &LineString> + Clone {
+    std::iter::once(polygon.exterior()).chain(polygon.interiors()).filter(|ring| !ring.0.is_empty())
+}
+
+/// Replaces each part of a geometry by any number of parts of the same kind.
+pub trait Rewrite {
+    fn line(&mut self, line: &LineString) -> Result<Vec<LineString>>;
+    fn polygon(&mut self, polygon: &Polygon) -> Result<Vec<Polygon>>;
+
+    fn point(&self, point: Point) -> Option<Point> {
+        Some(point)
+    }
+
+    /// Keeps the type, except that a single part which vanishes or splits becomes a multi-part.
+    fn apply(&mut self, geometry: &Geometry) -> Result<Geometry> {
+        fn each<T>(all: &[T], mut new: impl FnMut(&T) -> Result<Vec<T>>) -> Result<Vec<T>> {
+            let mut parts = Vec::new();
+            for part in interrupt::checked(all) {
+                parts.extend(new(part)?);
+            }
+            Ok(parts)
+        }
+        Ok(match geometry {
+            Geometry::Point(point) => single_or(Vec::from_iter(self.point(*point)), MultiPoint),
+            Geometry::LineString(line) => single_or(self.line(line)?, MultiLineString),
+            Geometry::Polygon(polygon) => single_or(self.polygon(polygon)?, MultiPolygon),
+            Geometry::MultiPoint(all) => MultiPoint(flat_map(&all.0, |p| self.point(*p))).into(),
+            Geometry::MultiLineString(m) => MultiLineString(each(&m.0, |l| self.line(l))?).into(),
+            Geometry::MultiPolygon(all) => MultiPolygon(each(&all.0, |p| self.polygon(p))?).into(),
+            Geometry::GeometryCollection(all) => {
+                collection(each(&all.0, |member| Ok(vec![self.apply(member)?]))?)
+            }
+            _ => unreachable!("{ONLY_GEOJSON}"),
+        })
+    }
+}
+
+/// Like the iterator's method, but it can be cancelled.
+pub fn flat_map<'a, T, I: IntoIterator>(all: &'a [T], f: impl FnMut(&'a T) -> I) -> Vec<I::Item> {
+    interrupt::checked(all).flat_map(f).collect()
+}
+
+pub fn collection(members: Vec<Geometry>) -> Geometry {
+    Geometry::GeometryCollection(GeometryCollection(members))
+}
+
+/// The only part, or else a multi-part of them all.
+pub fn single_or<T, M>(parts: Vec<T>, multi: fn(Vec<T>) -> M) -> Geometry
+where
+    Geometry: From<T> + From<M>,
+{
+    match <[T; 1]>::try_from(parts) {
+        Ok([only]) => only.into(),
+        Err(parts) => multi(parts).into(),
+    }
+}
