@@ -2,6 +2,7 @@ mod common;
 
 use geo_types::Coord;
 use geoprefix_core::region::{BBox, Disc, Extent};
+use geoprefix_core::tile::Tile;
 use geoprefix_core::{Cell, Key, KeyRange, Region};
 use proptest::prelude::*;
 
@@ -51,7 +52,7 @@ proptest! {
         let column = ((x + 180.0) / 360.0 * tiles) as i32;
         let row = ((1.0 - y.to_radians().tan().asinh() / std::f64::consts::PI) / 2.0 * tiles) as i32;
         let block = (column - 1..=column + 1).flat_map(|x| (row - 1..=row + 1).map(move |y| (x, y)));
-        let holding = block.filter(|&(x, y)| BBox::tile(zoom, x, y).ok().flatten().is_some_and(|t| t.contains(key)));
+        let holding = block.filter(|&(x, y)| Tile::new(zoom, x, y).map(Tile::keys).ok().flatten().is_some_and(|t| t.contains(key)));
         prop_assert_eq!(holding.count(), 1);
     }
 

@@ -177,3 +177,12 @@ proptest! {
         prop_assert_eq!(json::unquote(&token).map(String::from), expected);
     }
 }
+
+#[test]
+fn a_long_string_is_unquoted_like_a_short_one() {
+    let token = |end: &str| format!("\"{}{end}\"", r"a\n\u00e9".repeat(20_000));
+    assert_eq!(json::unquote(&token("")).unwrap(), "a\né".repeat(20_000));
+    assert!(
+        json::unquote(&token(r"\u0000")).is_none() && json::unquote(&token(r"\ud83d")).is_none()
+    );
+}

@@ -1,6 +1,5 @@
 //! A key's tile and a tile's box agree to the last step.
 
-use geoprefix_core::region::BBox;
 use geoprefix_core::tile::Tile;
 use geoprefix_core::{Key, Region};
 
@@ -10,7 +9,9 @@ fn keys_beside_each_corner_are_in_the_tile_whose_box_contains_them() {
         let last = (1i64 << zoom) - 1;
         for index in (0..=200).map(|n| (last * n / 200) as i32) {
             let tile = Tile::new(zoom, index, index).unwrap();
-            let Some(bbox) = BBox::tile(zoom, index, index).unwrap() else { continue };
+            let Some(bbox) = Tile::new(zoom, index, index).map(Tile::keys).unwrap() else {
+                continue;
+            };
             let widened = tile.bbox(1e-18).unwrap().unwrap();
             for (x, y) in [bbox.southwest().steps(), bbox.northeast().steps()] {
                 for (dx, dy) in (-1..=1).flat_map(|dx| (-1..=1).map(move |dy| (dx, dy))) {

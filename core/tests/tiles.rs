@@ -4,7 +4,7 @@ mod common;
 
 use std::f64::consts::PI;
 
-use geoprefix_core::region::BBox;
+use geoprefix_core::tile::Tile;
 use geoprefix_core::{Key, Region};
 use proptest::prelude::*;
 
@@ -25,7 +25,7 @@ fn check_corner(zoom: i32, x: i32, y: i32) {
     let block =
         |reach: i32| (-reach..=reach).flat_map(move |a| (-reach..=reach).map(move |b| (a, b)));
     for (x, y) in block(1).map(|(dx, dy)| (x + dx, y + dy)) {
-        let tile = BBox::tile(zoom, x, y).ok().flatten();
+        let tile = Tile::new(zoom, x, y).map(Tile::keys).ok().flatten();
         let exists = [x, y].iter().all(|index| (0..1 << zoom).contains(index));
         for (dx, dy) in block(3) {
             let key = Key::from_steps(east.wrapping_add_signed(dx), north.wrapping_add_signed(dy));
@@ -37,7 +37,13 @@ fn check_corner(zoom: i32, x: i32, y: i32) {
 
 #[test]
 fn the_equator_and_the_limits_of_the_map() {
-    assert!(BBox::tile(10, 604, 512).unwrap().unwrap().contains(Key::new(32.5, 0.0).unwrap()));
+    assert!(
+        Tile::new(10, 604, 512)
+            .map(Tile::keys)
+            .unwrap()
+            .unwrap()
+            .contains(Key::new(32.5, 0.0).unwrap())
+    );
     for zoom in 0..=29 {
         for index in [0, (1 << zoom) / 2, 1 << zoom] {
             check_corner(zoom, index, index);
@@ -47,12 +53,13 @@ fn the_equator_and_the_limits_of_the_map() {
 
 #[test]
 fn only_a_tile_that_contains_no_key_has_no_box() {
-    let empty: Vec<_> = (0..5000).filter(|&y| BBox::tile(29, 0, y).unwrap().is_none()).collect();
+    let empty: Vec<_> =
+        (0..5000).filter(|&y| Tile::new(29, 0, y).map(Tile::keys).unwrap().is_none()).collect();
     assert!(!empty.is_empty());
     for y in empty {
         check_corner(29, 0, y);
     }
-    assert!((0..5000).all(|y| BBox::tile(28, 0, y).unwrap().is_some()));
+    assert!((0..5000).all(|y| Tile::new(28, 0, y).map(Tile::keys).unwrap().is_some()));
 }
 
 proptest! {

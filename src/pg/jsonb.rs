@@ -4,19 +4,39 @@
 //! shape. These functions go a token at a time, and give the same results.
 
 use std::ffi::CStr;
+use std::io::{self, Write};
 use std::ptr;
 
 use geoprefix_core::format::json::{self, Reader, Token};
+use pgrx::direct_function_call_as_datum;
 use pgrx::pg_sys::JsonbIteratorToken::{
     WJB_BEGIN_ARRAY, WJB_BEGIN_OBJECT, WJB_DONE, WJB_ELEM, WJB_END_ARRAY, WJB_END_OBJECT, WJB_KEY,
     WJB_VALUE,
 };
 use pgrx::pg_sys::jbvType::{jbvBool, jbvNull, jbvNumeric, jbvString};
 use pgrx::pg_sys::{self, Datum, JsonbValue};
-use pgrx::{StringInfo, direct_function_call_as_datum};
 
+use super::datum::{Owned, Stored};
 use super::error::check_for_interrupts;
-use super::text::to_server_encoding;
+use super::text::{check_length, to_server_encoding, to_utf8};
+
+/// A `jsonb` as well-formed JSON text, so that numbers keep all their digits.
+pub struct Jsonb(pub String);
+
+// SAFETY: its datum is of the type `jsonb`, and it refers to nothing.
+unsafe impl Stored for Jsonb {
+    const SQL_NAME: &'static str = "jsonb";
+    type Memory = Owned;
+
+    unsafe fn from_datum(datum: Datum) -> Self {
+        // SAFETY: the datum is a `jsonb`, and only UTF-8 is printed.
+        Self(unsafe { String::from_utf8_unchecked(to_text(datum).expect("a vector has room")) })
+    }
+
+    fn into_datum(self) -> Datum {
+        from_text(&self.0)
+    }
+}
 
 /// `jsonb_in` reads this much in a few milliseconds.
 const SHORT_BYTES: usize = 1 << 16;
@@ -28,7 +48,7 @@ fn jsonb_in(json: &str) -> Datum {
 }
 
 /// Builds a `jsonb` from JSON that the core has written or checked.
-pub fn from_text(json: &str) -> Datum {
+fn from_text(json: &str) -> Datum {
     if json.len() <= SHORT_BYTES || !json.starts_with(['{', '[']) {
         return jsonb_in(json);
     }
@@ -94,12 +114,27 @@ fn scalar(token: Token) -> JsonbValue {
     value
 }
 
-/// The text of a `jsonb`, in the server's encoding and the current memory context.
+/// Printed text. Each write can be cancelled, so `serde_json` can be too.
+struct Output(Vec<u8>);
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        check_for_interrupts();
+        check_length(self.0.len() + bytes.len());
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The text that `jsonb_out` would give, in UTF-8.
 ///
 /// # Safety
-/// `datum` is a `jsonb`. The result must not outlive the memory context.
-pub unsafe fn to_text<'a>(datum: Datum) -> &'a CStr {
-    let mut text = StringInfo::new();
+/// `datum` is a `jsonb`.
+unsafe fn to_text(datum: Datum) -> io::Result<Vec<u8>> {
+    let mut text = Output(Vec::with_capacity(1024));
     let mut value = JsonbValue::default();
     let mut separator = "";
     // SAFETY: the caller's promise. Each token says which field of `value` has been set.
@@ -109,19 +144,18 @@ pub unsafe fn to_text<'a>(datum: Datum) -> &'a CStr {
         let is_scalar = (*jsonb).root.header & pg_sys::JB_FSCALAR != 0;
         let mut iterator = pg_sys::JsonbIteratorInit(&raw mut (*jsonb).root);
         loop {
-            check_for_interrupts();
             let token = pg_sys::JsonbIteratorNext(&mut iterator, &mut value, false);
             if !matches!(token, WJB_END_ARRAY | WJB_END_OBJECT | WJB_DONE) {
-                text.push_str(separator);
+                text.write_all(separator.as_bytes())?;
             }
             match token {
-                WJB_DONE => return text.leak_cstr(),
+                WJB_DONE => return Ok(text.0),
                 WJB_BEGIN_ARRAY | WJB_END_ARRAY if is_scalar => {}
-                WJB_BEGIN_ARRAY => text.push_str("["),
-                WJB_END_ARRAY => text.push_str("]"),
-                WJB_BEGIN_OBJECT => text.push_str("{"),
-                WJB_END_OBJECT => text.push_str("}"),
-                _ => push_scalar(&mut text, &value),
+                WJB_BEGIN_ARRAY => text.write_all(b"[")?,
+                WJB_END_ARRAY => text.write_all(b"]")?,
+                WJB_BEGIN_OBJECT => text.write_all(b"{")?,
+                WJB_END_OBJECT => text.write_all(b"}")?,
+                _ => write_scalar(&mut text, &value)?,
             }
             separator = match token {
                 WJB_BEGIN_ARRAY | WJB_BEGIN_OBJECT => "",
@@ -134,52 +168,25 @@ pub unsafe fn to_text<'a>(datum: Datum) -> &'a CStr {
 
 /// # Safety
 /// `value` is a scalar from a `jsonb` iterator.
-unsafe fn push_scalar(text: &mut StringInfo, value: &JsonbValue) {
+unsafe fn write_scalar(text: &mut Output, value: &JsonbValue) -> io::Result<()> {
     // SAFETY: `type_` says which field is set. `numeric_out` returns a new C string.
     unsafe {
         match value.type_ {
             pg_sys::jbvType::jbvString => {
                 let string = value.val.string;
-                push_quoted(
-                    text,
-                    std::slice::from_raw_parts(string.val.cast(), string.len as usize),
-                );
+                let content = std::slice::from_raw_parts(string.val.cast(), string.len as usize);
+                Ok(serde_json::to_writer(text, to_utf8(content))?)
             }
             pg_sys::jbvType::jbvNumeric => {
                 let argument = [Some(value.val.numeric.into())];
                 let digits = direct_function_call_as_datum(pg_sys::numeric_out, &argument);
                 let digits = digits.expect("it is not NULL");
-                text.push_bytes(CStr::from_ptr(digits.cast_mut_ptr()).to_bytes());
+                text.write_all(CStr::from_ptr(digits.cast_mut_ptr()).to_bytes())?;
                 pg_sys::pfree(digits.cast_mut_ptr());
+                Ok(())
             }
-            pg_sys::jbvType::jbvBool => {
-                text.push_str(if value.val.boolean { "true" } else { "false" })
-            }
-            _ => text.push_str("null"),
+            pg_sys::jbvType::jbvBool => write!(text, "{}", value.val.boolean),
+            _ => text.write_all(b"null"),
         }
     }
-}
-
-/// In every server encoding, a byte below 128 is that ASCII character.
-fn push_quoted(text: &mut StringInfo, content: &[u8]) {
-    let is_special = |byte: &u8| matches!(byte, b'"' | b'\\' | ..b' ');
-    text.push_str("\"");
-    for run in content.chunks(SHORT_BYTES).flat_map(|chunk| chunk.split_inclusive(is_special)) {
-        check_for_interrupts();
-        let Some((&special, plain)) = run.split_last().filter(|(last, _)| is_special(last)) else {
-            text.push_bytes(run);
-            continue;
-        };
-        text.push_bytes(plain);
-        match special {
-            b'"' | b'\\' => text.push_bytes(&[b'\\', special]),
-            0x08 => text.push_str("\\b"),
-            0x0c => text.push_str("\\f"),
-            b'\n' => text.push_str("\\n"),
-            b'\r' => text.push_str("\\r"),
-            b'\t' => text.push_str("\\t"),
-            _ => text.push_str(&format!("\\u{special:04x}")),
-        }
-    }
-    text.push_str("\"");
 }

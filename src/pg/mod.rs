@@ -15,7 +15,7 @@ pub mod executor;
 pub mod expr;
 mod ffi;
 pub mod gist;
-mod jsonb;
+pub mod jsonb;
 pub mod memory;
 mod node;
 pub mod planner;

@@ -1,4 +1,4 @@
-//! Text and `jsonb` as arguments and results. Rust sees UTF-8, whatever the server's encoding.
+//! Text as arguments and results. Rust sees UTF-8, whatever the server's encoding.
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
@@ -9,7 +9,6 @@ use pgrx::varlena;
 
 use super::datum::{Borrowed, Owned, Stored};
 use super::error::{check_for_interrupts, raise};
-use super::jsonb;
 
 const UTF8: i32 = pg_sys::pg_enc::PG_UTF8 as i32;
 
@@ -22,7 +21,7 @@ pub fn from_server_encoding(text: &CStr) -> Cow<'_, str> {
 
 /// # Safety
 /// The result is `text` itself or a copy in the current memory context, and must not outlive that.
-unsafe fn to_utf8(text: &[u8]) -> &str {
+pub(super) unsafe fn to_utf8(text: &[u8]) -> &str {
     let start = text.as_ptr().cast::<c_char>();
     // SAFETY: the conversion reads `text`, of under 1 GB, and returns it or a new C string.
     let utf8 = unsafe {
@@ -46,12 +45,17 @@ unsafe fn to_utf8(text: &[u8]) -> &str {
     unsafe { str::from_utf8_unchecked(utf8) }
 }
 
-/// A C string in the server's encoding and the current memory context.
-pub(super) fn to_server_encoding(text: &str) -> *mut c_char {
-    if text.len() >= (1 << 30) - 1 {
-        let message = format!("text of {} bytes is longer than PostgreSQL allows", text.len());
+/// Refuses text that PostgreSQL could not hold.
+pub(super) fn check_length(bytes: usize) {
+    if bytes >= (1 << 30) - 1 {
+        let message = format!("text of {bytes} bytes is longer than PostgreSQL allows");
         raise(Error::new(ErrorKind::LimitExceeded, message, "Store the parts in separate rows."));
     }
+}
+
+/// A C string in the server's encoding and the current memory context.
+pub(super) fn to_server_encoding(text: &str) -> *mut c_char {
+    check_length(text.len());
     // SAFETY: `pnstrdup` reads only `text`, and the conversion returns its copy or a new C string.
     unsafe {
         let copy = pg_sys::pnstrdup(text.as_ptr().cast(), text.len());
@@ -124,48 +128,5 @@ unsafe impl Stored for String {
 
     fn into_datum(self) -> Datum {
         Text(&self).into_datum()
-    }
-}
-
-/// A `jsonb` argument as its text, so that numbers keep all their digits. It lasts for the call.
-pub struct JsonbText<'call>(pub &'call str);
-
-impl std::ops::Deref for JsonbText<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        self.0
-    }
-}
-
-// SAFETY: its datum is of the type `jsonb`, and it refers to its datum for `'a`.
-unsafe impl<'a> Stored for JsonbText<'a> {
-    const SQL_NAME: &'static str = "jsonb";
-    type Memory = Borrowed<'a>;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: the datum is a `jsonb`, and the memory context lasts for the function call.
-        Self(unsafe { to_utf8(jsonb::to_text(datum).to_bytes()) })
-    }
-
-    fn into_datum(self) -> Datum {
-        jsonb::from_text(self.0)
-    }
-}
-
-/// A `jsonb` result, as well-formed JSON.
-pub struct Jsonb(pub String);
-
-// SAFETY: its datum is of the type `jsonb`, and it refers to nothing.
-unsafe impl Stored for Jsonb {
-    const SQL_NAME: &'static str = "jsonb";
-    type Memory = Owned;
-
-    unsafe fn from_datum(_: Datum) -> Self {
-        unreachable!("a jsonb argument is a JsonbText")
-    }
-
-    fn into_datum(self) -> Datum {
-        JsonbText(&self.0).into_datum()
     }
 }

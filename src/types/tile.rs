@@ -10,8 +10,9 @@ use super::zshape::ShapeArg;
 use crate::pg::aggregate::State;
 use crate::pg::datum::Sql;
 use crate::pg::error::{OrRaise, raise};
+use crate::pg::jsonb::Jsonb;
 use crate::pg::record;
-use crate::pg::text::{JsonbText, Text};
+use crate::pg::text::Text;
 
 #[pg_extern(sql = false)]
 fn zbox_tile_with_margin(zoom: i32, x: i32, y: i32, margin: f64) -> Option<Sql<BBox>> {
@@ -56,11 +57,11 @@ fn ztile_mvt_add_key<'call>(
     x: Option<i32>,
     y: Option<i32>,
     key: Option<Sql<Key>>,
-    properties: Option<Sql<JsonbText<'call>>>,
+    properties: Option<Sql<Jsonb>>,
 ) -> State<'call, Layer> {
     let layer = layer_of(&mut state, name, zoom, x, y);
     if let Some(Sql(key)) = key {
-        layer.add_key(key, properties.map(|Sql(JsonbText(json))| json)).or_raise();
+        layer.add_key(key, properties.as_ref().map(|Sql(Jsonb(json))| &json[..])).or_raise();
     }
     state
 }
@@ -73,11 +74,11 @@ fn ztile_mvt_add_shape<'call>(
     x: Option<i32>,
     y: Option<i32>,
     shape: Option<Sql<ShapeArg<'call>>>,
-    properties: Option<Sql<JsonbText<'call>>>,
+    properties: Option<Sql<Jsonb>>,
 ) -> State<'call, Layer> {
     let layer = layer_of(&mut state, name, zoom, x, y);
     if let Some(shape) = shape {
-        let properties = properties.map(|Sql(JsonbText(json))| json);
+        let properties = properties.as_ref().map(|Sql(Jsonb(json))| &json[..]);
         shape.with_bytes(|stored| layer.add_shape(stored, properties)).or_raise();
     }
     state

@@ -3,14 +3,16 @@
 use std::ffi::{CStr, CString};
 
 use geoprefix_core::region::BBox;
+use geoprefix_core::tile::Tile;
 use geoprefix_core::{Key, format};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
 use crate::pg::datum::{Owned, Received, Sql, Stored};
 use crate::pg::error::OrRaise;
+use crate::pg::jsonb::Jsonb;
 use crate::pg::memory;
-use crate::pg::text::{Jsonb, c_string, from_server_encoding};
+use crate::pg::text::{c_string, from_server_encoding};
 
 // SAFETY: its datum is of the type `zbox`, and it refers to nothing.
 unsafe impl Stored for BBox {
@@ -49,7 +51,7 @@ fn zbox_new(west: f64, south: f64, east: f64, north: f64) -> Sql<BBox> {
 
 #[pg_extern(sql = false)]
 fn zbox_tile(zoom: i32, x: i32, y: i32) -> Option<Sql<BBox>> {
-    BBox::tile(zoom, x, y).or_raise().map(Sql)
+    Tile::new(zoom, x, y).map(Tile::keys).or_raise().map(Sql)
 }
 
 #[pg_extern(sql = false)]

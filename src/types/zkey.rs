@@ -8,7 +8,8 @@ use pgrx::prelude::*;
 
 use crate::pg::datum::{Owned, Received, Sql, Stored};
 use crate::pg::error::OrRaise;
-use crate::pg::text::{Jsonb, c_string, from_server_encoding};
+use crate::pg::jsonb::Jsonb;
+use crate::pg::text::{c_string, from_server_encoding};
 
 // SAFETY: its datum is of the type `zkey`, and it refers to nothing.
 unsafe impl Stored for Key {

@@ -4,18 +4,135 @@
 //! properties, an empty point. So objects are read here, a level at a time. Members that aren't
 //! needed are skipped, and take no memory.
 
-use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point, Polygon};
+use std::borrow::Cow;
+
+use geo_types::{Coord, Geometry, LineString, Point, Polygon};
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 
 use super::fault::{Fault, Parsed};
-use super::limits::{MAX_NESTING, MAX_NUMBERS, too_deep};
-use super::object::{Object, as_text};
-use super::tally::Tally;
+use super::json::{self, Reader, Token};
+use super::rules::{MAX_NESTING, MAX_NUMBERS, Tally, check_crs, too_deep};
+use super::text;
 use crate::error::excerpt;
-use crate::format::json::{Reader, Token};
-use crate::format::text;
+use crate::plane::parts::collection;
+
+/// The members that are ever looked at. The last three are found in `properties`.
+const NAMES: [&str; 11] = [
+    "type",
+    "coordinates",
+    "geometry",
+    "geometries",
+    "features",
+    "properties",
+    "id",
+    "crs",
+    "name",
+    "code",
+    "href",
+];
+
+/// The longest name above, in quotes, with every letter written as a `\u` escape.
+const MAX_NAME_BYTES: usize = 2 + 6 * "coordinates".len();
+
+#[derive(Clone, Copy, Default)]
+struct Member<'a> {
+    /// The value as it is written. Null counts as missing.
+    json: Option<&'a str>,
+    /// A name in another case, such as `Geometry`, counts only where the exact name is absent.
+    is_exact: bool,
+}
+
+/// The members of a GeoJSON object, found without building anything from them.
+#[derive(Clone, Default)]
+pub(crate) struct Object<'a>([Member<'a>; NAMES.len()]);
 
 impl<'a> Object<'a> {
+    /// Refuses malformed JSON, and an object whose `crs` is not WGS84.
+    pub fn read(json: &'a str) -> Parsed<Self> {
+        Self::members(json)?.with_known_crs()
+    }
+
+    fn with_known_crs(self) -> Parsed<Self> {
+        if let Some(crs) = self.get("crs") {
+            let name =
+                Self::members(crs).ok().and_then(|crs| crs.property(&["name", "code", "href"]));
+            check_crs(&as_text(name.unwrap_or(crs)))?;
+        }
+        Ok(self)
+    }
+
+    fn members(json: &'a str) -> Parsed<Self> {
+        let mut reader = Reader::new(json);
+        if reader.token()? != Token::BeginObject {
+            return Err(Fault::unexpected("an object", reader.here()));
+        }
+        let object = Self::rest_of(&mut reader, 0)?;
+        reader.finish()?;
+        Ok(object)
+    }
+
+    /// Reads from after the opening brace. `depth` counts the GeoJSON objects around this one.
+    fn rest_of(reader: &mut Reader<'a>, depth: usize) -> Parsed<Self> {
+        // One more level is allowed for the collection that is split into features.
+        if depth > MAX_NESTING + 1 {
+            return Err(too_deep().into());
+        }
+        let mut object = Self::default();
+        while let Token::Name(name) = reader.token()? {
+            let name = if name.len() <= MAX_NAME_BYTES { as_text(name) } else { "".into() };
+            let index = NAMES.iter().position(|known| known.eq_ignore_ascii_case(&name));
+            let first = reader.token()?;
+            let start = reader.here();
+            match index.map(|index| NAMES[index]) {
+                Some(member @ ("geometry" | "geometries" | "features")) => {
+                    Self::skip_parts(reader, member, first, depth + 1)?;
+                }
+                _ => _ = reader.rest_of_value(first)?,
+            }
+            let Some(index) = index else { continue };
+            let json = (first != Token::Null).then(|| reader.since(start));
+            let is_exact = name == NAMES[index];
+            if is_exact || (json.is_some() && !object.0[index].is_exact) {
+                object.0[index] = Member { json, is_exact };
+            }
+        }
+        Ok(object)
+    }
+
+    /// Skips an object or an array of them, so that the first pass already finds one nested too
+    /// deep.
+    fn skip_parts(reader: &mut Reader<'a>, member: &str, first: Token, depth: usize) -> Parsed<()> {
+        let skip_part = |reader: &mut Reader<'a>, first: Token| match first {
+            Token::BeginObject => Self::rest_of(reader, depth).map(drop),
+            _ => Ok(reader.rest_of_value(first).map(drop)?),
+        };
+        if first != Token::BeginArray {
+            return skip_part(reader, first);
+        }
+        let mut number = 0;
+        while let Some(first) = reader.item()? {
+            number += 1;
+            skip_part(reader, first).map_err(|fault| match (&fault, member) {
+                (Fault::Syntax(_), "features") => fault.located(&format!("feature {number}")),
+                _ => fault,
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        self.0[NAMES.iter().position(|&known| known == name).expect("a name in NAMES")].json
+    }
+
+    fn require(&self, name: &str) -> Parsed<&'a str> {
+        self.get(name).ok_or_else(|| Fault::Syntax(format!("the member \"{name}\" is missing")))
+    }
+
+    fn property(&self, names: &[&str]) -> Option<&'a str> {
+        let properties = Self::members(self.get("properties")?).ok()?;
+        names.iter().find_map(|name| properties.get(name))
+    }
+
     /// The `type`, in lower case.
     pub fn kind(&self) -> Parsed<String> {
         let kind = as_text(self.require("type")?);
@@ -33,7 +150,7 @@ impl<'a> Object<'a> {
     }
 
     /// Names a feature in an error, by its position and any id or name.
-    pub(super) fn label(&self, number: usize) -> String {
+    fn label(&self, number: usize) -> String {
         let name = self.get("id").or_else(|| self.property(&["name"]));
         let name = name.map_or_else(String::new, |name| format!(" ({})", excerpt(name)));
         format!("feature {number}{name}")
@@ -50,17 +167,10 @@ impl<'a> Object<'a> {
             return Err(Fault::unexpected(&format!("an array of {name}"), reader.here()));
         }
         let mut items = Vec::new();
-        loop {
-            match reader.token()? {
-                Token::EndArray => return Ok(items),
-                Token::Null => {}
-                first => {
-                    let start = reader.here();
-                    reader.skip(first)?;
-                    items.push(convert(reader.since(start))?);
-                }
-            }
+        while let Some(first) = reader.item()? {
+            items.push(convert(reader.rest_of_value(first)?)?);
         }
+        Ok(items)
     }
 
     pub fn geometry(&self) -> Parsed<Geometry> {
@@ -81,14 +191,14 @@ impl<'a> Object<'a> {
             "geometrycollection" => self.items("geometries", inner)?,
             kind => return self.simple_geometry(kind, tally),
         };
-        Ok(Geometry::GeometryCollection(GeometryCollection(tally.list(parts)?)))
+        Ok(collection(tally.list(parts)?))
     }
 
     fn simple_geometry(&self, kind: &str, tally: &mut Tally) -> Parsed<Geometry> {
         let read: fn(&mut Coordinates) -> Parsed<Geometry> = match kind {
             "point" => |c| match c.point()? {
                 Some(point) => Ok(point.into()),
-                None => Ok(Geometry::GeometryCollection(GeometryCollection(c.tally.list(vec![])?))),
+                None => Ok(collection(c.tally.list(vec![])?)),
             },
             "multipoint" => |c| Ok(MultiPoint(c.list(Coordinates::point)?).into()),
             "linestring" => |c| Ok(c.line()?.into()),
@@ -154,7 +264,9 @@ impl Coordinates<'_, '_> {
                 }
                 // An array here is a vertex behind a misplaced bracket.
                 Token::BeginArray => return Err(malformed()),
-                other if (2..MAX_NUMBERS).contains(&length) => self.reader.skip(other)?,
+                other if (2..MAX_NUMBERS).contains(&length) => {
+                    _ = self.reader.rest_of_value(other)?
+                }
                 _ => return Err(malformed()),
             }
             length += 1;
@@ -179,5 +291,51 @@ impl Coordinates<'_, '_> {
     fn polygon(&mut self) -> Parsed<Polygon> {
         let rings = self.list(|this| this.line().map(Some))?;
         Ok(self.tally.polygon(rings)?)
+    }
+}
+
+/// A string's content, or any other value as it is written.
+pub(crate) fn as_text(json: &str) -> Cow<'_, str> {
+    json::unquote(json).unwrap_or(json.into())
+}
+
+/// Walks the objects of a file: one object, an array of them, or one on each line, with or without
+/// the record separators of RFC 8142, or a comma after each. If there are several, a fault says which.
+pub(crate) fn for_each_object<'a>(
+    file: &'a str,
+    mut visit: impl FnMut(Object<'a>) -> Parsed<()>,
+) -> Parsed<()> {
+    // This decides only how a fault is worded.
+    let has_several = !file.starts_with('{')
+        || file.split_once('\n').is_some_and(|(line, rest)| {
+            let line = line.trim_end();
+            line.ends_with('}') || (line.ends_with("},") && rest.starts_with('{'))
+        });
+    let mut number = 0;
+    let mut read = |reader: &mut Reader<'a>, first: Token| {
+        number += 1;
+        let locate = |fault: Fault, object: &Object| {
+            if has_several || number > 1 { fault.located(&object.label(number)) } else { fault }
+        };
+        if first != Token::BeginObject {
+            return Err(Fault::unexpected("an object", reader.here()));
+        }
+        let object = Object::rest_of(reader, 0).map_err(|f| locate(f, &Object::default()))?;
+        object.clone().with_known_crs().and_then(&mut visit).map_err(|f| locate(f, &object))
+    };
+    let mut reader = Reader::new(file);
+    reader.next_record();
+    loop {
+        match reader.token()? {
+            Token::BeginArray => {
+                while let Some(first) = reader.item()? {
+                    read(&mut reader, first)?;
+                }
+            }
+            first => read(&mut reader, first)?,
+        }
+        if !reader.next_record() {
+            return Ok(());
+        }
     }
 }

@@ -2,9 +2,9 @@
 
 use geo_types::Geometry;
 
-use super::limits::{MAX_NUMBERS, MAX_VERTICES, too_many_vertices};
-use super::object::Object;
-use super::{hex, well_known, wkb};
+use super::geojson::Object;
+use super::rules::{MAX_NUMBERS, MAX_VERTICES, too_many_vertices};
+use super::{wkb, wkt};
 use crate::{Result, format::text, interrupt};
 
 /// A geometry within the limits, with valid coordinates and closed rings.
@@ -14,10 +14,10 @@ pub(crate) fn parse(input: &str, type_name: &str, hint: &str) -> Result<Geometry
         refuse_oversized(body)?;
         // A line that is taken out of a collection still has its comma.
         Object::read(body.strip_suffix(',').unwrap_or(body)).and_then(|object| object.geometry())
-    } else if let Some(bytes) = hex::decode(input, body) {
+    } else if let Some(bytes) = wkb::decode_text(input, body) {
         bytes.and_then(|bytes| wkb::parse(&bytes))
     } else {
-        well_known::parse(input, body)
+        wkt::parse(input, body)
     };
     parsed.map_err(|fault| fault.into_error(type_name, input, hint))
 }

@@ -1,6 +1,7 @@
 //! A JSON reader that hands out one token at a time.
 //!
-//! Unlike `serde_json`, it can be cancelled in the middle of a value, and it copies nothing.
+//! Unlike `serde_json`, it can be cancelled while it lends out parts of its input. That library does
+//! one or the other: it borrows only from a slice, which it reads without a pause.
 //!
 //! ```
 //! use geoprefix_core::format::json::{Reader, Token};
@@ -12,8 +13,9 @@
 //! ```
 
 use std::borrow::Cow;
+use std::io;
 
-use crate::format::text::span;
+use super::text::{STRIDE, span};
 use crate::interrupt;
 
 /// Names, strings and numbers are given as they were written, with any quotes and escapes.
@@ -97,15 +99,23 @@ impl<'a> Reader<'a> {
         &self.text[self.text.len() - here.len()..self.at]
     }
 
-    /// Reads to the end of the value that `first`, the last token, began.
-    pub(crate) fn skip(&mut self, first: Token) -> Result<(), Malformed> {
-        if matches!(first, Token::BeginObject | Token::BeginArray) {
-            let depth = self.depth();
-            while self.depth() >= depth {
-                self.token()?;
+    /// Reads to the end of the value that `first`, the last token, began, and gives its text.
+    pub(crate) fn rest_of_value(&mut self, first: Token) -> Result<&'a str, Malformed> {
+        let (start, depth) = (self.here(), self.depth());
+        while matches!(first, Token::BeginObject | Token::BeginArray) && self.depth() >= depth {
+            self.token()?;
+        }
+        Ok(self.since(start))
+    }
+
+    /// The first token of an array's next item that is not null. `None` at the array's end.
+    pub(crate) fn item(&mut self) -> Result<Option<Token<'a>>, Malformed> {
+        loop {
+            match self.token()? {
+                Token::Null => {}
+                token => return Ok(Some(token).filter(|&token| token != Token::EndArray)),
             }
         }
-        Ok(())
     }
 
     /// Moves on to the next value of a sequence, past space, record separators and the comma that
@@ -168,12 +178,13 @@ impl<'a> Reader<'a> {
         if !self.eat(b'"') {
             return Err(self.expected("a name in double quotes"));
         }
+        let is_hex = |digits: &[u8]| digits.iter().all(u8::is_ascii_hexdigit);
         loop {
             self.eat_while(|byte| byte >= b' ' && byte != b'"' && byte != b'\\');
             self.at += match &self.text.as_bytes()[self.at..] {
                 [b'"', ..] => break,
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                [b'\\', b'u', rest @ ..] if code_unit(rest).is_some() => 6,
+                [b'\\', b'u', rest @ ..] if rest.get(..4).is_some_and(is_hex) => 6,
                 [b'\\', ..] => return Err(self.expected("a valid escape")),
                 _ => return Err(self.expected("a closing quote")),
             };
@@ -242,47 +253,25 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The four hexadecimal digits of a `\u` escape.
-fn code_unit(bytes: &[u8]) -> Option<u16> {
-    let digit = |unit: u16, &byte: &u8| Some(unit << 4 | char::from(byte).to_digit(16)? as u16);
-    bytes.get(..4)?.iter().try_fold(0, digit)
-}
-
 /// The content of a string token. `None` for any other token, and for a string that PostgreSQL's
 /// text cannot hold: one with `\u0000` or half of a surrogate pair.
 pub fn unquote(token: &str) -> Option<Cow<'_, str>> {
-    let mut rest = token.strip_prefix('"')?.strip_suffix('"')?;
-    if !rest.contains('\\') {
-        return Some(rest.into());
+    let content = token.strip_prefix('"')?.strip_suffix('"')?;
+    if !content.contains('\\') {
+        return Some(content.into());
     }
-    // An escape is never shorter than its character, so this string does not grow.
-    let mut content = String::with_capacity(rest.len());
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        interrupt::check();
-        let (character, length) = unescape(escape.as_bytes())?;
-        content.push_str(plain);
-        content.push(character);
-        rest = escape.get(length..)?;
-    }
-    content.push_str(rest);
-    Some(content.into())
+    let content: serde_json::Result<String> = match token.len() {
+        ..STRIDE => serde_json::from_str(token),
+        _ => serde_json::from_reader(io::BufReader::new(Cancellable(token.as_bytes()))),
+    };
+    content.ok().filter(|content| !content.contains('\0')).map(Cow::from)
 }
 
-/// The character that the bytes after a backslash stand for, and how many of them it takes.
-fn unescape(escape: &[u8]) -> Option<(char, usize)> {
-    let character = match *escape.first()? {
-        b'b' => '\u{8}',
-        b'f' => '\u{c}',
-        b'n' => '\n',
-        b'r' => '\r',
-        b't' => '\t',
-        b'u' => {
-            let first = code_unit(&escape[1..]).filter(|&unit| unit != 0)?;
-            let second = escape[5..].strip_prefix(b"\\u").and_then(code_unit);
-            let character = char::decode_utf16([first].into_iter().chain(second)).next()?.ok()?;
-            return Some((character, 6 * character.len_utf16() - 1));
-        }
-        itself => itself.into(),
-    };
-    Some((character, 1))
+struct Cancellable<'a>(&'a [u8]);
+
+impl io::Read for Cancellable<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        interrupt::check();
+        self.0.read(buffer)
+    }
 }

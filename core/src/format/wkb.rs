@@ -1,28 +1,24 @@
 //! Reads well-known binary (WKB), ISO or extended, in either byte order, and a GeoPackage's blobs.
+//! It may be written as text, as PostGIS and `bytea` print it.
 //!
-//! `geozero` reads each point, line and polygon. Collections are walked here, because `geozero`
-//! neither limits their depth nor checks the types and SRIDs of their members.
+//! `geozero`'s reader neither limits the depth of collections nor checks the types and SRIDs of
+//! their members. Once the headers are read here, all that is left is lists of numbers.
 
-use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point};
+use geo_types::{Coord, Geometry, LineString, Point, Polygon};
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
-use geozero::GeomProcessor;
-use geozero::error::GeozeroError;
-use geozero::wkb::{WkbDialect, process_wkb_type_geom};
 
-use super::crs::check_crs;
 use super::fault::{Fault, Parsed};
-use super::limits::{MAX_NESTING, too_deep};
-use super::tally::Tally;
-use crate::interrupt::{self, Steps};
-use crate::{Error, ErrorKind, Result};
+use super::rules::{MAX_NESTING, Tally, check_crs, too_deep};
+use crate::plane::parts::collection;
+use crate::{Error, ErrorKind, Result, interrupt};
 
-const POINT: u32 = 1;
-const LINE: u32 = 2;
-const POLYGON: u32 = 3;
-const MULTI_POINT: u32 = 4;
-const MULTI_LINE: u32 = 5;
-const MULTI_POLYGON: u32 = 6;
-const COLLECTION: u32 = 7;
+pub(super) const POINT: u32 = 1;
+pub(super) const LINE: u32 = 2;
+pub(super) const POLYGON: u32 = 3;
+pub(super) const MULTI_POINT: u32 = 4;
+pub(super) const MULTI_LINE: u32 = 5;
+pub(super) const MULTI_POLYGON: u32 = 6;
+pub(super) const COLLECTION: u32 = 7;
 
 /// The bits of a type code with which extended WKB announces Z, M and an SRID.
 const EXTENDED_FLAGS: u32 = 0xE000_0000;
@@ -57,9 +53,11 @@ fn cut_short() -> Fault {
     Fault::Syntax("the WKB is cut short, or has a count larger than its bytes".into())
 }
 
+#[derive(Clone, Copy)]
 struct Header {
     is_little_endian: bool,
-    dialect: WkbDialect,
+    /// How many of an altitude and a measure follow each latitude.
+    extra_numbers: u32,
     /// The type code, without dimensions.
     kind: u32,
 }
@@ -87,9 +85,9 @@ impl Reader<'_> {
         };
         let code = self.integer(is_little_endian)?;
         // ISO WKB adds 1000 for Z and 2000 for M.
-        let (dialect, kind) = match code {
-            ..4000 => (WkbDialect::Wkb, code % 1000),
-            _ => (WkbDialect::Ewkb, code & !EXTENDED_FLAGS),
+        let (extra, kind) = match code {
+            ..4000 => (code / 1000, code % 1000),
+            _ => (code >> 30, code & !EXTENDED_FLAGS),
         };
         match kind {
             POINT..=COLLECTION => {}
@@ -103,7 +101,7 @@ impl Reader<'_> {
         if code & SRID_FLAG != 0 {
             self.srid(is_little_endian)?;
         }
-        Ok(Header { is_little_endian, dialect, kind })
+        Ok(Header { is_little_endian, extra_numbers: extra.count_ones(), kind })
     }
 
     fn srid(&mut self, is_little_endian: bool) -> Parsed<()> {
@@ -133,126 +131,125 @@ impl Reader<'_> {
         if depth > MAX_NESTING {
             return Err(too_deep().into());
         }
-        let start = self.rest;
         let header = self.header()?;
-        if header.kind <= POLYGON {
-            self.rest = start;
-        }
         Ok(match header.kind {
-            POINT => match self.point()? {
-                Some(point) => point.into(),
-                None => MultiPoint(Vec::new()).into(),
-            },
-            LINE => self.line()?.into(),
-            POLYGON => self.polygon()?.into(),
-            MULTI_POINT => MultiPoint(self.members(&header, Self::point)?).into(),
-            MULTI_LINE => MultiLineString(self.members(&header, |r| r.line().map(Some))?).into(),
-            MULTI_POLYGON => MultiPolygon(self.members(&header, |r| r.polygon().map(Some))?).into(),
-            _ => {
-                let parts = self.members(&header, |r| r.geometry(depth + 1).map(Some))?;
-                Geometry::GeometryCollection(GeometryCollection(parts))
+            POINT => self.point(header)?.map_or(MultiPoint(Vec::new()).into(), Geometry::from),
+            LINE => self.line(header)?.into(),
+            POLYGON => self.polygon(header)?.into(),
+            MULTI_POINT => {
+                let points = self.members(header, POINT, Self::point)?;
+                MultiPoint(points.into_iter().flatten().collect()).into()
             }
+            MULTI_LINE => MultiLineString(self.members(header, LINE, Self::line)?).into(),
+            MULTI_POLYGON => MultiPolygon(self.members(header, POLYGON, Self::polygon)?).into(),
+            _ => collection(self.list(header, |reader| reader.geometry(depth + 1))?),
         })
     }
 
-    /// The count is not trusted: the list grows only as members are really read.
+    /// The count is not trusted: the list grows only as items are really read.
+    fn list<T>(&mut self, header: Header, read: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let count = self.integer(header.is_little_endian)?;
+        let items = interrupt::checked(0..count).map(|_| read(self)).collect::<Parsed<_>>()?;
+        Ok(self.tally.list(items)?)
+    }
+
+    /// The parts of a multi-part, each of which has a header of the `expected` type.
     fn members<T>(
         &mut self,
-        header: &Header,
-        read: impl Fn(&mut Self) -> Parsed<Option<T>>,
+        header: Header,
+        expected: u32,
+        read: fn(&mut Self, Header) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
-        let mut members = Vec::new();
-        for _ in 0..self.integer(header.is_little_endian)? {
-            interrupt::check();
-            members.extend(read(self)?);
-        }
-        Ok(self.tally.list(members)?)
+        self.list(header, |reader| match reader.header()? {
+            header if header.kind == expected => read(reader, header),
+            Header { kind, .. } => Err(Fault::Syntax(format!(
+                "expected a member of WKB type {expected} but found type {kind}"
+            ))),
+        })
+    }
+
+    #[inline]
+    fn position(&mut self, header: Header) -> Parsed<Coord> {
+        let number =
+            |b| if header.is_little_endian { f64::from_le_bytes(b) } else { f64::from_be_bytes(b) };
+        let position = Coord { x: number(self.take()?), y: number(self.take()?) };
+        self.rest = self.rest.get(8 * header.extra_numbers as usize..).ok_or_else(cut_short)?;
+        Ok(position)
     }
 
     /// `None` for an empty point, which WKB writes as two NaNs.
-    fn point(&mut self) -> Parsed<Option<Point>> {
-        Ok(self.paths(POINT)?.first().and_then(|path| path.points().next()))
+    fn point(&mut self, header: Header) -> Parsed<Option<Point>> {
+        let position = self.position(header)?;
+        if position.x.is_nan() && position.y.is_nan() {
+            return Ok(self.tally.list(Vec::new())?.pop());
+        }
+        Ok(Some(Point(self.tally.vertex(position)?)))
     }
 
-    fn line(&mut self) -> Parsed<LineString> {
-        Ok(self.paths(LINE)?.pop().unwrap_or_else(LineString::empty))
+    fn line(&mut self, header: Header) -> Parsed<LineString> {
+        let vertices = self.list(header, |reader| {
+            let position = reader.position(header)?;
+            Ok(reader.tally.vertex(position)?)
+        });
+        vertices.map(LineString)
     }
 
-    fn polygon(&mut self) -> Parsed<geo_types::Polygon> {
-        let rings = self.paths(POLYGON)?;
-        let rings = self.tally.list(rings)?;
+    fn polygon(&mut self, header: Header) -> Parsed<Polygon> {
+        let rings = self.list(header, |reader| reader.line(header))?;
         Ok(self.tally.polygon(rings)?)
     }
+}
 
-    /// The vertices of a point, line or polygon, which must be of the `expected` type.
-    fn paths(&mut self, expected: u32) -> Parsed<Vec<LineString>> {
-        let start = self.rest;
-        let Header { dialect, kind, .. } = self.header()?;
-        if kind != expected {
-            let cause = format!("expected a member of WKB type {expected} but found type {kind}");
-            return Err(Fault::Syntax(cause));
-        }
-        self.rest = start;
-        let mut paths = Paths {
-            tally: &mut self.tally,
-            is_point: kind == POINT,
-            steps: Steps::default(),
-            current: Vec::new(),
-            finished: Vec::new(),
-            refusal: None,
+/// The digits of a byte order and a type code.
+const HEADER_DIGITS: usize = 10;
+/// The letters `GP` and a version, with which a GeoPackage's blob starts.
+const GEOPACKAGE_DIGITS: &[u8] = b"475000";
+
+/// The bytes that the text spells, or `None` if it doesn't start as WKB does. `body` is `input`
+/// without the space around it.
+pub(super) fn decode_text(input: &str, body: &str) -> Option<Parsed<Vec<u8>>> {
+    if let Some(digits) = ["\\x", "\\X", "0x", "0X"].iter().find_map(|p| body.strip_prefix(p)) {
+        return Some(from_hex(digits));
+    }
+    if input.starts_with("\\00") || input.starts_with("GP\\000") {
+        return Some(from_escapes(input.as_bytes()));
+    }
+    let header = body.as_bytes().get(..HEADER_DIGITS)?;
+    let is_wkb = (matches!(header, [b'0', b'0' | b'1', ..])
+        || header.starts_with(GEOPACKAGE_DIGITS))
+        && header.iter().all(u8::is_ascii_hexdigit);
+    is_wkb.then(|| from_hex(body))
+}
+
+fn from_hex(digits: &str) -> Parsed<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for pair in interrupt::checked(digits.as_bytes().chunks(2)) {
+        let byte = byte_of(pair, 16).filter(|_| pair.len() == 2);
+        let here = &digits[2 * bytes.len()..];
+        let byte = byte.ok_or_else(|| Fault::unexpected("two hexadecimal digits", here))?;
+        bytes.push(byte);
+    }
+    Ok(bytes)
+}
+
+/// What `bytea` prints under `bytea_output = escape`. Its cast to `zshape` goes through text.
+fn from_escapes(mut rest: &[u8]) -> Parsed<Vec<u8>> {
+    let mut bytes = Vec::new();
+    while !rest.is_empty() {
+        interrupt::check();
+        let (byte, length) = match rest {
+            [b'\\', b'\\', ..] => (Some(b'\\'), 2),
+            [b'\\', ..] => (rest.get(1..4).and_then(|digits| byte_of(digits, 8)), 4),
+            _ => (Some(rest[0]), 1),
         };
-        match process_wkb_type_geom(&mut self.rest, &mut paths, dialect) {
-            Ok(()) => Ok(paths.finished),
-            Err(_) => Err(paths.refusal.map_or_else(cut_short, Fault::Refused)),
-        }
+        let byte = byte.ok_or_else(|| Fault::Syntax("an octal escape is malformed".into()))?;
+        bytes.push(byte);
+        rest = &rest[length..];
     }
+    Ok(bytes)
 }
 
-/// Gathers the vertices that `geozero` reads, within the limits.
-struct Paths<'a> {
-    tally: &'a mut Tally,
-    is_point: bool,
-    steps: Steps,
-    current: Vec<Coord>,
-    finished: Vec<LineString>,
-    /// Why reading was stopped. `geozero`'s errors cannot carry it.
-    refusal: Option<Error>,
-}
-
-impl Paths<'_> {
-    fn refuse(&mut self, error: Error) -> GeozeroError {
-        self.refusal = Some(error);
-        GeozeroError::GeometryFormat
-    }
-
-    fn finish_path(&mut self) -> geozero::error::Result<()> {
-        self.steps.count();
-        let path = std::mem::take(&mut self.current);
-        let path = self.tally.list(path).map_err(|error| self.refuse(error))?;
-        self.finished.push(LineString(path));
-        Ok(())
-    }
-}
-
-impl GeomProcessor for Paths<'_> {
-    fn xy(&mut self, x: f64, y: f64, _: usize) -> geozero::error::Result<()> {
-        self.steps.count();
-        if !(self.is_point && x.is_nan() && y.is_nan()) {
-            let vertex = self.tally.vertex(Coord { x, y }).map_err(|error| self.refuse(error))?;
-            self.current.push(vertex);
-        }
-        Ok(())
-    }
-
-    fn empty_point(&mut self, _: usize) -> geozero::error::Result<()> {
-        self.finish_path()
-    }
-
-    fn point_end(&mut self, _: usize) -> geozero::error::Result<()> {
-        self.finish_path()
-    }
-
-    fn linestring_end(&mut self, _: bool, _: usize) -> geozero::error::Result<()> {
-        self.finish_path()
-    }
+fn byte_of(digits: &[u8], radix: u32) -> Option<u8> {
+    let append = |value, &digit| Some(value * radix + char::from(digit).to_digit(radix)?);
+    digits.iter().try_fold(0, append)?.try_into().ok()
 }

@@ -6,4 +6,5 @@
 pub(crate) mod clip;
 pub(crate) mod overlay;
 pub(crate) mod parts;
+pub(crate) mod short_way;
 pub(crate) mod simplify;

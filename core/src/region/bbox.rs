@@ -1,6 +1,5 @@
 //! Bounding boxes, between two meridians and two parallels: the region of a viewport or a tile.
 
-use std::f64::consts::PI;
 use std::fmt;
 use std::str::FromStr;
 
@@ -8,10 +7,8 @@ use geo_types::{Geometry, MultiPolygon};
 
 use super::interface::{Region, Relation};
 use crate::curve::axis::{self, Axis, LAT, LON};
-use crate::{Error, ErrorKind, Key, Rect, Result, format::text, in_range};
-
-/// Beyond this zoom, a tile near a pole is under one step high.
-const MAX_ZOOM: u32 = 29;
+use crate::plane::parts::single_or;
+use crate::{Error, ErrorKind, Key, Rect, Result, format::text};
 
 /// A box with inclusive bounds, in steps. It crosses the antimeridian when `west > east`.
 ///
@@ -81,25 +78,6 @@ impl BBox {
         Ok(Self { west, south: low(LAT, south), east, north: high(LAT, north) })
     }
 
-    /// A Web Mercator tile: the keys whose positions the usual `floor` formula puts in it. So it
-    /// contains its west and north edges, and the last column contains longitude 180 too.
-    ///
-    /// `None` if the tile is too thin to contain a key, as a few are at zoom 29 beyond latitude
-    /// 84.8.
-    pub fn tile(zoom: i32, x: i32, y: i32) -> Result<Option<Self>> {
-        let zoom = in_range("zoom", zoom, 0..=MAX_ZOOM)?;
-        let last = (1 << zoom) - 1;
-        let (x, y) = (in_range("tile x", x, 0..=last)?, in_range("tile y", y, 0..=last)?);
-        let (south, north) = (top_step(zoom, y + 1) + 1, top_step(zoom, y));
-        // Positions are up to 6e-8 degrees apart, which is more than the thinnest tiles' height.
-        if south > north {
-            return Ok(None);
-        }
-        // Columns begin where steps do, and a key's position lies within its step.
-        let west = x.unbounded_shl(32 - zoom);
-        Ok(Some(Self { west, south, east: west | u32::MAX >> zoom, north }))
-    }
-
     /// The caller sees to it that a box which goes all the way round starts at the antimeridian.
     pub(crate) fn from_corners(southwest: Key, northeast: Key) -> Self {
         let ((west, south), (east, north)) = (southwest.steps(), northeast.steps());
@@ -140,11 +118,7 @@ impl BBox {
 
     /// A geometry that contains exactly the same keys.
     pub fn to_geometry(self) -> Geometry {
-        let polygon = |part: Rect| part.positions().to_polygon();
-        match <[_; 1]>::try_from(self.parts().map(polygon).collect::<Vec<_>>()) {
-            Ok([only]) => only.into(),
-            Err(both) => MultiPolygon(both).into(),
-        }
+        single_or(self.parts().map(|part| part.positions().to_polygon()).collect(), MultiPolygon)
     }
 
     /// Extends so many steps each way from `center`. It wraps in longitude and stops at the poles.
@@ -166,15 +140,6 @@ impl BBox {
         let first = Rect { west, south, east: if crosses { u32::MAX } else { east }, north };
         std::iter::once(first).chain(crosses.then_some(Rect { west: 0, south, east, north }))
     }
-}
-
-/// The northernmost latitude step whose position is in this row of tiles, or south of it.
-fn top_step(zoom: u32, row: u32) -> u32 {
-    let (rows, row) = (f64::from(1u32 << zoom), f64::from(row));
-    let edge = LAT.step((PI * (1.0 - 2.0 * row / rows)).sinh().atan().to_degrees());
-    let row_of = |step| (1.0 - LAT.position(step).to_radians().tan().asinh() / PI) / 2.0 * rows;
-    // The edge runs through a step, whose position may be on either side of it.
-    (edge - 1..=edge + 1).rev().find(|&step| row_of(step) >= row).unwrap_or(edge - 2)
 }
 
 impl From<Rect> for BBox {

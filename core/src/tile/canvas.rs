@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use geo_types::{Coord, Rect};
 
-use super::address::Tile;
+use super::address::{Tile, northing};
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
 use crate::interrupt;
 use crate::shape::stored::{Part, Path};
@@ -98,9 +98,7 @@ impl Canvas {
 
     #[inline]
     fn project(&self, degrees: Coord) -> Coord {
-        let sine = degrees.y.to_radians().sin();
-        let north = ((1.0 + sine) / (1.0 - sine)).ln() / (4.0 * PI);
-        self.origin + Coord { x: degrees.x / 360.0, y: -north } * self.world
+        self.origin + Coord { x: degrees.x / 360.0, y: -northing(degrees.y) } * self.world
     }
 
     /// Brings a clipped path onto the grid, with no point twice in a row.

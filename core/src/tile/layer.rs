@@ -1,7 +1,7 @@
 //! One layer of a vector tile, built a row at a time.
 
-use geozero::mvt::Message;
 use geozero::mvt::tile::{Feature, GeomType};
+use prost::Message;
 
 use super::address::Tile;
 use super::canvas::{Canvas, Drawing};
@@ -93,11 +93,12 @@ impl Layer {
     fn add(&mut self, drawing: &Drawing, json: Option<&str>) -> Result<()> {
         let mut unread = json.map(properties::object).transpose()?.flatten();
         let mut feature = Feature::default();
-        for (kind, geometry) in [
-            (GeomType::Polygon, commands::rings(&repair::valid_rings(&drawing.polygons))),
-            (GeomType::Linestring, commands::lines(&drawing.lines)),
-            (GeomType::Point, commands::points(&drawing.points)),
+        for (kind, paths) in [
+            (GeomType::Polygon, &repair::valid_rings(&drawing.polygons)[..]),
+            (GeomType::Linestring, &drawing.lines),
+            (GeomType::Point, std::slice::from_ref(&drawing.points)),
         ] {
+            let geometry = commands::encode(kind, paths);
             if geometry.is_empty() {
                 continue;
             }

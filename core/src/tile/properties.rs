@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use geozero::mvt::Message;
 use geozero::mvt::tile::Value;
+use prost::Message;
 
 use crate::error::excerpt;
 use crate::format::json::{self, Reader, Token};
@@ -37,14 +37,8 @@ impl Table {
 
 /// Begins a length-delimited protobuf field.
 pub fn start_field(bytes: &mut Vec<u8>, field: u8, length: usize) {
-    // A length is written seven bits at a time, the lowest first.
     bytes.push(field);
-    let mut rest = length;
-    while rest >= 0x80 {
-        bytes.push(rest as u8 | 0x80);
-        rest >>= 7;
-    }
-    bytes.push(rest as u8);
+    prost::encode_length_delimiter(length, bytes).expect("a vector has room");
 }
 
 fn not_an_object(json: &str) -> Error {
@@ -77,11 +71,7 @@ pub fn tags(object: &str, names: &mut Table, values: &mut Table) -> Result<Vec<u
             Token::Bool(boolean) => Value { bool_value: Some(boolean), ..Value::default() },
             Token::Number(digits) => number(digits),
             Token::String(quoted) => text(&unquote(quoted)?),
-            opening => {
-                let start = reader.here();
-                reader.skip(opening).map_err(malformed)?;
-                text(reader.since(start))
-            }
+            opening => text(reader.rest_of_value(opening).map_err(malformed)?),
         };
         let encoded = value.encode_to_vec();
         let name = names.number(unquote(name)?.as_bytes());

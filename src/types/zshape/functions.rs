@@ -10,7 +10,8 @@ use pgrx::prelude::*;
 use super::ShapeArg;
 use crate::pg::datum::{Received, Sql};
 use crate::pg::error::OrRaise;
-use crate::pg::text::{Jsonb, JsonbText, LongOutput, Text, from_server_encoding};
+use crate::pg::jsonb::Jsonb;
+use crate::pg::text::{LongOutput, Text, from_server_encoding};
 
 #[pg_extern(sql = false)]
 fn zshape_in(text: &CStr) -> Sql<Shape> {
@@ -39,8 +40,8 @@ fn zshape_from_text(text: Sql<Text<'_>>) -> Sql<Shape> {
 }
 
 #[pg_extern(sql = false)]
-fn zshape_from_jsonb(json: Sql<JsonbText<'_>>) -> Sql<Shape> {
-    zshape_from_text(Sql(Text(&json)))
+fn zshape_from_jsonb(json: Sql<Jsonb>) -> Sql<Shape> {
+    zshape_from_text(Sql(Text(&json.0.0)))
 }
 
 #[pg_extern(sql = false)]
@@ -102,7 +103,7 @@ fn zshape_features_text(
 #[pg_extern(sql = false)]
 #[allow(clippy::type_complexity)] // pgrx must see the columns in the signature.
 fn zshape_features_jsonb(
-    json: Sql<JsonbText<'_>>,
+    json: Sql<Jsonb>,
 ) -> TableIterator<
     'static,
     (
@@ -111,5 +112,5 @@ fn zshape_features_jsonb(
         name!(shape, Sql<Shape>),
     ),
 > {
-    zshape_features_text(Sql(Text(&json)))
+    zshape_features_text(Sql(Text(&json.0.0)))
 }

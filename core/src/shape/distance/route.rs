@@ -79,7 +79,7 @@ fn add_lines(geometry: &Geometry, edges: &mut Vec<Edge>) -> Result<()> {
             return interrupt::checked(parts).try_for_each(|part| add_lines(part, edges));
         }
         Geometry::MultiPoint(points) if points.0.is_empty() => &[],
-        Geometry::Polygon(polygon) if crate::format::rings(polygon).next().is_none() => &[],
+        Geometry::Polygon(polygon) if crate::plane::parts::rings(polygon).next().is_none() => &[],
         Geometry::MultiPolygon(polygons) if polygons.0.is_empty() => &[],
         Geometry::Point(_) | Geometry::MultiPoint(_) => {
             return Err(not_a_line("point", "Pass a LineString or a MultiLineString."));

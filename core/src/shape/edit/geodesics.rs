@@ -7,9 +7,9 @@ use geo_types::{Coord, LineString, Polygon};
 use geographiclib_rs::{DirectGeodesic, Geodesic, InverseGeodesic};
 
 use super::globe::{self, is_pole};
-use crate::format::too_many_vertices;
-use crate::format::{MAX_VERTICES, ROUNDING, short_step, short_way_lines};
+use crate::format::{MAX_VERTICES, too_many_vertices};
 use crate::plane::parts::{Rewrite, rings};
+use crate::plane::short_way::{ROUNDING, short_step, short_way_lines};
 use crate::region::geodesy::{EQUATORIAL_RADIUS, WGS84};
 use crate::shape::{Shape, snap};
 use crate::{Error, ErrorKind, Result, interrupt};

@@ -7,8 +7,8 @@
 
 use geo_types::{Coord, LineString, Polygon};
 
-use crate::format::{MAX_LONGITUDE, Unwrapper};
 use crate::plane::clip::HalfPlane;
+use crate::plane::short_way::{MAX_LONGITUDE, Unwrapper};
 use crate::shape::{ring_area, validity::assemble};
 use crate::{Error, ErrorKind, Result, curve::axis, interrupt};
 

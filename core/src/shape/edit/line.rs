@@ -1,6 +1,9 @@
 //! Joins keys into a line.
 
-use crate::format::{MAX_VERTICES, short_way_line, too_many_vertices};
+use geo_types::MultiLineString;
+
+use crate::format::{MAX_VERTICES, too_many_vertices};
+use crate::plane::{parts::single_or, short_way::short_way_lines};
 use crate::shape::Shape;
 use crate::{Key, Result};
 
@@ -31,6 +34,7 @@ impl LineBuilder {
     /// it would pass the limit on longitudes continues in a further line.
     pub fn finish(&self) -> Result<Shape> {
         let again = self.0.first().filter(|_| self.0.len() == 1);
-        Shape::new(short_way_line(self.0.iter().chain(again).map(|key| key.position()))?)
+        let lines = short_way_lines(self.0.iter().chain(again).map(|key| key.position()));
+        Shape::new(single_or(lines, MultiLineString))
     }
 }

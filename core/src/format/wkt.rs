@@ -1,13 +1,12 @@
 //! Reads WKT and EWKT, by recursive descent.
 
-use geo_types::{Coord, Geometry, GeometryCollection, LineString, Point, Polygon};
+use geo_types::{Coord, Geometry, LineString, Point, Polygon};
 use geo_types::{MultiLineString, MultiPoint, MultiPolygon};
 
-use super::crs::check_crs;
 use super::fault::{Fault, Parsed};
-use super::limits::{MAX_NESTING, MAX_NUMBERS, too_deep};
-use super::tally::Tally;
+use super::rules::{MAX_NESTING, MAX_NUMBERS, Tally, check_crs, too_deep};
 use crate::error::shorten;
+use crate::plane::parts::collection;
 use crate::{format::text, interrupt};
 
 /// Types that other software writes, and that have no GeoJSON form.
@@ -82,10 +81,7 @@ impl<'a> Reader<'a> {
             "MULTIPOINT" => MultiPoint(self.list(Self::member_point)?).into(),
             "MULTILINESTRING" => MultiLineString(self.list(|r| r.line().map(Some))?).into(),
             "MULTIPOLYGON" => MultiPolygon(self.list(|r| r.polygon().map(Some))?).into(),
-            "GEOMETRYCOLLECTION" => {
-                let parts = self.list(|reader| reader.geometry(depth + 1).map(Some))?;
-                Geometry::GeometryCollection(GeometryCollection(parts))
-            }
+            "GEOMETRYCOLLECTION" => collection(self.list(|r| r.geometry(depth + 1).map(Some))?),
             name => {
                 self.rest = start;
                 return Err(if CURVES_AND_SURFACES.contains(&name) {

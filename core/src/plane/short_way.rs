@@ -1,11 +1,11 @@
 //! Joins places the short way round the globe, by letting longitudes run past ±180.
 
-use geo_types::{Coord, Geometry, LineString, MultiLineString};
+use geo_types::{Coord, LineString};
 
-use super::limits::{MAX_VERTICES, too_many_vertices};
-use super::tally::MAX_LONGITUDE;
-use crate::{Result, curve::axis, interrupt};
+use crate::{curve::axis, interrupt};
 
+/// A vertex may be one turn past the antimeridian.
+pub(crate) const MAX_LONGITUDE: f64 = 540.0;
 /// Degrees by which the difference of two longitudes may be off, from rounding alone.
 pub(crate) const ROUNDING: f64 = 1e-10;
 
@@ -54,16 +54,4 @@ pub(crate) fn short_way_lines(places: impl IntoIterator<Item = Coord>) -> Vec<Li
     }
     lines.push(LineString(line));
     lines
-}
-
-/// [`short_way_lines`] as one geometry, within the limit on vertices.
-pub(crate) fn short_way_line(places: impl IntoIterator<Item = Coord>) -> Result<Geometry> {
-    let lines = short_way_lines(places);
-    if lines.iter().map(|line| line.0.len()).sum::<usize>() > MAX_VERTICES {
-        return Err(too_many_vertices());
-    }
-    Ok(match <[LineString; 1]>::try_from(lines) {
-        Ok([only]) => only.into(),
-        Err(lines) => MultiLineString(lines).into(),
-    })
 }

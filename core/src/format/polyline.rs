@@ -6,12 +6,13 @@
 
 use std::ops::RangeInclusive;
 
-use geo_types::{Coord, Geometry};
+use geo_types::{Coord, Geometry, MultiLineString};
 use polyline::errors::PolylineError;
 
-use super::limits::{MAX_VERTICES, too_many_vertices};
-use super::short_way::{short_step, short_way_line};
+use super::rules::{MAX_VERTICES, too_many_vertices};
 use crate::error::excerpt;
+use crate::plane::parts::{self, single_or};
+use crate::plane::short_way::{short_step, short_way_lines};
 use crate::{Error, ErrorKind, Result, curve::axis, format::text, in_range, interrupt};
 
 const PRECISIONS: RangeInclusive<u32> = 0..=9;
@@ -30,17 +31,20 @@ pub(crate) fn from_polyline(input: &str, precision: i32) -> Result<Geometry> {
         );
         out_of_range(&error, hint)
     })?;
-    short_way_line(places)
+    let lines = short_way_lines(places);
+    if lines.iter().map(|line| line.0.len()).sum::<usize>() > MAX_VERTICES {
+        return Err(too_many_vertices());
+    }
+    Ok(single_or(lines, MultiLineString))
 }
 
 /// Takes a line, or a multi-line whose parts each start where the last one ended.
 pub fn to_polyline(geometry: &Geometry, precision: i32) -> Result<String> {
     let precision = in_range("precision", precision, PRECISIONS)?;
-    let lines = match geometry {
-        Geometry::LineString(line) => std::slice::from_ref(line),
-        Geometry::MultiLineString(lines) if !lines.0.is_empty() => &lines.0,
-        _ => return Err(not_a_single_line()),
-    };
+    let lines = parts::lines(geometry);
+    if lines.is_empty() {
+        return Err(not_a_single_line());
+    }
     let scale = 10_f64.powi(precision.cast_signed());
     let written = |vertex: Coord| Coord {
         x: (axis::wrap(vertex.x) * scale).round() / scale,
