@@ -15,6 +15,7 @@ use crate::curve::axis::SLACK;
 use crate::curve::rect::bounds;
 use crate::format::{self, MAX_NESTING, Tally};
 use crate::interrupt::{self, Steps};
+use crate::plane::parts::rings;
 use crate::{Error, ErrorKind, Result};
 
 const VERSION: u8 = 1;
@@ -121,8 +122,8 @@ impl Writer {
     }
 
     fn polygon(&mut self, polygon: &Polygon) {
-        self.count(format::rings(polygon).count());
-        format::rings(polygon).for_each(|ring| self.line(ring));
+        self.count(rings(polygon).count());
+        rings(polygon).for_each(|ring| self.line(ring));
     }
 }
 

@@ -7,9 +7,9 @@ use geo_types::{Coord, Rect};
 use super::address::{Tile, northing};
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
 use crate::interrupt;
-use crate::shape::stored::{Part, Path};
 use crate::plane::clip::{HalfPlane, Window};
 use crate::plane::simplify::{Vertex, simplify};
+use crate::shape::stored::{Part, Path};
 
 /// How far, in grid units, simplifying may move a path.
 const TOLERANCE: f64 = 0.5;
