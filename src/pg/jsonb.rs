@@ -114,14 +114,24 @@ fn scalar(token: Token) -> JsonbValue {
     value
 }
 
-/// Printed text. Each write can be cancelled, so `serde_json` can be too.
+/// Printed text. Writing it can be cancelled, so `serde_json` can be too.
 struct Output(Vec<u8>);
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        check_for_interrupts();
-        check_length(self.0.len() + bytes.len());
-        self.0.write(bytes)
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        // Most writes are of a few bytes, so this checks once in each 4 kB.
+        let length = self.0.len() + bytes.len();
+        if length / 4096 != self.0.len() / 4096 {
+            check_for_interrupts();
+            check_length(length);
+        }
+        self.0.extend_from_slice(bytes);
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -22,6 +22,10 @@ pub fn from_server_encoding(text: &CStr) -> Cow<'_, str> {
 /// # Safety
 /// The result is `text` itself or a copy in the current memory context, and must not outlive that.
 pub(super) unsafe fn to_utf8(text: &[u8]) -> &str {
+    if text.len() < 1 << 20 && text.is_ascii() {
+        // SAFETY: ASCII is UTF-8, and means the same in every server encoding.
+        return unsafe { str::from_utf8_unchecked(text) };
+    }
     let start = text.as_ptr().cast::<c_char>();
     // SAFETY: the conversion reads `text`, of under 1 GB, and returns it or a new C string.
     let utf8 = unsafe {

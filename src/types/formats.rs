@@ -1,7 +1,7 @@
 //! Keys and shapes to and from WKB, WKT and encoded polylines, and from PostGIS's types.
 
 use geoprefix_core::shape::Shape;
-use geoprefix_core::{Error, ErrorKind, Key, format, shape::measure};
+use geoprefix_core::{Error, ErrorKind, Key, format, shape::edit};
 use pgrx::AnyElement;
 use pgrx::pg_sys::FunctionCallInfo;
 use pgrx::prelude::*;
@@ -9,7 +9,8 @@ use pgrx::prelude::*;
 use super::zshape::ShapeArg;
 use crate::pg::datum::Sql;
 use crate::pg::error::{OrRaise, raise};
-use crate::pg::text::{JsonbText, Text};
+use crate::pg::jsonb::Jsonb;
+use crate::pg::text::Text;
 use crate::pg::{argument, catalog};
 
 /// How closely a shape follows the great circles of the geography that it is made from.
@@ -19,7 +20,7 @@ const GEOGRAPHY_METERS: f64 = 1.0;
 fn from_postgis(wkb: &[u8], type_name: Option<&str>) -> Shape {
     let shape = Shape::from_wkb(wkb).or_raise();
     match type_name {
-        Some("geography") => measure::along_great_circles(&shape, GEOGRAPHY_METERS).or_raise(),
+        Some("geography") => edit::along_great_circles(&shape, GEOGRAPHY_METERS).or_raise(),
         _ => shape,
     }
 }
@@ -77,8 +78,8 @@ fn zkey_from_wkb(wkb: &[u8]) -> Sql<Key> {
 }
 
 #[pg_extern(sql = false)]
-fn zkey_from_jsonb(json: Sql<JsonbText<'_>>) -> Sql<Key> {
-    Sql(json.parse().or_raise())
+fn zkey_from_jsonb(json: Sql<Jsonb>) -> Sql<Key> {
+    Sql(json.0.0.parse().or_raise())
 }
 
 #[pg_extern(sql = false)]

@@ -3,7 +3,6 @@
 //! A step is one of the 2^32 equal intervals of an axis, under a centimetre wide. Stored keys
 //! depend on this mapping, so it must never change.
 
-pub(crate) use super::longitude::{turn, wrap};
 use crate::{Error, ErrorKind, Result};
 
 /// How far past its limit a coordinate may lie and still count as rounding error.

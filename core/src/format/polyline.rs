@@ -13,7 +13,7 @@ use super::rules::{MAX_VERTICES, too_many_vertices};
 use crate::error::excerpt;
 use crate::plane::parts::{self, single_or};
 use crate::plane::short_way::{short_step, short_way_lines};
-use crate::{Error, ErrorKind, Result, curve::axis, format::text, in_range, interrupt};
+use crate::{Error, ErrorKind, Result, curve::longitude, format::text, in_range, interrupt};
 
 const PRECISIONS: RangeInclusive<u32> = 0..=9;
 /// A change of 360 degrees at the highest precision takes this many characters.
@@ -47,7 +47,7 @@ pub fn to_polyline(geometry: &Geometry, precision: i32) -> Result<String> {
     }
     let scale = 10_f64.powi(precision.cast_signed());
     let written = |vertex: Coord| Coord {
-        x: (axis::wrap(vertex.x) * scale).round() / scale,
+        x: (longitude::wrap(vertex.x) * scale).round() / scale,
         y: (vertex.y.clamp(-90.0, 90.0) * scale).round() / scale,
     };
     let mut places = Vec::<Coord>::new();

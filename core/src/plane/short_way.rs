@@ -2,7 +2,7 @@
 
 use geo_types::{Coord, LineString};
 
-use crate::{curve::axis, interrupt};
+use crate::{curve::longitude, interrupt};
 
 /// A vertex may be one turn past the antimeridian.
 pub(crate) const MAX_LONGITUDE: f64 = 540.0;
@@ -16,7 +16,7 @@ pub(crate) fn short_step(from: f64, to: f64) -> f64 {
 
 /// The whole turns, in degrees, that bring a step within half a turn.
 fn correction(step: f64) -> f64 {
-    if step.abs() <= 180.0 + ROUNDING { 0.0 } else { -360.0 * (step / 360.0).round() }
+    if step.abs() <= 180.0 + ROUNDING { 0.0 } else { -longitude::whole_turns(step) }
 }
 
 /// Moves each vertex of a path by whole turns, to within half a turn of the one before.
@@ -31,7 +31,7 @@ impl Unwrapper {
         if let Some(last) = self.last_given.replace(vertex.x) {
             self.offset += correction(vertex.x - last);
         }
-        Coord { x: axis::turn(vertex.x, self.offset), ..vertex }
+        Coord { x: longitude::turn(vertex.x, self.offset), ..vertex }
     }
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn short_way_lines(places: impl IntoIterator<Item = Coord>) -> Vec<Li
     for place in interrupt::checked(places) {
         let mut vertex = unwrapper.place(place);
         if vertex.x.abs() > MAX_LONGITUDE && !line.is_empty() {
-            unwrapper.offset = 360.0 * ((axis::wrap(previous.x) - previous.x) / 360.0).round();
+            unwrapper.offset = longitude::whole_turns(longitude::wrap(previous.x) - previous.x);
             unwrapper.last_given = None;
             let restart = vec![unwrapper.place(previous)];
             lines.push(LineString(std::mem::replace(&mut line, restart)));

@@ -4,7 +4,7 @@ use geo::{BoundingRect, MapCoordsInPlace};
 use geo_types::{Coord, Geometry, GeometryCollection, Point, Rect};
 
 use super::ewkb::Parts;
-use crate::shape::{Prepared, Shape, measure};
+use crate::shape::{Prepared, Shape, validity};
 use crate::{Relation, interrupt};
 
 /// No coordinate of a figure is larger. A map's viewport can be several worlds wide.
@@ -65,7 +65,7 @@ impl Figure {
         for mut member in interrupt::checked(points.chain(lines).chain(polygons)) {
             member.map_coords_in_place(|vertex| vertex * SHRINK);
             if matches!(member, Geometry::Polygon(_))
-                && measure::first_defect(&Shape::new(member.clone()).ok()?).is_some()
+                && validity::first_defect(&Shape::new(member.clone()).ok()?).is_some()
             {
                 (member, is_exact) = (member.bounding_rect()?.to_polygon().into(), false);
             }

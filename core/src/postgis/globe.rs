@@ -13,7 +13,7 @@ use super::spheroid::Spheroid;
 use crate::curve::longitude::{short_way, whole_turns};
 use crate::region::geodesy::Origin;
 use crate::region::{Circle, Complement, Intersection};
-use crate::shape::{Corridor, Prepared, Shape, measure};
+use crate::shape::{Corridor, Prepared, Shape, edit, validity};
 use crate::{Key, Region, interrupt};
 
 /// No degree is longer on WGS84.
@@ -162,8 +162,7 @@ fn slack_of_parts(spheroid: Spheroid, parts: &Parts, tolerance: f64) -> Slack {
 /// Once it has cached a tree, PostGIS counts crossings over all rings together, and before that it
 /// takes the polygons one by one. So here a multipolygon must be valid as a whole.
 fn straightened(parts: &Parts, tolerance: f64) -> Option<Shape> {
-    let divide =
-        |geometry| measure::along_great_circles(&Shape::new(geometry).ok()?, tolerance).ok();
+    let divide = |geometry| edit::along_great_circles(&Shape::new(geometry).ok()?, tolerance).ok();
     if parts.polygons.is_empty() {
         let points = parts.points.iter().map(|&point| Point(point).into());
         let members = points.chain(parts.lines.iter().map(|line| line.clone().into())).collect();
@@ -190,7 +189,7 @@ fn straightened(parts: &Parts, tolerance: f64) -> Option<Shape> {
     };
     let polygons = parts.polygons.iter().map(polygon).collect::<Option<_>>()?;
     let shape = Shape::new(MultiPolygon(polygons).into()).ok()?;
-    measure::first_defect(&shape).is_none().then_some(shape)
+    validity::first_defect(&shape).is_none().then_some(shape)
 }
 
 /// A circle on the sphere that holds every vertex. It is convex, so it holds the edges too, and all

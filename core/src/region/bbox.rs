@@ -7,6 +7,7 @@ use geo_types::{Geometry, MultiPolygon};
 
 use super::interface::{Region, Relation};
 use crate::curve::axis::{self, Axis, LAT, LON};
+use crate::curve::longitude;
 use crate::plane::parts::single_or;
 use crate::{Error, ErrorKind, Key, Rect, Result, format::text};
 
@@ -66,8 +67,8 @@ impl BBox {
             ));
         }
         // A side that wraps onto the antimeridian is 180 or -180, whichever is on the box's side.
-        let from = axis::wrap(west);
-        let to = match axis::wrap(east) {
+        let from = longitude::wrap(west);
+        let to = match longitude::wrap(east) {
             _ if east == west => from,
             -180.0 if east != -180.0 => 180.0,
             wrapped => wrapped,

@@ -15,7 +15,7 @@ use crate::plane::overlay::MAX_PIECES;
 use crate::plane::parts::{self, Rewrite, flat_map, members, polygons, rings};
 use crate::region::geodesy::WGS84;
 use crate::search::summary::Extent;
-use crate::{Error, ErrorKind, Key, Result, curve::axis, interrupt};
+use crate::{Error, ErrorKind, Key, Result, curve::longitude, interrupt};
 
 /// The name that GeoJSON gives its type.
 pub fn type_name(shape: &Shape) -> &'static str {
@@ -80,7 +80,7 @@ fn valid_area(polygons: &[Polygon]) -> f64 {
 /// Cuts a polygon at the antimeridian, and moves each piece to between -180 and 180.
 fn wrapped(polygon: &Polygon) -> Vec<Polygon> {
     flat_map(&[0.0, -360.0, 360.0], |&by| {
-        let turn = |&vertex| [Coord { x: axis::turn(snap(vertex).x, by), ..snap(vertex) }];
+        let turn = |&vertex| [Coord { x: longitude::turn(snap(vertex).x, by), ..snap(vertex) }];
         let turned = rings(polygon).map(|ring| LineString(flat_map(&ring.0, turn))).collect();
         assemble(HalfPlane::West(180.0).cut_rings(HalfPlane::East(-180.0).cut_rings(turned)))
     })

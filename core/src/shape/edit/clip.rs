@@ -7,7 +7,7 @@ use crate::plane::parts::{Rewrite, flat_map, rings};
 use crate::region::BBox;
 use crate::shape::validity::{assemble, keep_valid};
 use crate::shape::{Shape, snap};
-use crate::{Key, Region, Result, curve::axis, interrupt};
+use crate::{Key, Region, Result, curve::longitude, interrupt};
 
 /// Each part keeps its dimension, so a polygon or a line that only touches the box gives nothing.
 /// Longitudes stay as they were written, even past ±180. A valid shape gives a valid one.
@@ -38,7 +38,8 @@ impl Clip {
             vec![window(f64::NEG_INFINITY, f64::INFINITY)]
         } else {
             let crossing = if min.x > max.x { 360.0 } else { 0.0 };
-            let turned = |by| window(axis::turn(min.x, by), axis::turn(max.x, by + crossing));
+            let turned =
+                |by| window(longitude::turn(min.x, by), longitude::turn(max.x, by + crossing));
             [-720.0, -360.0, 0.0, 360.0].map(turned).into()
         };
         Self { bbox, windows }

@@ -10,7 +10,7 @@ use geo_types::{Coord, LineString, Polygon};
 use crate::plane::clip::HalfPlane;
 use crate::plane::short_way::{MAX_LONGITUDE, Unwrapper};
 use crate::shape::{ring_area, validity::assemble};
-use crate::{Error, ErrorKind, Result, curve::axis, interrupt};
+use crate::{Error, ErrorKind, Result, curve::longitude, interrupt};
 
 /// Square metres, rounded up so that the equator encloses the north.
 const HEMISPHERE: f64 = 2.550_328_11e14;
@@ -88,9 +88,7 @@ impl Ring {
 
     /// The offset of each copy that reaches the longitudes from -180 to 180, from west to east.
     fn offsets(&self) -> impl Iterator<Item = f64> {
-        let first = ((-180.0 - self.east) / 360.0).ceil() as i32;
-        let last = ((180.0 - self.west) / 360.0).floor() as i32;
-        (first..=last).map(|turns| 360.0 * f64::from(turns))
+        longitude::turns_into([self.west, self.east], [-180.0, 180.0])
     }
 }
 
@@ -136,5 +134,6 @@ fn cut_from_pattern(rings: &[Ring]) -> Vec<Polygon> {
 }
 
 fn moved(path: &[Coord], by: f64) -> impl Iterator<Item = Coord> {
-    interrupt::checked(path).map(move |&vertex| Coord { x: axis::turn(vertex.x, by), ..vertex })
+    interrupt::checked(path)
+        .map(move |&vertex| Coord { x: longitude::turn(vertex.x, by), ..vertex })
 }
