@@ -8,10 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness import build, client, postgres, valgrind
+from harness import build, client, postgres, valgrind, versions
 from harness.client import Connection
 from harness.server import Server
-from tests.support import Connect
+from tests.support import Connect, need
 
 # Autovacuum would change plans and heap fetch counts in the middle of a test.
 SETTINGS = {"fsync": "off", "autovacuum": "off", "statement_timeout": "2min"}
@@ -21,10 +21,8 @@ _database_numbers = itertools.count()
 
 @pytest.fixture(scope="session")
 def server() -> Iterator[Server]:
-    source = postgres.find()
     # Before staging, which links only the extensions that are there already.
-    if source.bindir.is_relative_to(postgres.DEBIAN_ROOT):
-        postgres.ensure_peers(source.version)
+    versions.ensure_peers(postgres.find())
     installation = postgres.stage()
     build.install_extension(installation)
     start = valgrind.server if os.environ.get("GEOPREFIX_VALGRIND") == "1" else Server
@@ -36,10 +34,16 @@ def server() -> Iterator[Server]:
 
 
 @pytest.fixture
-def connect(server: Server) -> Iterator[Connect]:
+def template() -> str:
+    """What each test's database is a copy of. A module may override it."""
+    return "template1"
+
+
+@pytest.fixture
+def connect(server: Server, template: str) -> Iterator[Connect]:
     """Opens connections to this test's database, and closes them afterwards."""
     name = f"test_{next(_database_numbers)}"
-    server.psql(f"CREATE DATABASE {name}")
+    server.psql(f"CREATE DATABASE {name} TEMPLATE {template}")
     with ExitStack() as stack:
 
         def open_connection() -> Connection:
@@ -54,3 +58,12 @@ def connect(server: Server) -> Iterator[Connect]:
 @pytest.fixture
 def db(connect: Connect) -> Connection:
     return connect()
+
+
+@pytest.fixture(scope="session")
+def postgis_template(server: Server) -> str:
+    """A database with PostGIS, which is far quicker to copy than to make."""
+    server.psql("CREATE DATABASE with_postgis")
+    with client.connect(server, "with_postgis") as conn:
+        need(conn, "postgis")
+    return "with_postgis"

@@ -12,7 +12,7 @@ from typing import Any
 import psycopg
 import pytest
 
-from harness import assertions
+from harness import assertions, versions
 from harness.client import Connection
 
 Point = tuple[float, float]
@@ -180,10 +180,18 @@ def crowd(conn: Connection, count: int = 30_000) -> None:
     conn.execute("VACUUM ANALYZE t, q")
 
 
+def is_fetched_with_postgis(conn: Connection) -> bool:
+    version = conn.info.server_version // 10_000
+    options = value(conn, "SELECT setting FROM pg_config WHERE name = 'CONFIGURE'")
+    is_fetched = f"--prefix={versions.conda_prefix(version)}" in options
+    return is_fetched and version in versions.CONDA_POSTGIS
+
+
 def need(conn: Connection, extension: str) -> None:
-    """Create a peer's extension. A server that `IS_PACKAGED` must have it."""
+    """Create a peer's extension. A server that the harness installs it for must have it."""
     if not rows(conn, "SELECT FROM pg_available_extensions WHERE name = %s", [extension]):
         assert not value(conn, IS_PACKAGED), f"{extension} is missing"
+        assert not (extension == "postgis" and is_fetched_with_postgis(conn)), "postgis is missing"
         pytest.skip(f"{extension} is not installed for this PostgreSQL")
     conn.execute(f"CREATE EXTENSION {extension}")
 
