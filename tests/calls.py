@@ -18,6 +18,7 @@ SAMPLES: dict[str, list[str]] = {
     # Only PostGIS has values for this one, and test_edges.py passes them.
     "anyelement": [],
     "bigint": ["7"],
+    "boolean": ["true", "false"],
     "box": ["(0,0),(100,50)"],
     "bytea": [r"\x01010000000000000000001d400000000000404740"],
     "cstring": ["(13.4,52.5)", "(13,52,14,53)", "u33d", "POINT(1 2)", "<(1,2),3>"],

@@ -21,6 +21,7 @@ FILTERS = (*TENANTS, *KINDS, *NULL_KEYS, *OTHERS)
 # How often a corridor is spelled with a distance. It is the same region, but a full scan then
 # measures every key against the shape, which takes as long as ten other queries.
 MEASURED = 0.08
+HASHED = [f"FOR VALUES WITH (MODULUS 2, REMAINDER {i})" for i in range(2)]
 LITERAL = re.compile(r"('[^']*')::(\w+(?:\[\])?)")
 
 
@@ -92,25 +93,33 @@ def create(conn: Connection, seed: int) -> list[Point]:
     ranges = zip(["MINVALUE", *cuts], cuts, strict=False)
     bounds = {
         "RANGE (at)": [*(f"FOR VALUES FROM ({lo}) TO ({hi})" for lo, hi in ranges), "DEFAULT"],
-        "HASH (tenant)": [f"FOR VALUES WITH (MODULUS 2, REMAINDER {i})" for i in range(2)],
+        "HASH (tenant)": HASHED,
     }
     for table in TABLES:
-        by = table.partitioning and f"PARTITION BY {table.partitioning}"
-        conn.execute(f"CREATE TABLE {table.name} (LIKE source) {by}")
-        for i, bound in enumerate(bounds.get(table.partitioning, ())):
-            conn.execute(f"CREATE TABLE {table.name}_{i} PARTITION OF {table.name} {bound}")
-        # Nearly empty pages give a few hundred rows a tree with many leaves.
-        columns, where, predicate = table.index.partition(" WHERE ")
-        conn.execute(
-            f"""INSERT INTO {table.name} TABLE source;
-                CREATE INDEX ON {table.name} {columns} WITH (fillfactor = 10) {where} {predicate}"""
-        )
-        conn.execute(f"VACUUM ANALYZE {table.name}")
+        copy_source(conn, table, bounds.get(table.partitioning, []))
     conn.execute("VACUUM ANALYZE q, areas, covered")
     return places
 
 
+def copy_source(conn: Connection, table: Table, partition_bounds: list[str]) -> None:
+    by = table.partitioning and f"PARTITION BY {table.partitioning}"
+    conn.execute(f"CREATE TABLE {table.name} (LIKE source) {by}")
+    for i, bound in enumerate(partition_bounds):
+        conn.execute(f"CREATE TABLE {table.name}_{i} PARTITION OF {table.name} {bound}")
+    # Nearly empty pages give a few hundred rows a tree with many leaves.
+    columns, where, predicate = table.index.partition(" WHERE ")
+    conn.execute(
+        f"""INSERT INTO {table.name} TABLE source;
+            CREATE INDEX ON {table.name} {columns} WITH (fillfactor = 10) {where} {predicate}"""
+    )
+    conn.execute(f"VACUUM ANALYZE {table.name}")
+
+
 class Generator:
+    drawn: tuple[Table, ...] = DRAWN
+    moved: tuple[str, ...] = ("lon", "lat", "at", "p")
+    """The columns that say where a row is."""
+
     def __init__(self, seed: int, places: list[Point]) -> None:
         self.rng = random.Random(seed)
         self.places = places
@@ -123,11 +132,12 @@ class Generator:
 
     def churn(self) -> list[str]:
         """Statements that leave dead rows in one table, or clear them away."""
-        name, n = self.rng.choice(DRAWN).name, self.rng.randrange(7)
+        name, n = self.rng.choice(self.drawn).name, self.rng.randrange(7)
         if self.chance(0.35):
             return [f"VACUUM {self.pick('', 'ANALYZE')} {name}"]
+        moves = ", ".join(f"{column} = s.{column}" for column in self.moved)
         return [
-            f"""UPDATE {name} t SET (lon, lat, at, p) = (s.lon, s.lat, s.at, s.p) FROM source s
+            f"""UPDATE {name} t SET {moves} FROM source s
                 WHERE t.id % 7 = {n} AND s.id = t.id + {self.rng.randrange(30)}""",
             f"UPDATE {name} SET seen = (seen + 1) % 50 WHERE id % 6 = {n}",
             f"BEGIN; INSERT INTO {name} SELECT * FROM source WHERE id % 9 = {n}; ROLLBACK",
@@ -282,13 +292,17 @@ class Generator:
         [count] = self.rng.choices((1, 3, 10, 70, 1000), weights=(4, 3, 3, 2, 1))
         return f"LIMIT '{count}'::int" + self.pick("", "", "", " OFFSET 2", " OFFSET 40")
 
-    def ordered(self, table: Table, outer: str | None = None) -> str:
-        """A query of one column, `v`, whose order leaves no tie to chance."""
+    def distance(self, table: Table, outer: str | None) -> str:
         key, center = table.key.format(t="t"), f"{outer}.at" if outer else self.center()
         distance = self.pick(f"{key} <-> {center}", f"zkey_distance({center}, {key})")
         if self.chance(MEASURED / 2):
             shape = f"{outer}.shape" if outer else self.area("zshape")
             distance = self.pick(f"{key} <-> {shape}", f"{shape} <-> {key}")
+        return distance
+
+    def ordered(self, table: Table, outer: str | None = None) -> str:
+        """A query of one column, `v`, whose order leaves no tie to chance."""
+        key, distance = table.key.format(t="t"), self.distance(table, outer)
         by_key = key + self.pick("", " DESC", " NULLS FIRST", " DESC NULLS LAST")
         column, order = self.rng.choice(
             (
@@ -400,7 +414,7 @@ class Generator:
     def plain_query(self) -> tuple[str, bool]:
         if self.chance(0.08):
             return self.by_gist()
-        table, form = self.rng.choice(DRAWN), self.rng.random()
+        table, form = self.rng.choice(self.drawn), self.rng.random()
         if form < 0.27:
             return self.ordered(table), True
         if form < 0.52:

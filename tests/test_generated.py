@@ -4,18 +4,18 @@ GEOPREFIX_QUERIES sets how many are run, and GEOPREFIX_SEED which. `pytest -s` s
 """
 
 import os
+import re
 import time
 from collections import Counter
 
 import psycopg
 
+from tests import postgis_queries
 from tests.queries import Generator, create
-from tests.support import UNINDEXED
+from tests.support import UNINDEXED, need
 
 COUNT = int(os.environ.get("GEOPREFIX_QUERIES", "3000"))
 SEED = int(os.environ.get("GEOPREFIX_SEED", "0"))
-# EXPLAIN ANALYZE runs a query again, so only a sample of this size shows which plans are covered.
-SAMPLE = min(COUNT, max(1000, COUNT // 100))
 PROGRESS_EVERY = 20_000
 # Tables this small are read whole, and by one process, unless the planner is pushed.
 FIXED = """SET jit = off; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
@@ -57,16 +57,19 @@ def features(conn, run):
         "aggregated": "Aggregates From Index: true" in plan,
         "prepared": scanned and run.startswith("EXECUTE"),
         "parallel": scanned and "Gather" in plan,
+        "rechecked": bool(re.search(r"Rows Rechecked: [1-9]", plan)),
         "by_gist": " areas_" in plan,
     }
 
 
-def test_generated_queries(db, connect):
-    generator, oracle, seen = Generator(SEED, create(db, SEED)), connect(), Counter()
+def compare(db, oracle, generator, count):
+    """Run that many queries, and give the share of a sample of them that has each feature."""
+    # EXPLAIN ANALYZE runs a query again, so only a sample shows which plans are covered.
+    sample, seen = min(count, max(1000, count // 100)), Counter()
     db.execute(FIXED)
     oracle.execute("SET jit = off; " + "; ".join(f"SET {k} = {v}" for k, v in UNINDEXED.items()))
     started = time.monotonic()
-    for number in range(COUNT):
+    for number in range(count):
         if number % 40 == 39:
             for statement in generator.churn():
                 db.execute(statement)
@@ -79,17 +82,34 @@ def test_generated_queries(db, connect):
         script = name + "; ".join([*steps, prepare, run])
         found, expected = fetch(db, script), fetch(oracle, name + sql)
         assert found == expected or (not ordered and Counter(found) == Counter(expected)), script
-        if number * SAMPLE % COUNT < SAMPLE:
+        if number * sample % count < sample:
             seen.update(features(db, run), with_rows=bool(found))
         elif not seen["parallel"] and "SET max_parallel_workers_per_gather = 2" in steps:
             # Starting workers is slow, so parallel plans are too rare for the sample to be sure of.
             seen.update(parallel=features(db, run)["parallel"])
-        if (done := number + 1) % PROGRESS_EVERY == 0 or done == COUNT:
+        if (done := number + 1) % PROGRESS_EVERY == 0 or done == count:
             print(f"{done} queries, {done / (time.monotonic() - started):.0f} a second", flush=True)
-    print(f"In a sample of {SAMPLE}: {dict(seen)}")
-    assert seen["scanned"] > 0.7 * SAMPLE
-    assert seen["with_rows"] > 0.5 * SAMPLE
-    if SAMPLE >= 1000:
+    print(f"In a sample of {sample}: {dict(seen)}")
+    return {feature: times / sample for feature, times in seen.items()}
+
+
+def test_generated_queries(db, connect):
+    seen = compare(db, connect(), Generator(SEED, create(db, SEED)), COUNT)
+    assert seen["scanned"] > 0.7
+    assert seen["with_rows"] > 0.5
+    if COUNT >= 1000:
         assert seen["parallel"]
         for feature in ("leaf_reader", "stock_cursor", "aggregated", "prepared", "by_gist"):
-            assert seen[feature] > SAMPLE / 25, feature
+            assert seen[feature] > 1 / 25, feature
+
+
+def test_generated_postgis_queries(db, connect):
+    """A third as many, since PostGIS's full scans are slow."""
+    need(db, "postgis")
+    generator = postgis_queries.PostgisGenerator(SEED, postgis_queries.create(db, SEED))
+    seen = compare(db, connect(), generator, max(1, COUNT // 3))
+    assert seen["scanned"] > 0.7
+    assert seen["with_rows"] > 0.5
+    if COUNT >= 3000:
+        for feature in ("leaf_reader", "stock_cursor", "prepared", "rechecked"):
+            assert seen[feature] > 1 / 25, feature
