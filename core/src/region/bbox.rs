@@ -47,7 +47,10 @@ impl BBox {
             let step = axis.step(degrees);
             step.saturating_add((axis.position(step) < degrees).into())
         };
-        Self::rounded([bounds.min().x, bounds.min().y, bounds.max().x, bounds.max().y], down, up)
+        // A shape is moved onto the map by one turn at most, so its 540 is 180 and not -180.
+        let (min, max) = (bounds.min(), bounds.max());
+        let lon = |x| if min.x > 180.0 { longitude::turn(x, -longitude::TURN) } else { x };
+        Self::rounded([lon(min.x), min.y, lon(max.x), max.y], down, up)
     }
 
     /// `low` gives the step of the west and south sides, and `high` that of the other two.
