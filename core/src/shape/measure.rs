@@ -64,7 +64,27 @@ pub fn area(shape: &Shape) -> Result<f64> {
         ),
         ..error
     };
-    Ok(valid_area(&repair(&pieces).map_err(too_intricate)?))
+    union_area(&pieces).map_err(too_intricate)
+}
+
+/// The area of polygons that may overlap. Those with too many edges for one overlay are first cut in
+/// two along the parallel of their median vertex, for as long as that makes both halves smaller.
+fn union_area(polygons: &[Polygon]) -> Result<f64> {
+    let size = |polygons: &[Polygon]| polygons.iter().map(Polygon::coords_count).sum::<usize>();
+    if size(polygons) > MAX_PIECES / 2 {
+        let mut lats = flat_map(polygons, |polygon| polygon.coords_iter().map(|vertex| vertex.y));
+        let middle = *lats.select_nth_unstable_by(size(polygons) / 2, f64::total_cmp).1;
+        let halves = [HalfPlane::North(middle), HalfPlane::South(middle)].map(|half| {
+            flat_map(polygons, |polygon| {
+                let mut cut = half.cut_rings(rings(polygon).cloned().collect());
+                cut.pop().map(|first| Polygon::new(first, cut))
+            })
+        });
+        if halves.iter().all(|half| size(half) < size(polygons) * 3 / 4) {
+            return halves.iter().map(|half| union_area(half)).sum();
+        }
+    }
+    Ok(valid_area(&repair(polygons)?))
 }
 
 /// The area of polygons that do not overlap, less their holes.
