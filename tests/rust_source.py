@@ -27,7 +27,7 @@ NAMED_TYPE = re.compile(
         (?:const\ SQL_NAME:[^=]*=\ |sql_type!\()"(\w+)"\)?;""",
     re.VERBOSE,
 )
-BUILT_IN = re.compile(r'\bbuilt_in!\((?:\w+::)*(\w+), "(\w+)"\)')
+BUILT_IN = re.compile(r'\b(?:built_in|stored_as)!\((?:\w+::)*(\w+), "(\w+)"[,)]')
 # A bare datum, whose type the function works out as it runs.
 ANY_TYPE = "*"
 

@@ -170,14 +170,8 @@ impl<T: Item> PackedTree<T> {
     /// Goes first into the child with the lower bound, which often rules out the other.
     #[inline]
     pub fn nearest_first(&self, visitor: &mut impl Visitor<T>) {
-        match self.nodes.last() {
-            Some(root) if visitor.bound(&root.bounds) > visitor.limit() => {}
-            Some(_) => self.nearest_under(
-                (self.nodes.len() - 1, &self.items),
-                visitor,
-                &mut Steps::default(),
-            ),
-            None => {}
+        if self.nodes.last().is_some_and(|root| visitor.bound(&root.bounds) <= visitor.limit()) {
+            self.nearest_under((self.nodes.len() - 1, &self.items), visitor, &mut Steps::default());
         }
     }
 

@@ -131,25 +131,21 @@ pub fn is_ascending(key: &pg_sys::PathKey) -> bool {
 ///
 /// # Safety
 /// Both belong to the query being planned.
+#[allow(unused_variables)]
 pub unsafe fn class_members(
     class: *mut pg_sys::EquivalenceClass,
     rel: &pg_sys::RelOptInfo,
 ) -> Vec<*mut pg_sys::EquivalenceMember> {
     // SAFETY: the caller's promise. From 18 on, children are kept apart from `ec_members`.
     unsafe {
-        if rel.top_parent_relids.is_null() || cfg!(not(feature = "pg18")) {
-            return items((*class).ec_members).collect();
-        }
-        #[cfg(not(feature = "pg18"))]
-        unreachable!();
         #[cfg(feature = "pg18")]
-        {
+        if !rel.top_parent_relids.is_null() {
             let mut members = pg_sys::EquivalenceMemberIterator::default();
             pg_sys::setup_eclass_member_iterator(&mut members, class, rel.relids);
-            std::iter::repeat_with(|| pg_sys::eclass_member_iterator_next(&mut members))
-                .take_while(|member| !member.is_null())
-                .collect()
+            let next = || pg_sys::eclass_member_iterator_next(&mut members);
+            return std::iter::repeat_with(next).take_while(|member| !member.is_null()).collect();
         }
+        items((*class).ec_members).collect()
     }
 }
 

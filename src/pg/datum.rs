@@ -68,6 +68,7 @@ macro_rules! built_in {
                 unsafe { <Self as FromDatum>::from_datum(datum, false) }.expect("it is not NULL")
             }
 
+            #[inline]
             fn into_datum(self) -> Datum {
                 IntoDatum::into_datum(self).expect("it is not NULL")
             }
@@ -81,6 +82,30 @@ built_in!(i64, "int8");
 built_in!(f64, "float8");
 built_in!(pg_sys::Point, "point");
 built_in!(pg_sys::BOX, "box");
+
+/// Implements [`Stored`] for a type of ours whose datum is laid out as that of `$plain` is. The last
+/// two arguments convert from `$plain` and to it.
+macro_rules! stored_as {
+    ($rust:ty, $sql:literal, $plain:ty, $read:expr, $write:expr) => {
+        // SAFETY: the type's declaration under `sql/` has that layout, and the value is a copy.
+        unsafe impl $crate::pg::datum::Stored for $rust {
+            const SQL_NAME: &'static str = $sql;
+            type Memory = $crate::pg::datum::Owned;
+
+            #[inline]
+            unsafe fn from_datum(datum: pgrx::pg_sys::Datum) -> Self {
+                // SAFETY: the caller's promise.
+                $read(unsafe { <$plain as $crate::pg::datum::Stored>::from_datum(datum) })
+            }
+
+            #[inline]
+            fn into_datum(self) -> pgrx::pg_sys::Datum {
+                <$plain as $crate::pg::datum::Stored>::into_datum($write(self))
+            }
+        }
+    };
+}
+pub(crate) use stored_as;
 
 /// Implements [`Stored`] for a wrapper of what an `internal` argument points to. The wrapper has a
 /// reference, or with `as pointer` a raw pointer and a marker of its lifetime.

@@ -27,6 +27,9 @@ unsafe extern "C-unwind" {
         argument: Datum,
     );
 
+    // utils/datum.h
+    pub fn datumCopy(datum: Datum, by_value: bool, length: c_int) -> Datum;
+
     // fmgr.h
     pub fn FunctionCall2Coll(
         function: *mut pg_sys::FmgrInfo,

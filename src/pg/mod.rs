@@ -5,8 +5,7 @@
 
 pub mod aggregate;
 pub mod analyze;
-pub mod argument;
-pub mod array;
+pub mod call;
 pub mod catalog;
 mod compat;
 pub mod datum;
@@ -19,7 +18,6 @@ pub mod jsonb;
 pub mod memory;
 mod node;
 pub mod planner;
-pub mod record;
 pub mod text;
 pub mod value;
 pub mod varlena;

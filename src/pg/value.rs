@@ -112,16 +112,11 @@ pub(super) unsafe fn elements(array: Datum) -> Vec<Datum> {
 /// # Safety
 /// `by_value` and `length` describe the datum's type.
 pub(super) unsafe fn copy_datum(datum: Datum, by_value: bool, length: i16) -> Datum {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller's promise. The closure owns nothing.
     unsafe {
-        match usize::try_from(length) {
-            _ if by_value => datum,
-            Ok(length) => {
-                super::memory::array(std::slice::from_raw_parts(datum.cast_mut_ptr::<u8>(), length))
-                    .into()
-            }
-            Err(_) if length == -1 => pg_sys::pg_detoast_datum_copy(datum.cast_mut_ptr()).into(),
-            Err(_) => pg_sys::pstrdup(datum.cast_mut_ptr()).into(),
+        match length {
+            -1 => pg_sys::pg_detoast_datum_copy(datum.cast_mut_ptr()).into(),
+            _ => super::error::intact(|| super::ffi::datumCopy(datum, by_value, length.into())),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::pg::datum::Sql;
 use crate::pg::error::{OrRaise, raise};
 use crate::pg::jsonb::Jsonb;
 use crate::pg::text::Text;
-use crate::pg::{argument, catalog};
+use crate::pg::{call, catalog};
 
 /// How closely a shape follows the great circles of the geography that it is made from.
 const GEOGRAPHY_METERS: f64 = 1.0;
@@ -27,9 +27,9 @@ fn from_postgis(wkb: &[u8], type_name: Option<&str>) -> Shape {
 
 #[pg_extern(sql = false)]
 fn zshape_from_postgis(any: AnyElement) -> Sql<Shape> {
-    let value = argument::value(&any);
+    let value = call::value(&any);
     if !matches!(value.type_name(), Some("geometry" | "geography")) {
-        let name = argument::shown_type(any.oid());
+        let name = call::shown_type(any.oid());
         let message = format!("type {name} is not PostGIS's geometry or geography");
         let hint = "Use zshape for GeoJSON or WKT, and zshape_from_wkb for WKB.";
         raise(Error::new(ErrorKind::InvalidArgument, message, hint))
@@ -41,7 +41,7 @@ fn zshape_from_postgis(any: AnyElement) -> Sql<Shape> {
 #[pg_extern(sql = false)]
 fn zshape_from_wkb(wkb: &[u8], call: FunctionCallInfo) -> Sql<Shape> {
     // SAFETY: pgrx passes the call that is running.
-    let source = unsafe { argument::conversion(call) }
+    let source = unsafe { call::conversion(call) }
         .filter(|&(function, _)| catalog::postgis_symbol(function).is_some())
         .and_then(|(_, type_oid)| catalog::type_name(type_oid));
     Sql(from_postgis(wkb, source))

@@ -1,6 +1,5 @@
 //! The SQL types: how each is stored, read and written, and the functions that need no index.
 
-mod cell_cover;
 mod formats;
 mod measure;
 pub mod planar;

@@ -8,10 +8,10 @@ use pgrx::prelude::*;
 
 use super::zshape::ShapeArg;
 use crate::pg::aggregate::State;
+use crate::pg::call::result_row;
 use crate::pg::datum::Sql;
 use crate::pg::error::{OrRaise, raise};
 use crate::pg::jsonb::Jsonb;
-use crate::pg::record;
 use crate::pg::text::Text;
 
 #[pg_extern(sql = false)]
@@ -23,7 +23,7 @@ fn zbox_tile_with_margin(zoom: i32, x: i32, y: i32, margin: f64) -> Option<Sql<B
 fn zkey_tile(key: Sql<Key>, zoom: i32, call: pg_sys::FunctionCallInfo) -> Option<Sql<Datum>> {
     let tile = Tile::of_key(key.0, zoom).or_raise()?;
     // SAFETY: the function is declared with two `OUT` integers.
-    Some(Sql(unsafe { record::from_columns(call, [tile.x().into(), tile.y().into()]) }))
+    Some(Sql(unsafe { result_row(call, [tile.x().into(), tile.y().into()]) }))
 }
 
 fn required<T>(name: &str, argument: Option<T>) -> T {

@@ -5,29 +5,14 @@ use std::ffi::{CStr, CString};
 use geoprefix_core::region::BBox;
 use geoprefix_core::tile::Tile;
 use geoprefix_core::{Key, format};
-use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use crate::pg::datum::{Owned, Received, Sql, Stored};
+use crate::pg::datum::{Received, Sql, stored_as};
 use crate::pg::error::OrRaise;
 use crate::pg::jsonb::Jsonb;
-use crate::pg::memory;
 use crate::pg::text::{c_string, from_server_encoding};
 
-// SAFETY: its datum is of the type `zbox`, and it refers to nothing.
-unsafe impl Stored for BBox {
-    const SQL_NAME: &'static str = "zbox";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: a `zbox` points to 16 bytes.
-        Self::from_bytes(unsafe { *datum.cast_mut_ptr() }).or_raise()
-    }
-
-    fn into_datum(self) -> Datum {
-        memory::array(&self.to_bytes()).into()
-    }
-}
+stored_as!(BBox, "zbox", [u8; 16], |bytes| BBox::from_bytes(bytes).or_raise(), BBox::to_bytes);
 
 #[pg_extern(sql = false)]
 fn zbox_in(text: &CStr) -> Sql<BBox> {

@@ -2,29 +2,18 @@
 
 use std::ffi::{CStr, CString};
 
-use geoprefix_core::region::BBox;
-use geoprefix_core::{Cell, Key, KeyRange, format};
-use pgrx::pg_sys::Datum;
+use geoprefix_core::region::{BBox, StoredCircle, cover};
+use geoprefix_core::{Cell, Key, KeyRange, Region, format, in_range};
 use pgrx::prelude::*;
 
-use crate::pg::datum::{Owned, Received, Sql, Stored};
+use super::zshape::ShapeArg;
+use crate::pg::call::ArrayOf;
+use crate::pg::datum::{Received, Sql, stored_as};
 use crate::pg::error::OrRaise;
 use crate::pg::jsonb::Jsonb;
 use crate::pg::text::{c_string, from_server_encoding};
 
-// SAFETY: its datum is of the type `zcell`, and it refers to nothing.
-unsafe impl Stored for Cell {
-    const SQL_NAME: &'static str = "zcell";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        Self::from_bigint(datum.value() as i64).or_raise()
-    }
-
-    fn into_datum(self) -> Datum {
-        self.to_bigint().into()
-    }
-}
+stored_as!(Cell, "zcell", i64, |bits| Cell::from_bigint(bits).or_raise(), Cell::to_bigint);
 
 #[pg_extern(sql = false)]
 fn zcell_in(text: &CStr) -> Sql<Cell> {
@@ -104,4 +93,25 @@ fn zcell_in_cell(inner: Sql<Cell>, outer: Sql<Cell>) -> bool {
 #[pg_extern(sql = false)]
 fn zcell_holds_cell(outer: Sql<Cell>, inner: Sql<Cell>) -> bool {
     outer.0.contains(inner.0)
+}
+
+/// The cells of one length that a region intersects. `region` is `None` if it is empty.
+fn cells(region: Option<&dyn Region>, bits: i32) -> ArrayOf<Cell> {
+    let bits = in_range("bits", bits, 0..=Cell::MAX_BITS).or_raise();
+    ArrayOf(region.map_or_else(Vec::new, |region| cover::cells_of_length(region, bits).or_raise()))
+}
+
+#[pg_extern(sql = false)]
+fn zcell_cover_circle(circle: Sql<StoredCircle>, bits: i32) -> ArrayOf<Cell> {
+    cells(circle.0.region().as_ref().map(|circle| circle as &dyn Region), bits)
+}
+
+#[pg_extern(sql = false)]
+fn zcell_cover_box(bbox: Sql<BBox>, bits: i32) -> ArrayOf<Cell> {
+    cells(Some(&bbox.0), bits)
+}
+
+#[pg_extern(sql = false)]
+fn zcell_cover_shape(shape: Sql<ShapeArg<'_>>, bits: i32) -> ArrayOf<Cell> {
+    cells(Some(&*shape.prepared()), bits)
 }

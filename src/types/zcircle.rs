@@ -5,28 +5,13 @@ use std::ffi::{CStr, CString};
 use geoprefix_core::Key;
 use geoprefix_core::region::{BBox, StoredCircle};
 use geoprefix_core::shape::Shape;
-use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use crate::pg::datum::{Owned, Received, Sql, Stored};
+use crate::pg::datum::{Received, Sql, stored_as};
 use crate::pg::error::OrRaise;
-use crate::pg::memory;
 use crate::pg::text::{c_string, from_server_encoding};
 
-// SAFETY: its datum is of the type `zcircle`, and it refers to nothing.
-unsafe impl Stored for StoredCircle {
-    const SQL_NAME: &'static str = "zcircle";
-    type Memory = Owned;
-
-    unsafe fn from_datum(datum: Datum) -> Self {
-        // SAFETY: a `zcircle` points to 16 bytes.
-        Self::from_stored(unsafe { *datum.cast_mut_ptr() })
-    }
-
-    fn into_datum(self) -> Datum {
-        memory::array(&self.to_stored()).into()
-    }
-}
+stored_as!(StoredCircle, "zcircle", [u8; 16], StoredCircle::from_stored, StoredCircle::to_stored);
 
 #[pg_extern(sql = false)]
 fn zcircle_in(text: &CStr) -> Sql<StoredCircle> {

@@ -3,29 +3,14 @@
 use std::ffi::{CStr, CString};
 
 use geoprefix_core::{Key, curve::geohash, format, in_range};
-use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
 
-use crate::pg::datum::{Owned, Received, Sql, Stored};
+use crate::pg::datum::{Received, Sql, stored_as};
 use crate::pg::error::OrRaise;
 use crate::pg::jsonb::Jsonb;
 use crate::pg::text::{c_string, from_server_encoding};
 
-// SAFETY: its datum is of the type `zkey`, and it refers to nothing.
-unsafe impl Stored for Key {
-    const SQL_NAME: &'static str = "zkey";
-    type Memory = Owned;
-
-    #[inline]
-    unsafe fn from_datum(datum: Datum) -> Self {
-        Self::from_bigint(datum.value() as i64)
-    }
-
-    #[inline]
-    fn into_datum(self) -> Datum {
-        self.to_bigint().into()
-    }
-}
+stored_as!(Key, "zkey", i64, Key::from_bigint, Key::to_bigint);
 
 #[pg_extern(sql = false)]
 fn zkey_in(text: &CStr) -> Sql<Key> {

@@ -8,6 +8,7 @@ use geo_types::{Coord, Rect};
 use super::edges::{Edge, EdgeIndex, side};
 use crate::curve::axis::{LAT, LON};
 use crate::curve::rect::bounds;
+use crate::plane::clip::{HalfPlane, Window};
 use crate::{Cell, interrupt};
 
 /// If a path can span only so few cells, listing them is as quick as working out the bound.
@@ -36,10 +37,15 @@ pub(super) fn surely_exceeds(index: &EdgeIndex, cell: Cell, bits: u32, room: usi
         let joint = index.edges[i as usize].b;
         joint == index.edges[j as usize].a && geo::Intersects::intersects(&outline, &joint)
     };
+    let clip = |Edge { a, b, .. }| {
+        // An edge along the cell's own side is kept, so there is no margin across it.
+        let across = Coord { x: f64::from(a.x == b.x), y: f64::from(a.y == b.y) };
+        let (min, max) = (window.min() - across, window.max() + across);
+        Window { min, max }.clip_edge(a, b, HalfPlane::crossing)
+    };
     interrupt::checked(numbers.chunk_by(are_joined)).any(|path| {
-        let ends = interrupt::checked(path)
-            .filter_map(|&i| clip(&index.edges[i as usize], window))
-            .flatten();
+        let ends =
+            interrupt::checked(path).filter_map(|&i| clip(index.edges[i as usize])).flatten();
         bounds(ends).is_some_and(|part| {
             let (min, max) = (part.min() - outline.min(), part.max() - outline.min());
             let least = 1.0
@@ -52,21 +58,6 @@ pub(super) fn surely_exceeds(index: &EdgeIndex, cell: Cell, bits: u32, room: usi
             least > room as f64 || least + corners() > room as f64
         })
     })
-}
-
-/// The ends of the part of `edge` in `window`, by Liang and Barsky's method. An axis on which the
-/// edge doesn't move is not tested, so an edge along the cell's own side is kept.
-fn clip(edge: &Edge, window: Rect) -> Option<[Coord; 2]> {
-    let along = edge.b - edge.a;
-    let (low, high) = (window.min() - edge.a, window.max() - edge.a);
-    let (mut enter, mut leave) = (0f64, 1f64);
-    for (along, low, high) in [(along.x, low.x, high.x), (along.y, low.y, high.y)] {
-        if along != 0.0 {
-            enter = enter.max((low / along).min(high / along));
-            leave = leave.min((low / along).max(high / along));
-        }
-    }
-    (enter <= leave).then(|| [edge.a + along * enter, edge.a + along * leave])
 }
 
 /// How many corners of the grid lie on the part of `edge` that has the bounds `part` in `window`.

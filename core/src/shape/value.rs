@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use geo_types::{Geometry, GeometryCollection, LineString, MultiLineString, Polygon};
+use geo_types::{Geometry, MultiLineString};
 
 use super::stored;
+use crate::plane::parts::{collection, flat_map, polygons, rings};
 use crate::region::{BBox, StoredCircle};
-use crate::{Error, ErrorKind, Key, Result, format, format::text, interrupt};
+use crate::{Error, ErrorKind, Key, Result, format, format::text};
 
 /// A geometry within the limits of size and nesting, with its vertices as they were given.
 ///
@@ -82,7 +83,7 @@ impl Shape {
     /// # Ok::<(), geoprefix_core::Error>(())
     /// ```
     pub fn into_boundary(self) -> Self {
-        Self(boundary(self.0))
+        Self(boundary(&self.0))
     }
 }
 
@@ -143,23 +144,15 @@ fn hint_for_other_form(text: &str) -> Option<&'static str> {
     }
 }
 
-fn boundary(geometry: Geometry) -> Geometry {
+fn boundary(geometry: &Geometry) -> Geometry {
     match geometry {
         Geometry::Polygon(polygon) if polygon.interiors().is_empty() => {
-            polygon.into_inner().0.into()
+            polygon.exterior().clone().into()
         }
-        Geometry::Polygon(polygon) => rings([polygon]),
-        Geometry::MultiPolygon(polygons) => rings(polygons),
-        Geometry::GeometryCollection(parts) => Geometry::GeometryCollection(GeometryCollection(
-            interrupt::checked(parts).map(boundary).collect(),
-        )),
-        other => other,
+        Geometry::Polygon(_) | Geometry::MultiPolygon(_) => {
+            MultiLineString(flat_map(polygons(geometry), |polygon| rings(polygon).cloned())).into()
+        }
+        Geometry::GeometryCollection(all) => collection(flat_map(&all.0, |part| [boundary(part)])),
+        other => other.clone(),
     }
-}
-
-fn rings(polygons: impl IntoIterator<Item = Polygon>) -> Geometry {
-    let rings = polygons.into_iter().map(Polygon::into_inner);
-    let rings = rings.flat_map(|(exterior, holes)| std::iter::once(exterior).chain(holes));
-    let has_vertices = |ring: &LineString| !ring.0.is_empty();
-    MultiLineString(interrupt::checked(rings).filter(has_vertices).collect()).into()
 }

@@ -5,6 +5,7 @@
 //! the probability that two rows are in the same cell, whose slope against the cell's size (on
 //! logarithmic axes) is the correlation dimension.
 
+use crate::postgis::UNPLACED;
 use crate::region::cover::{self, Piece};
 use crate::{Key, KeyRange, Region, interrupt};
 
@@ -47,10 +48,12 @@ impl Density {
     pub fn from_sample(mut sample: Vec<Key>) -> Self {
         interrupt::sort_by(&mut sample, Ord::cmp);
         let ordered_pairs = |keys: &[Key]| (keys.len() * keys.len().saturating_sub(1)) as f32;
+        // The rows that are no points share one key, which says nothing of how the points cluster.
+        let placed = &sample[..sample.partition_point(|&key| key < UNPLACED)];
         let mut together = [1.0; LEVELS];
         for level in 1..LEVELS {
             interrupt::check();
-            let cells = sample.chunk_by(|a, b| (a.0 ^ b.0) >> (64 - 2 * level) == 0);
+            let cells = placed.chunk_by(|a, b| (a.0 ^ b.0) >> (64 - 2 * level) == 0);
             let pairs: f32 = cells.map(ordered_pairs).sum();
             together[level] = if pairs >= 2.0 * RELIABLE_COUNT as f32 {
                 pairs / ordered_pairs(&sample)

@@ -29,9 +29,7 @@
 
 mod cells;
 mod pieces;
-mod ranges;
 
 pub(crate) use cells::cells_with_bound;
 pub use cells::{Budget, CoverCell, cells, cells_of_length};
-pub use pieces::{Piece, pieces};
-pub use ranges::ranges;
+pub use pieces::{Piece, pieces, ranges};

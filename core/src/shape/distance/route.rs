@@ -1,10 +1,12 @@
 //! Linear referencing: how far along a line its nearest point to a key lies.
 
+use geo::CoordsIter;
 use geo_types::Geometry;
 
 use super::closest::{ClosestPoint, Nearest};
 use super::flat::Flat;
 use crate::curve::longitude::TURN;
+use crate::plane::parts::{lines, members, polygons, rings};
 use crate::region::geodesy::{DistanceBounds, Origin};
 use crate::shape::edges::{Edge, EdgeBox, EdgeIndex, Visitor};
 use crate::shape::integral::edge_length;
@@ -34,8 +36,7 @@ pub struct Route {
 impl Route {
     /// Takes a line, or several, which are travelled in turn. The gaps between them count nothing.
     pub fn new(shape: &Shape) -> Result<Self> {
-        let mut edges = Vec::new();
-        add_lines(shape.geometry(), &mut edges)?;
+        let mut edges = edges_of_lines(shape.geometry())?;
         edges.shrink_to_fit();
         let ends = interrupt::checked(&edges).scan(0.0, |total, edge| {
             *total += edge_length(edge.a, edge.b);
@@ -71,29 +72,22 @@ impl Route {
     }
 }
 
-fn add_lines(geometry: &Geometry, edges: &mut Vec<Edge>) -> Result<()> {
-    let lines = match geometry {
-        Geometry::LineString(line) => std::slice::from_ref(line),
-        Geometry::MultiLineString(lines) => &lines.0,
-        Geometry::GeometryCollection(parts) => {
-            return interrupt::checked(parts).try_for_each(|part| add_lines(part, edges));
-        }
-        Geometry::MultiPoint(points) if points.0.is_empty() => &[],
-        Geometry::Polygon(polygon) if crate::plane::parts::rings(polygon).next().is_none() => &[],
-        Geometry::MultiPolygon(polygons) if polygons.0.is_empty() => &[],
-        Geometry::Point(_) | Geometry::MultiPoint(_) => {
+fn edges_of_lines(geometry: &Geometry) -> Result<Vec<Edge>> {
+    let mut edges = Vec::new();
+    for member in interrupt::checked(members(geometry)) {
+        if polygons(member).iter().flat_map(rings).next().is_some() {
+            return Err(not_a_line("polygon", "Use zshape_boundary to measure along its rings."));
+        } else if lines(member).is_empty() && member.coords_count() > 0 {
             return Err(not_a_line("point", "Pass a LineString or a MultiLineString."));
         }
-        _ => return Err(not_a_line("polygon", "Use zshape_boundary to measure along its rings.")),
-    };
-    for line in interrupt::checked(lines) {
-        // A line of one vertex is an edge of no length.
-        let pairs = line.0.windows(line.0.len().clamp(1, 2));
-        let edge =
-            |pair: &[_]| Edge { a: snap(pair[0]), b: snap(pair[pair.len() - 1]), polygon: None };
-        edges.extend(interrupt::checked(pairs).map(edge));
+        for line in interrupt::checked(lines(member)) {
+            // A line of one vertex is an edge of no length.
+            let pairs = interrupt::checked(line.0.windows(line.0.len().clamp(1, 2)));
+            let ends = pairs.map(|pair| (snap(pair[0]), snap(pair[pair.len() - 1])));
+            edges.extend(ends.map(|(a, b)| Edge { a, b, polygon: None }));
+        }
     }
-    Ok(())
+    Ok(edges)
 }
 
 fn not_a_line(found: &str, hint: &str) -> Error {

@@ -10,6 +10,7 @@ use super::edge::{Edge, PolygonId};
 use crate::curve::axis::SLACK;
 use crate::curve::longitude::{self, TURN};
 use crate::format::Tally;
+use crate::plane::clip::HalfPlane;
 use crate::region::BBox;
 use crate::shape::stored::{self, Part, Path, snap};
 use crate::{Rect, Result, interrupt};
@@ -98,8 +99,8 @@ fn add_anywhere(
             add_path(edges, path.map(snap).map(turned), polygon);
         }
         if east || west {
-            clip(edges, start, 180.0);
-            clip(edges, start, -180.0);
+            clip(edges, start, HalfPlane::West(180.0));
+            clip(edges, start, HalfPlane::East(-180.0));
         }
     }
     Ok(())
@@ -107,18 +108,16 @@ fn add_anywhere(
 
 /// Drops what lies beyond a meridian from the edges from `start` on, and closes a polygon
 /// along it. They are all of one part.
-fn clip(edges: &mut Vec<Edge>, start: usize, limit: f64) {
-    let is_beyond = |vertex: Coord| vertex.x * limit.signum() > limit.abs();
+fn clip(edges: &mut Vec<Edge>, start: usize, map: HalfPlane) {
     let (mut kept, mut crossings) = (start, Vec::new());
     for i in interrupt::checked(start..edges.len()) {
         let mut edge = edges[i];
-        let (near, far) = if is_beyond(edge.a) { (edge.b, edge.a) } else { (edge.a, edge.b) };
-        if is_beyond(near) {
+        let (near, far) = if map.excludes(edge.a) { (edge.b, edge.a) } else { (edge.a, edge.b) };
+        if map.excludes(near) {
             continue;
         }
-        if is_beyond(far) {
-            let y = near.y + (far.y - near.y) * ((limit - near.x) / (far.x - near.x));
-            let crossing = snap(Coord { x: limit, y });
+        if map.excludes(far) {
+            let crossing = snap(map.crossing(near, far));
             edge = Edge { a: near, b: crossing, ..edge };
             crossings.extend(edge.polygon.map(|polygon| (crossing, polygon)));
         }
