@@ -1,6 +1,7 @@
 """Seeded queries in PostGIS's forms, in the statements that `tests.queries` makes."""
 
 import json
+import re
 
 import shapely
 
@@ -10,6 +11,9 @@ from tests.postgis import COMPARISONS, FORMS, literal
 from tests.queries import KINDS, TENANTS, Generator, Table
 from tests.shapes import geometry
 from tests.support import Point
+
+Subject = tuple[str, str]
+"""The indexed column, perhaps cast, and its type."""
 
 GEOM, GEOG = "zkey_postgis({t}.geom)", "zkey_postgis({t}.geog)"
 TABLES = (
@@ -47,12 +51,15 @@ def create(conn: Connection, seed: int) -> list[Point]:
     return places
 
 
+def is_on_globe(form: str, type_name: str) -> bool:
+    return type_name == "geography" or "Spher" in form
+
+
 class PostgisGenerator(Generator):
     drawn = TABLES
     moved = ("geom", "geog")
 
-    def subject(self, table: Table) -> tuple[str, str]:
-        """The indexed column, perhaps cast, and its type."""
+    def subject(self, table: Table) -> Subject:
         column, own, other = (
             ("t.geom", "geometry", "geography")
             if table.key == GEOM
@@ -60,7 +67,11 @@ class PostgisGenerator(Generator):
         )
         return (f"{column}::{other}", other) if self.chance(0.25) else (column, own)
 
-    def wkt(self, points: float) -> str:
+    def wkt(self, form: str, on_globe: bool, points: float) -> str:
+        """A value that PostGIS takes in this form. `test_postgis_rows.py` has those it doesn't.
+
+        With one that it refuses, the order of a query's conditions would decide whether it fails.
+        """
         lon, lat = self.place()
         if self.chance(0.03):
             return self.pick("POINT EMPTY", f"POINT({lon + 360} {lat})", f"POINT({lon} {lat} 9)")
@@ -69,46 +80,48 @@ class PostgisGenerator(Generator):
         size = 10 ** self.rng.uniform(-5, 1.8)
         west = max(-180, min(180 - size, lon - self.rng.choice((0, size / 2))))
         south = max(-90, min(90 - size, lat - self.rng.choice((0, size / 2))))
+        if on_globe:
+            # PostGIS can put the exact antipode of a polygon's boundary inside the polygon.
+            west, south = (v - (v or 1) * self.rng.uniform(1e-8, 1e-7) for v in (west, south))
         if self.chance(0.4):
             return str(shapely.box(west, south, west + size, south + size))
-        grid = (west, south, size / 7)
-        return str(shapely.from_geojson(json.dumps(geometry(self.rng, grid))))
+        takes_collections = re.search(r"DWithin|Distance\(|<->", form)
+        while True:
+            shape = shapely.from_geojson(json.dumps(geometry(self.rng, (west, south, size / 7))))
+            if shape.is_valid and (takes_collections or shape.geom_type != "GeometryCollection"):
+                return str(shape)
 
-    def operand(self, type_name: str, outer: str | None, points: float) -> str:
-        column = type_name[:4]
+    def call(self, form: str, subject: Subject, outer: str | None, radius: str = "") -> str:
+        """A form, on the subject and another operand in either order."""
+        column, type_name = subject
+        of_q = type_name[:4]
         if outer:
-            return f"{outer}.{column}"
-        if self.chance(0.05):
-            return self.pick(
-                f"NULL::{type_name}", f"(SELECT {column} FROM q WHERE id = {self.q_id()})"
+            other = f"{outer}.{of_q}"
+        elif self.chance(0.05):
+            other = self.pick(
+                f"NULL::{type_name}", f"(SELECT {of_q} FROM q WHERE id = {self.q_id()})"
             )
-        return literal(self.wkt(points), type_name)
-
-    def either_way(self, form: str, subject: str, other: str, radius: str = "") -> str:
-        if "Spheroid" in form and "COLLECTION" in other:
-            # PostGIS refuses a collection here.
-            other = f"ST_Points({other})"
-        return form.format(*self.rng.sample((subject, other), 2), r=radius)
+        else:
+            points = 0.2 if form in FORMS[type_name].relations else 0.75
+            other = literal(self.wkt(form, is_on_globe(form, type_name), points), type_name)
+        return form.format(*self.rng.sample((column, other), 2), r=radius)
 
     def region(self, table: Table, outer: str | None) -> str:
-        (subject, type_name), outer = self.subject(table), outer if self.chance(0.9) else None
-        forms = FORMS[type_name]
+        subject, outer = self.subject(table), outer if self.chance(0.9) else None
+        forms = FORMS[subject[1]]
         if self.chance(0.35):
-            other = self.operand(type_name, outer, 0.2)
-            return self.either_way(self.pick(*forms.relations), subject, other)
+            return self.call(self.pick(*forms.relations), subject, outer)
         form = self.pick(*forms.dwithins) if self.chance(0.5) else self.pick(*forms.distances)
-        in_degrees = type_name == "geometry" and "Spher" not in form
         radius = f"{outer}.r" if outer and self.chance(0.5) else self.radius(1, 7)
-        if in_degrees:
+        if not is_on_globe(form, subject[1]):
             # On the plane, a negative radius is an error.
             radius = f"abs({radius} / 1e5)"
-        call = self.either_way(form, subject, self.operand(type_name, outer, 0.75), radius)
+        call = self.call(form, subject, outer, radius)
         return call if "{r}" in form else self.pick(*COMPARISONS).format(d=call, r=radius)
 
     def distance(self, table: Table, outer: str | None) -> str:
-        subject, type_name = self.subject(table)
-        other = self.operand(type_name, outer, 0.9)
-        return self.either_way(self.pick(*FORMS[type_name].distances), subject, other)
+        subject = self.subject(table)
+        return self.call(self.pick(*FORMS[subject[1]].distances), subject, outer)
 
     def plain_query(self) -> tuple[str, bool]:
         table, form = self.rng.choice(self.drawn), self.rng.random()

@@ -68,6 +68,7 @@ def compare(db, oracle, generator, count):
     sample, seen = min(count, max(1000, count // 100)), Counter()
     db.execute(FIXED)
     oracle.execute("SET jit = off; " + "; ".join(f"SET {k} = {v}" for k, v in UNINDEXED.items()))
+    oracle.execute("SET max_parallel_workers_per_gather = 0")
     started = time.monotonic()
     for number in range(count):
         if number % 40 == 39:

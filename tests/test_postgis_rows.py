@@ -53,6 +53,8 @@ ODD = {
     "hole outside": "POLYGON((0 0, 2 0, 2 2, 0 2, 0 0), (3 3, 5 3, 5 5, 3 5, 3 3))",
     "overlapping parts": "MULTIPOLYGON(((0 0, 3 0, 3 3, 0 3, 0 0)), ((1 1, 4 1, 4 4, 1 4, 1 1)))",
     "collection": "GEOMETRYCOLLECTION(POINT(4 4), POLYGON((0 0, 3 0, 3 3, 0 0)), POINT EMPTY)",
+    "invalid collection": "GEOMETRYCOLLECTION(POLYGON((0 0, 3 3, 3 0, 0 3, 0 0)), POINT(4 4))",
+    "mixed collection": "GEOMETRYCOLLECTION(MULTILINESTRING((0 0, 3 3)), MULTIPOINT(1.5 4))",
     "arc": "CIRCULARSTRING(0 0, 1 1, 2 0)",
     "disc": "CURVEPOLYGON(CIRCULARSTRING(0 0, 4 0, 0 0))",
     "triangle": "TRIANGLE((0 0, 3 0, 0 3, 0 0))",
@@ -180,7 +182,7 @@ def test_postgis_refuses_an_antipodal_edge_only_in_the_first_row(db):
 
 
 def test_where_postgis_finds_points_on_the_far_side_of_the_globe_we_side_with_gist(db):
-    """PostGIS's tree search can put a point within a polygon, if it is in line with an edge."""
+    """PostGIS's tree search can put the exact antipode of a polygon's boundary inside it."""
     postgis.load(db, [*GRID, "POINT(175 0)"])
     area = literal("POLYGON((170 0, -165 0, -165 20, 170 20, 170 0))", "geography")
     sql = f"SELECT id FROM t WHERE ST_Intersects(geog, {area}) ORDER BY id"
