@@ -79,3 +79,21 @@ def test_a_group_is_no_current_row(db):
     assert "Aggregates From Index" in str(rows(db, f"EXPLAIN {declare}"))
     db.execute(f"BEGIN; {declare}; FETCH c")
     assert error(db, "DELETE FROM t WHERE CURRENT OF c").sqlstate == "24000"
+
+
+def test_a_held_cursor_keeps_its_place_though_its_first_run_marked_entries_dead(db):
+    db.execute(
+        """
+        SELECT setseed(0.1);
+        CREATE TABLE h AS
+        SELECT id, zkey(random() * 10, random() * 10) AS at FROM generate_series(1, 20000) id;
+        CREATE INDEX ON h (at);
+        DELETE FROM h WHERE id % 2 = 0
+        """
+    )
+    sql = "SELECT id FROM h WHERE zkey_dwithin(at, zkey(5, 5), 500000)"
+    db.execute("SET enable_seqscan = off; SET enable_bitmapscan = off")
+    with db.transaction():
+        db.execute(f"DECLARE c CURSOR WITH HOLD FOR {sql}")
+        first = rows(db, "FETCH 2500 FROM c")
+    assert sorted(first + rows(db, "FETCH ALL FROM c")) == sorted(assert_indexed(db, sql))

@@ -37,6 +37,7 @@ tagged!(
     RelabelType = T_RelabelType,
     RowCompareExpr = T_RowCompareExpr,
     ScalarArrayOpExpr = T_ScalarArrayOpExpr,
+    SubPlan = T_SubPlan,
     Var = T_Var
 );
 
@@ -243,6 +244,13 @@ impl<'q> Expr<'q> {
     pub fn has_subplan(self) -> bool {
         // SAFETY: the tree is valid.
         unsafe { pg_sys::contain_subplans(self.0) }
+    }
+
+    /// Whether it has a subquery whose rows are kept in a hash table. If such an expression is compiled
+    /// twice, only one copy notices that the subquery's parameters have changed.
+    pub fn has_hashed_subplan(self) -> bool {
+        self.view::<pg_sys::SubPlan>().is_some_and(|subquery| subquery.useHashTable)
+            || (self.has_subplan() && self.children().into_iter().any(Self::has_hashed_subplan))
     }
 
     /// The `n` of `varchar(n)` and the like, as the type encodes it. It is negative if there is none.

@@ -68,15 +68,24 @@ impl ScanPath {
             filter
                 .or_else(|| among(&indexed).map(|i| ClausePlace::Indexed(first_region_clause + i)))
         };
+        // A row that has no place is in doubt for every part of the region, even an exact one.
+        //
         // PostGIS raises errors, as for a row in another SRID. A full scan would keep such a row from
         // it if a policy or a cheaper filter drops the row, so those are tested first here too. They
-        // are tested again afterwards, which a volatile filter can't be.
+        // are tested again afterwards, which a filter can't be if it is volatile or has a subquery.
         let is_exact = access.doubtful_clauses.is_empty() && expressions.len() == end_of_clauses;
+        let can_repeat = |clause: &Clause<'q>| {
+            clause.is_policy(access.table.query)
+                || !(clause.expr().is_volatile() || clause.expr().has_subplan())
+        };
         let is_rechecked = |clause: &&Clause<'q>| {
-            let can_repeat =
-                || clause.is_policy(access.table.query) || !clause.expr().is_volatile();
-            access.doubtful_clauses.contains(clause)
-                || (!is_exact && access.filters.contains(clause) && can_repeat())
+            let is_filter = access.filters.contains(clause);
+            !is_exact
+                && if is_filter {
+                    can_repeat(clause)
+                } else {
+                    access.region_clauses.contains(clause)
+                }
         };
         let scan = ScanPlan {
             path: self,

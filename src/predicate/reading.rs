@@ -66,7 +66,9 @@ impl<'q> Use<'q> {
 
     /// One for each operand that is a key, or has one.
     fn readings(self, query: Query<'q>) -> impl Iterator<Item = Reading<'q>> {
-        (0..2).filter_map(move |side| {
+        // A scan may compile the arguments twice: for its region, and to recheck a row.
+        let sides = if self.call.args.iter().any(|arg| arg.has_hashed_subplan()) { 0 } else { 2 };
+        (0..sides).filter_map(move |side| {
             let (Self { predicate, call, reach }, mut args) = (&self, self.call.args.clone());
             let operand = args.remove(side);
             let key = match predicate.operands[side] {

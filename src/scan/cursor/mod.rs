@@ -2,8 +2,10 @@
 //!
 //! Entries are gathered in batches. That lets the table's pages be prefetched, and visited in order.
 
+mod postgis;
+
 use geoprefix_core::Region;
-use geoprefix_core::postgis::{UNPLACED, WithUnplaced};
+use geoprefix_core::postgis::WithUnplaced;
 use geoprefix_core::region::Mirror;
 use geoprefix_core::search::btree::{LeafSource, Reader, Reuse};
 use geoprefix_core::search::{Entry, Goal, RowId, Search};
@@ -128,8 +130,8 @@ impl<'q> Cursor<'q> {
         self.recheck = recheck.map(|clauses| RowExpr::on_table_rows(node, clauses));
         self.reorder =
             distance.map(|distance| Reorder::new(RowExpr::on_table_rows(node, distance)));
-        // The sieve orders by the keys' own distances.
-        self.sieve.take_if(|_| distance.is_some());
+        // The sieve orders by the keys' own distances, and shows rows to the filter with no recheck.
+        self.sieve.take_if(|_| distance.is_some() || recheck.is_some());
     }
 
     /// Takes all that it needs from the arguments' values.
@@ -157,7 +159,8 @@ impl<'q> Cursor<'q> {
         if !self.btree.set_values(values) {
             return;
         }
-        let has_unplaced = plan.reads_unplaced() && self.may_have_unplaced(plan);
+        // The processes of a parallel scan must divide the same region, whatever each would find.
+        let has_unplaced = plan.reads_unplaced() && (is_shared || self.may_have_unplaced(plan));
         self.ends_with_null_keys = plan.condition.is_none() && plan.nearest_to.is_some();
         self.reorder.iter_mut().for_each(|reorder| reorder.slack = slack);
         if has_unplaced && slack.is_some() {
@@ -169,20 +172,6 @@ impl<'q> Cursor<'q> {
         }
         self.search
             .start(if self.stock.is_mirrored { Box::new(Mirror(region)) } else { region }, goal);
-    }
-
-    /// Whether the index may have an entry that `zkey_postgis` could not place. Most have none, and a
-    /// join needs to find that out only once.
-    fn may_have_unplaced(&mut self, plan: &ScanPlan) -> bool {
-        let is_one_group = plan.scan_keys.iter().all(|key| key.column() > plan.path.key_column);
-        if self.has_unplaced.is_none() && is_one_group && !self.stock.is_mirrored {
-            let before = self.search.candidates();
-            self.search.start(Box::new(WithUnplaced(nowhere())), Goal::All);
-            self.fill(1, None);
-            self.batch.clear();
-            self.has_unplaced = Some(self.search.candidates() > before);
-        }
-        self.has_unplaced.unwrap_or(true)
     }
 
     /// Goes on, after a search, to the entries whose key is NULL.
@@ -296,7 +285,10 @@ impl<'q> Cursor<'q> {
             self.start_null_keys();
             self.fill(wanted, shared);
         }
+        // A scrolling cursor may be run again from its start, and must then give the same order.
+        // Batches would not end at the same rows, since they count invisible entries too.
         if self.order == Order::Any
+            && self.history.is_none()
             && self.batch.len() >= SORTED_BATCH
             && !self.batch.iter().all(Entry::is_settled)
         {
@@ -328,51 +320,6 @@ impl<'q> Cursor<'q> {
         {
             *batch = rest;
             search.stop();
-        }
-    }
-
-    /// Replaces the batch with the next rows by PostGIS's distances.
-    fn fill_in_postgis_order(&mut self, wanted: usize) {
-        let mut ready = Vec::with_capacity(wanted);
-        let mut has_all_rows = false;
-        loop {
-            let Self {
-                reorder: Some(reorder), search, batch, rows, btree, recheck, counts, ..
-            } = self
-            else {
-                return;
-            };
-            let distance = reorder.distance;
-            let mut measure = |entry: Entry| {
-                counts.heap_fetches += 1;
-                let is_visible = rows.fetch(btree, entry.row()) == Fetched::Visible;
-                counts.rechecks += u64::from(is_visible);
-                // SAFETY: this runs only when the executor asks for a row, and one was fetched.
-                unsafe {
-                    (is_visible && recheck.is_none_or(|recheck| rows.passes(recheck)))
-                        .then(|| rows.measure(distance))
-                }
-            };
-            // The entries that were given out are still in the batch at first.
-            let fresh = &batch[std::mem::take(&mut self.served).min(batch.len())..];
-            let target = search.nearest().map(|(_, target)| target);
-            for &entry in fresh.iter().filter(|entry| target.is_none() || entry.key != UNPLACED) {
-                check_for_interrupts();
-                reorder.add(entry, target.map(|target| target.bounds(entry.key)), &mut measure);
-            }
-            reorder.take(&mut ready, wanted, has_all_rows, measure);
-            if !ready.is_empty() || has_all_rows {
-                *batch = ready;
-                return;
-            }
-            // One row more shows that the last is in its place.
-            self.fill(wanted + 1, None);
-            if self.batch.is_empty() {
-                match self.next_search.take() {
-                    Some((region, goal)) => self.search.start(region, goal),
-                    None => has_all_rows = true,
-                }
-            }
         }
     }
 
