@@ -60,13 +60,17 @@ impl Block {
     }
 }
 
+/// The greatest float that is not more than the value.
+pub(super) fn float_below(value: f64) -> f32 {
+    let nearest = value as f32;
+    if f64::from(nearest) > value { nearest.next_down() } else { nearest }
+}
+
 /// Rounds down to floats, and then moves by so many floats, upwards if positive.
 fn floor(corner: Coord, floats: i32) -> Coord {
     let round = |value: f64| {
-        let nearest = value as f32;
-        let below = if f64::from(nearest) > value { nearest.next_down() } else { nearest };
         let step = if floats > 0 { f32::next_up } else { f32::next_down };
-        f64::from((0..floats.abs()).fold(below, |float, _| step(float)))
+        f64::from((0..floats.abs()).fold(float_below(value), |float, _| step(float)))
     };
     Coord { x: round(corner.x), y: round(corner.y) }
 }

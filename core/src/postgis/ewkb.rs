@@ -37,6 +37,8 @@ pub(super) struct Parts {
     pub polygons: Vec<Polygon>,
     /// Whether it is a `GEOMETRYCOLLECTION`.
     pub is_collection: bool,
+    /// Whether it is that or a multi-geometry, even of one member.
+    pub has_members: bool,
 }
 
 impl Operand {
@@ -98,7 +100,11 @@ pub(super) fn read(bytes: &[u8]) -> Option<(i32, Operand)> {
     }
     let (outer_kind, srid) = Reader::new(bytes).header()?;
     let mut reader = Reader::new(bytes);
-    let mut parts = Parts { is_collection: outer_kind == COLLECTION, ..Parts::default() };
+    let mut parts = Parts {
+        is_collection: outer_kind == COLLECTION,
+        has_members: outer_kind > POLYGON,
+        ..Parts::default()
+    };
     // Members follow their collection's header, so one count does for any nesting.
     let (mut unread, mut has_empty, mut is_first) = (1u64, false, true);
     while unread > 0 {

@@ -9,18 +9,20 @@ use super::doubt::{Between, doubted};
 use super::ewkb::{Operand, Parts, is_on_the_map, rings};
 use super::order::{Ordering, Slack};
 use super::question::{Reach, Space};
+use super::shadows::{Shadowed, Shadows};
+use super::space_box::{Vector, chord, direction};
 use super::spheroid::Spheroid;
 use crate::curve::longitude::{short_way, whole_turns};
 use crate::region::geodesy::Origin;
 use crate::region::{Circle, Complement, Intersection};
 use crate::shape::{Corridor, Prepared, Shape, edit, validity};
-use crate::{Key, Region, interrupt};
+use crate::{Key, Region, Target, interrupt};
 
 /// No degree is longer on WGS84.
 const METERS_PER_DEGREE: f64 = 111_700.0;
 /// Metres from a point to its key's position. A step is at most 9.4 by 4.7 mm, so its diagonal is
 /// under 10.5 mm. The 0.1 mm on top is for PostGIS: `sphere_distance` and PROJ's geodesic are good
-/// to 1e-7 m, `geography_distance` rounds to 1e-8 m, and points within 1e-12 radians count as equal.
+/// to 1e-7 m, `geography_distance` rounds to 1e-8 m, and points within 5e-14 radians count as equal.
 const KEY_ERROR: f64 = 0.0106;
 /// Metres by which PostGIS can misplace the end of an edge. `edge_point_in_cone` compares cosines,
 /// with an error of up to 1e-15. For a short edge that is 4.5e-8 radians, or 0.3 m.
@@ -45,18 +47,48 @@ pub(super) fn near(space: Space, other: Operand, reach: Reach) -> Option<Box<dyn
         Operand::Point(point) => return Some(Box::new(circles(spheroid, point, limit)?)),
         Operand::Parts(parts) => parts,
     };
+    let region = near_parts(spheroid, &parts, reach)?;
+    if parts.polygons.is_empty() || limit < 0.0 {
+        return Some(region);
+    }
+    let shadows = shadows(&parts, limit)?;
+    Some(if shadows.is_empty() { region } else { Box::new(Shadowed(shadows, region)) })
+}
+
+fn shadows(parts: &Parts, meters: f64) -> Option<Shadows> {
+    let shadows = Shadows::new(parts, Cap::around(parts)?.center, meters)?;
+    Some(if has_sound_tree(parts) { shadows } else { shadows.everywhere() })
+}
+
+/// Whether each circle in PostGIS's tree of the operand holds those below it. If not, PostGIS may
+/// overlook an edge or a point, and give too long a distance.
+///
+/// `sphere_project` misplaces a circle's centre when it starts from a pole or passes over one. Neither
+/// can happen between two meridians that are less than half a turn apart, away from their ends.
+fn has_sound_tree(parts: &Parts) -> bool {
+    let is_one_edge = parts.points.is_empty() && parts.vertices().nth(2).is_none();
+    let first = parts.vertices().next().unwrap_or_default();
+    let offsets = parts.vertices().map(|vertex| short_way(vertex.x - first.x));
+    let (west, east) = offsets.fold((0f64, 0f64), |(west, east), x| (west.min(x), east.max(x)));
+    is_one_edge || (east - west <= 170.0 && parts.vertices().all(|vertex| vertex.y.abs() <= 89.0))
+}
+
+/// The same, if PostGIS were always right about which side of an edge a point is on.
+fn near_parts(spheroid: Spheroid, parts: &Parts, reach: Reach) -> Option<Box<dyn Region>> {
+    let limit = reach.limit();
     // A wide corridor's border is 1% of its width anyway, so its edges need be no finer.
     let tolerance = (limit * 1e-3).clamp(DIVISION_ERROR, 1e3);
-    let slack = slack_of_parts(spheroid, &parts, tolerance);
+    let slack = slack_of_parts(spheroid, parts, tolerance);
     let (under, over) = (slack.surely_under(limit), slack.surely_over(limit));
-    let Some(shape) = straightened(&parts, tolerance) else {
-        let cap = Cap::around(&parts)?;
+    let Some(shape) = straightened(parts, tolerance) else {
+        let cap = Cap::around(parts)?;
         let meters = cap.degrees * METERS_PER_DEGREE + KEY_ERROR + over.max(0.0);
         return Some(Box::new(doubted(Circle::new(cap.center.try_into().ok()?, meters)?)));
     };
     let prepared = Rc::new(Prepared::new(&shape));
     let sure: Option<Box<dyn Region>> =
         match (Corridor::new(prepared.clone(), under), shape.geometry()) {
+            _ if !has_sound_tree(parts) => None,
             (Some(corridor), _) => Some(Box::new(corridor)),
             (None, Geometry::MultiPolygon(polygons)) if reach.admits_zero() => {
                 let outline = MultiLineString(polygons.iter().flat_map(rings).cloned().collect());
@@ -92,9 +124,14 @@ pub(super) fn ordering(space: Space, other: Operand) -> Option<Ordering> {
             Some(Ordering { target: Box::new(Origin::new(center)), slack })
         }
         Operand::Parts(parts) => {
+            has_sound_tree(&parts).then_some(())?;
             let prepared = Rc::new(Prepared::new(&straightened(&parts, DIVISION_ERROR)?));
             let slack = slack_of_parts(spheroid, &parts, DIVISION_ERROR);
-            Some(Ordering { target: Box::new(prepared.into_target()?), slack })
+            let mut target: Box<dyn Target> = Box::new(prepared.into_target()?);
+            if !parts.polygons.is_empty() {
+                target = Box::new(Shadowed(shadows(&parts, 0.0)?, target));
+            }
+            Some(Ordering { target, slack })
         }
     }
 }
@@ -132,7 +169,7 @@ fn slack_of_point(spheroid: Spheroid, point: Coord) -> Option<(Key, Slack)> {
     let moved = center.position() - point;
     let meters = KEY_ERROR + (moved.x * moved.x + moved.y * moved.y).sqrt() * METERS_PER_DEGREE;
     let stretch = spheroid.stretch_from(Spheroid::WGS84);
-    Some((center, Slack { meters, stretch, horizon: f64::INFINITY }))
+    Some((center, Slack { meters, stretch, horizon: f64::INFINITY, doubts_zero: false }))
 }
 
 fn circles(spheroid: Spheroid, point: Coord, limit: f64) -> Option<Between<Circle, Circle>> {
@@ -154,6 +191,7 @@ fn slack_of_parts(spheroid: Spheroid, parts: &Parts, tolerance: f64) -> Slack {
         meters: KEY_ERROR + EDGE_ERROR + division_error,
         stretch: (least, greatest),
         horizon: HORIZON,
+        doubts_zero: !parts.polygons.is_empty(),
     }
 }
 
@@ -218,14 +256,6 @@ impl Cap {
     }
 }
 
-/// A place on the unit sphere.
-fn direction(place: Coord) -> [f64; 3] {
-    let (sin_lon, cos_lon) = place.x.to_radians().sin_cos();
-    let (sin_lat, cos_lat) = place.y.to_radians().sin_cos();
-    [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]
-}
-
-fn degrees_between(a: [f64; 3], b: [f64; 3]) -> f64 {
-    let chord = (0..3).map(|i| (a[i] - b[i]).powi(2)).sum::<f64>().sqrt();
-    2.0 * (0.5 * chord).min(1.0).asin().to_degrees()
+fn degrees_between(a: Vector, b: Vector) -> f64 {
+    2.0 * (0.5 * chord(a, b)).min(1.0).asin().to_degrees()
 }

@@ -25,6 +25,8 @@ mod globe;
 mod order;
 mod plane;
 mod question;
+mod shadows;
+mod space_box;
 mod spheroid;
 mod unplaced;
 
@@ -73,8 +75,10 @@ fn known_region(
         return None;
     }
     if matches!(other, Operand::Empty) {
-        // Predicates are false and distances NULL, but `ST_DistanceSpheroid` can give -1.
-        let is_never_true = !matches!(space, Space::GeometryOnSpheroid(_));
+        // Predicates are false and distances NULL, but `ST_DistanceSpheroid` can give -1, and in
+        // PostGIS 3.6 a point's box both holds an empty value's and lies within it.
+        let is_never_true = !matches!(space, Space::GeometryOnSpheroid(_))
+            && !matches!(question, BoxInside | BoxContains);
         return is_never_true.then(|| Box::new(Nothing) as _);
     }
     let near = |other, reach| match space {

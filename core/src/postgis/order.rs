@@ -18,6 +18,8 @@ pub struct Slack {
     pub(super) stretch: (f64, f64),
     /// Of a distance of more metres than this, we know only that it is at least this.
     pub(super) horizon: f64,
+    /// Whether a distance of zero may stand for any distance, as it does in a polygon's shadows.
+    pub(super) doubts_zero: bool,
 }
 
 impl Slack {
@@ -25,9 +27,11 @@ impl Slack {
     /// for any point with that key. The new `least` never falls as the old one rises.
     #[inline]
     pub fn widen(&self, bounds: DistanceBounds) -> DistanceBounds {
+        let is_unbounded = self.doubts_zero && bounds.least <= 0.0;
+        let greatest = if is_unbounded { f64::INFINITY } else { bounds.greatest };
         DistanceBounds {
             least: (bounds.least.min(self.horizon) - self.meters).max(0.0) * self.stretch.0,
-            greatest: (bounds.greatest + self.meters) * self.stretch.1,
+            greatest: (greatest + self.meters) * self.stretch.1,
         }
     }
 

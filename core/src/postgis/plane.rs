@@ -79,7 +79,12 @@ pub(super) fn ordering(other: Operand) -> Option<Ordering> {
     let (meters, scale) = ((length(STEP) + ROUNDING) * METERS_PER_DEGREE, 1.0 / METERS_PER_DEGREE);
     Some(Ordering {
         target,
-        slack: Slack { meters, stretch: (scale, scale), horizon: f64::INFINITY },
+        slack: Slack {
+            meters,
+            stretch: (scale, scale),
+            horizon: f64::INFINITY,
+            doubts_zero: false,
+        },
     })
 }
 
