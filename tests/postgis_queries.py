@@ -116,12 +116,19 @@ class PostgisGenerator(Generator):
         if not is_on_globe(form, subject[1]):
             # On the plane, a negative radius is an error.
             radius = f"abs({radius} / 1e5)"
+        elif "{r}" in form:
+            # Given a far larger one and a line, PostGIS measures between uninitialized points.
+            radius = radius.replace("Infinity", "1e30")
         call = self.call(form, subject, outer, radius)
         return call if "{r}" in form else self.pick(*COMPARISONS).format(d=call, r=radius)
 
     def distance(self, table: Table, outer: str | None) -> str:
         subject = self.subject(table)
         return self.call(self.pick(*FORMS[subject[1]].distances), subject, outer)
+
+    def shown(self, distance: str) -> tuple[str, str]:
+        """The last digit of a distance to a line depends on what PostGIS has cached."""
+        return f"{distance}::float4", distance
 
     def plain_query(self) -> tuple[str, bool]:
         table, form = self.rng.choice(self.drawn), self.rng.random()

@@ -300,6 +300,10 @@ class Generator:
             distance = self.pick(f"{key} <-> {shape}", f"{shape} <-> {key}")
         return distance
 
+    def shown(self, distance: str) -> tuple[str, str]:
+        """A column that shows a distance, and the order that it gives."""
+        return distance, "1"
+
     def ordered(self, table: Table, outer: str | None = None) -> str:
         """A query of one column, `v`, whose order leaves no tie to chance."""
         key, distance = table.key.format(t="t"), self.distance(table, outer)
@@ -307,13 +311,13 @@ class Generator:
         column, order = self.rng.choice(
             (
                 ("t.id", f"{distance}, t.id {self.pick('', 'DESC')}"),
-                (distance, "1"),
+                self.shown(distance),
                 ("t.id", f"{by_key}, t.id"),
                 (key, by_key),
                 ("t.id", self.pick(f"t.tenant, {key}, t.id", f"{distance} DESC, t.id", "t.id")),
             )
         )
-        nearest = order == "1" or order.startswith(f"{distance},")
+        nearest = order in ("1", distance) or order.startswith(f"{distance},")
         where = self.where(table, outer, located=not nearest or self.chance(0.5))
         if nearest and self.chance(0.2):
             where += f" AND {distance} > {self.radius(2, 7)}"

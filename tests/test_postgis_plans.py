@@ -33,6 +33,7 @@ SEARCHES = [
     f"ST_Contains({VIEW}, geom)",
     f"ST_DWithin(geom, {SPOT}, 0.03)",
 ]
+ROWS_IN_VIEW = f"SELECT id FROM t WHERE geom && {VIEW}"
 PARALLEL = {
     "parallel_setup_cost": "0",
     "parallel_tuple_cost": "0",
@@ -68,6 +69,23 @@ def template(server, postgis_template):
         conn.execute("VACUUM ANALYZE t, q")
     yield "postgis_city"
     server.psql("DROP DATABASE postgis_city WITH (FORCE)")
+
+
+def test_default_settings_choose_the_scan_over_gist_at_a_small_cost(db):
+    db.execute("CREATE INDEX ON t USING gist (geom); CREATE INDEX ON t USING gist (geog)")
+    orders = [f"geog <-> {HERE}", f"ST_Distance(geog, {HERE})", f"geom <-> {SPOT}"]
+    queries = [f"SELECT id FROM t ORDER BY {order} LIMIT 10" for order in orders]
+    for columns in ("id", "count(*)"):
+        queries += [f"SELECT {columns} FROM t WHERE {where}" for where in SEARCHES]
+    jit = float(value(db, "SHOW jit_above_cost"))
+    assert not [sql for sql in queries if plan(db, sql)[0]["Total Cost"] >= jit]
+    assert not [sql for sql in queries if sql != ROWS_IN_VIEW and not scans(db, sql)]
+
+
+@pytest.mark.xfail(strict=True, reason="GiST's bitmap scan is priced 2% lower")
+def test_default_settings_choose_the_scan_over_gist_for_the_rows_in_a_box(db):
+    db.execute("CREATE INDEX ON t USING gist (geom)")
+    assert scans(db, ROWS_IN_VIEW)
 
 
 def test_gist_is_chosen_for_a_column_of_lines(db):

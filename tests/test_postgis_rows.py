@@ -139,8 +139,10 @@ def test_points_beside_edges_and_rims(db, connect, name):
 @pytest.mark.parametrize("name", ["city", "north pole", "street", "holed"])
 def test_radii_at_and_past_the_limits(db, connect, name):
     load_around(db, ORDINARY[name])
-    judge = Judge(connect)
-    radii = ["0", "-0", "1e-300", "-1", "-Infinity", "NaN", "Infinity", "402", "20003931", "2.1e7"]
+    # With this radius, PostGIS's search of a line's tree ends before it has chosen any point.
+    judge = Judge(connect, r"ST_DWithin\(.*(LINESTRING|POLYGON).*::geography.*'Infinity'")
+    radii = ["0", "-0", "1e-300", "-1", "-Infinity", "NaN"]
+    radii += ["402", "20003931", "2.1e7", "1e30", "Infinity"]
     for subject in ("geom", "geog"):
         other = literal(ORDINARY[name], SUBJECTS[subject])
         for condition in conditions(subject, SUBJECTS[subject], other, radii):

@@ -200,9 +200,13 @@ def test_random_valid_shapes_agree_with_postgis(db):
            CREATE FUNCTION meets(a geometry, b geometry) RETURNS boolean LANGUAGE sql
                RETURN EXISTS (SELECT FROM unnest(members(a)) x, unnest(members(b)) y
                               WHERE ST_Intersects(x, y));
+           -- GEOS 3.14 can deny that polygons which touch cover an area, though none of it is left.
+           CREATE FUNCTION covers(a geometry, b geometry) RETURNS boolean LANGUAGE sql
+               RETURN ST_Covers(a, b) OR GeometryType(a) = 'MULTIPOLYGON' AND ST_Dimension(b) = 2
+                                         AND a ~ b AND ST_IsEmpty(ST_Difference(b, a));
            CREATE FUNCTION holds(a geometry, b geometry) RETURNS boolean LANGUAGE sql
                RETURN a ~ b AND NOT EXISTS (SELECT FROM ST_Dump(b) part WHERE NOT EXISTS (
-                   SELECT FROM unnest(members(a)) x WHERE ST_Covers(x, part.geom)))"""
+                   SELECT FROM unnest(members(a)) x WHERE covers(x, part.geom)))"""
     )
     answers = {
         "&&": "meets(a.geom, b.geom)",
