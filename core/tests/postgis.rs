@@ -394,6 +394,7 @@ fn odd_operands_are_left_to_postgis() {
     assert_eq!(test(DWithin, GLOBE, &far, -1.0), Outside);
     assert_eq!(test(DWithin, Space::Plane, &point((361.0, 1.0)), 1.0), Outside);
     assert_eq!(region(BoxOverlaps, Space::Plane, &square, 4326, 0.0).test(key(1.0, 1.0)), Inside);
+    assert_eq!(test(DWithin, GLOBE, &twice_round, f64::INFINITY), Inside);
     assert_eq!(test(BoxOverlaps, Space::Plane, &empty, 0.0), Outside);
     assert_eq!(test(BoxInside, Space::Plane, &empty, 0.0), Border);
     assert_eq!(test(BoxContains, Space::Plane, &empty, 0.0), Border);

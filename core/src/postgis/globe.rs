@@ -5,7 +5,7 @@ use std::rc::Rc;
 use geo_types::{Coord, Geometry, GeometryCollection, LineString, MultiLineString, MultiPolygon};
 use geo_types::{Point, Polygon};
 
-use super::doubt::{Between, doubted};
+use super::doubt::{Between, Nothing, doubted};
 use super::ewkb::{Operand, Parts, is_on_the_map, rings};
 use super::order::{Ordering, Slack};
 use super::question::{Reach, Space};
@@ -42,6 +42,11 @@ const LARGEST_CAP: f64 = 35.0;
 /// The keys within a distance of the operand.
 pub(super) fn near(space: Space, other: Operand, reach: Reach) -> Option<Box<dyn Region>> {
     let (spheroid, limit) = (spheroid_of(space, &other)?, reach.limit());
+    // No two places are this far apart. Asking would do harm: with a limit past about 2e45,
+    // `circ_tree_distance_tree` measures between two points that it has never set.
+    if limit > 4.0 * spheroid.a {
+        return Some(Box::new(Complement(Nothing)));
+    }
     let parts = match other {
         Operand::Empty => return None,
         Operand::Point(point) => return Some(Box::new(circles(spheroid, point, limit)?)),
