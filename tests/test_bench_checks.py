@@ -1,12 +1,15 @@
 """The benchmark refuses to time systems that give different rows, or that skip their index."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from bench import in_server
 from bench.check import CheckError
 from bench.in_server import Peer, Query, Work
+from bench.joins.check import same_rows, within_bounds
+from bench.joins.sides import UNINDEXED, Postgres
 from bench.timing import Effort
 
 EFFORT = Effort(checks=1, rounds=1, turn_seconds=0, min_queries=1)
@@ -38,3 +41,36 @@ def test_the_plan_must_show_the_index(db):
     unindexed = replace(RIGHT, sql="SELECT id FROM t WHERE id + 0 IN (c.n, c.n + 1)")
     with pytest.raises(CheckError, match="does not use t_pkey"):
         compare(db, Peer(unindexed, target=1))
+
+
+def test_joins_differ_only_in_order_and_rounding():
+    hour = timedelta(hours=1)
+    empty, busy = (1, 0, None, None), (2, 3, hour, 0.3)
+    rounded = (2, 3, hour + timedelta(microseconds=1), 0.1 + 0.2)
+    same_rows("zones", {"ours": [empty, busy], "peer": [rounded, empty]})
+    for wrong in (
+        [empty],
+        [empty, busy, busy],
+        [empty, (2, 4, hour, 0.3)],
+        [empty, (2, 3, 2 * hour, 0.3)],
+        [empty, (2, 3, hour, 0.30001)],
+        [(1, 0, None, 0.0), busy],
+    ):
+        with pytest.raises(CheckError, match="rows differ"):
+            same_rows("zones", {"ours": [empty, busy], "right": [empty, busy], "peer": wrong})
+
+
+def test_joins_in_metres_keep_to_their_bounds():
+    bounds = [(2, 3, 4), (4, 0, 1)]
+    assert within_bounds("near", [(2, 3), (5, 99)], bounds, sample=2) == 1
+    for wrong in ([], [(2, 2)], [(2, 5)], [(2, 3), (6, 1)], [(2, 3), (2, 3)]):
+        with pytest.raises(CheckError, match="rows differ"):
+            within_bounds("near", wrong, bounds, sample=2)
+
+
+def test_a_join_that_is_cut_off_has_no_rows(db):
+    usual = db.execute("SHOW statement_timeout").fetchall()
+    side = Postgres(db, UNINDEXED, timeout=0.2)
+    assert side.run("SELECT pg_sleep(60)").rows is None
+    assert side.run("SHOW work_mem", {"statement_timeout": "0"}).rows == [("256MB",)]
+    assert db.execute("SHOW statement_timeout").fetchall() == usual

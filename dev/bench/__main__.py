@@ -14,7 +14,10 @@ import psycopg
 
 from bench import database, places, points, report, timing
 from bench.check import CheckError
-from bench.context import CACHE, OUTPUT, Bench
+from bench.context import CACHE, OUTPUT, Bench, JoinOptions
+from bench.joins.data import ALL_TRIPS
+from bench.joins.queries import JOINS
+from bench.joins.sides import INDEXED, SIDES, UNINDEXED
 from bench.results import Results
 from bench.sections import SECTIONS
 from bench.sections.points import WORKS as POINT_ROWS
@@ -27,9 +30,15 @@ from harness.server import Server
 from harness.system import ensure_packages, say
 
 POINTS, QUICK_POINTS = 1_000_000, 200_000
-ROWS_BY_SECTION = {"points": [*POINT_ROWS], "shapes": [*SHAPE_ROWS], "postgis": [*POSTGIS_ROWS]}
+ROWS_BY_SECTION = {
+    "points": [*POINT_ROWS],
+    "shapes": [*SHAPE_ROWS],
+    "postgis": [*POSTGIS_ROWS],
+    "joins": [*JOINS],
+}
 ROWS = [row for rows in ROWS_BY_SECTION.values() for row in rows]
 BUFFER_BYTES_PER_ROW = 130  # holds the average system's table and index
+ZONE_ROWS = 500_000  # the joins' zones take as much room as this many rows
 
 
 def main() -> None:
@@ -51,18 +60,25 @@ def main() -> None:
     effort = timing.QUICK if options.quick else timing.FULL
     tables = len(systems) + 1 + 3 * GROWTH * ("growth" in sections) + 3 * ("postgis" in sections)
 
+    trips = options.trips or (QUICK_POINTS if options.quick else POINTS)
+    joins = JoinOptions(trips, options.sides, options.timeout)
+    buffered = count * tables
+    if "joins" in sections:
+        # The sections run one after another, so they can share the buffers.
+        buffered = max(buffered * (len(sections) > 1), len(joins.sides) * (trips + ZONE_ROWS))
+
     say(f"Generating {count:,} points")
     towns = places.load(options.data, CACHE)
     data = points.generate(towns, count)
     directory = OUTPUT / time.strftime("%Y%m%d-%H%M%S")
-    with _server(options.dsn, packages, count * tables) as server:
+    with _server(options.dsn, packages, buffered) as server:
         dsn = server.dsn() if server else options.dsn
         with database.connect(dsn, count) as conn:
             database.ensure_extensions(conn, systems)
             database.copy_points(conn, "source", data)
             results = Results(count, _machine(), database.describe(conn), effort)
         bench = Bench(
-            dsn, server, options.data, towns, data, systems, workloads, rows, effort, results
+            dsn, server, options.data, towns, data, systems, workloads, rows, effort, joins, results
         )
         for name in (name for name in SECTIONS if name in sections):
             say(f"Section {name}")
@@ -130,6 +146,21 @@ def _options() -> argparse.Namespace:
         help=", ".join(systems)
         + "; geoprefix always runs, and so does every peer in points and shapes",
     )
+    add("--trips", type=_trips, metavar="N", help=f"in joins; default: {POINTS}, most: {ALL_TRIPS}")
+    add(
+        "--sides",
+        type=_names(SIDES),
+        default=SIDES,
+        metavar="SIDE,...",
+        help=", ".join(SIDES) + "; in joins, where the first two are geoprefix",
+    )
+    add(
+        "--timeout",
+        type=_seconds,
+        default=30,
+        metavar="SECONDS",
+        help="cuts off a query of joins in PostgreSQL; default: 30",
+    )
     add(
         "--data",
         type=Path,
@@ -142,12 +173,27 @@ def _options() -> argparse.Namespace:
         help="a superuser's connection to a server that has the extensions' files;"
         f" tables are loaded once and kept in the database {database.DATABASE}",
     )
-    return parser.parse_args()
+    options = parser.parse_args()
+    if not {UNINDEXED, INDEXED} & set(options.sides):
+        parser.error(f"--sides needs {UNINDEXED} or {INDEXED}")
+    return options
 
 
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 2_000:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 2000 or more")
+    return int(text)
+
+
+def _trips(text: str) -> int:
+    if (count := _count(text)) > ALL_TRIPS:
+        raise argparse.ArgumentTypeError(f"{text!r} is more than SpatialBench's {ALL_TRIPS} trips")
+    return count
+
+
+def _seconds(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
 
 

@@ -20,6 +20,13 @@ CACHE = OUTPUT / "cache"
 
 
 @dataclass(frozen=True)
+class JoinOptions:
+    trips: int
+    sides: Sequence[str]
+    timeout: float  # seconds, for a query in PostgreSQL
+
+
+@dataclass(frozen=True)
 class Bench:
     dsn: str
     server: Server | None  # if it is ours to restart
@@ -30,6 +37,7 @@ class Bench:
     workloads: Sequence[Workload]
     rows: Sequence[str]  # the chosen ones, of those timed inside the server
     effort: Effort
+    joins: JoinOptions
     results: Results
 
     def connect(self) -> Connection:

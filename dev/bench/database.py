@@ -1,10 +1,12 @@
 """The benchmark's own database: a schema per size, tables per system, loaded on first use."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import psycopg
+from numpy.typing import NDArray
 from psycopg.rows import TupleRow
 
 from bench.places import Floats
@@ -15,6 +17,7 @@ from harness.system import say
 Connection = psycopg.Connection[TupleRow]
 
 DATABASE = "geoprefix_bench"
+TYPES = {"int32": "int", "float64": "float8", "datetime64[us]": "timestamp"}
 SESSION_SETTINGS = {
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
@@ -57,15 +60,23 @@ def describe(conn: Connection) -> dict[str, str]:
 
 
 def copy_points(conn: Connection, table: str, points: Floats) -> None:
-    """Make a table of (id, lon, lat), encoded in bulk because a loop over rows takes minutes."""
-    layout = np.dtype(">i2, >i4, >i4, >i4, >f8, >i4, >f8")  # fields, then each length and value
-    rows = np.empty(len(points), layout)
-    for field, values in enumerate(
-        (3, 4, np.arange(len(points)), 8, points[:, 0], 8, points[:, 1])
-    ):
-        rows[f"f{field}"] = values
+    ids = np.arange(len(points), dtype=np.int32)
+    copy_columns(conn, table, {"id": ids, "lon": points[:, 0], "lat": points[:, 1]})
+
+
+def copy_columns(conn: Connection, table: str, columns: Mapping[str, NDArray[Any]]) -> None:
+    """Make a table, encoded in bulk because a loop over rows takes minutes."""
+    fields: list[Any] = [np.int16(len(columns))]  # and then each column's length and value
+    for values in columns.values():
+        if values.dtype.kind == "M":
+            values = (values - np.datetime64("2000-01-01")).astype(np.int64)
+        fields += [np.int32(values.itemsize), values]
+    rows = np.empty(len(fields[-1]), [("", field.dtype.newbyteorder(">")) for field in fields])
+    for number, field in enumerate(fields):
+        rows[f"f{number}"] = field
+    types = ", ".join(f"{name} {TYPES[values.dtype.name]}" for name, values in columns.items())
     conn.execute(f"DROP TABLE IF EXISTS {table}")
-    conn.execute(f"CREATE UNLOGGED TABLE {table} (id int, lon float8, lat float8)")
+    conn.execute(f"CREATE UNLOGGED TABLE {table} ({types})")
     with conn.cursor().copy(f"COPY {table} FROM STDIN (FORMAT binary)") as copy:
         copy.write(b"PGCOPY\n\xff\r\n\0" + bytes(8))
         for start in range(0, len(rows), 2_000):

@@ -1,0 +1,1 @@
+"""Q8 to Q12 of Apache SpatialBench, on geoprefix, PostGIS and SedonaDB."""
