@@ -78,6 +78,34 @@ fn shape_test(bencher: Bencher) {
     per_key(bencher, |key| coast.contains(key));
 }
 
+/// Keys strewn evenly over the coast's bounding box, too many for their branches to be learnt.
+#[divan::bench]
+fn shape_test_anywhere_in_its_box(bencher: Bencher) {
+    let strewn = |i: f64| {
+        let [x, y] = [12.9898, 78.233].map(|turn| ((i * turn).sin() * 1e4).rem_euclid(10.0));
+        key(3.4 + x, 47.5 + y)
+    };
+    let (coast, keys): (_, Vec<Key>) = (coast(), (0..100_000).map(f64::from).map(strewn).collect());
+    let count = || keys.iter().filter(|&&key| coast.contains(key)).count();
+    bencher.counter(ItemsCount::new(keys.len())).bench_local(count);
+}
+
+/// What a join does with each zone: it prepares 60 vertices, and tests 40 keys.
+#[divan::bench]
+fn small_shape_prepared_and_tested(bencher: Bencher) {
+    let around =
+        |angle: f64, radius: f64| (13.4 + radius * angle.cos(), 52.5 + radius * angle.sin());
+    let vertex = |i: f64| around(i / 60.0 * std::f64::consts::TAU, 0.1 + i.sin() / 200.0);
+    let outline = Polygon::new((0..60).map(f64::from).map(vertex).collect(), Vec::new());
+    let stored = Shape::new(outline.into()).expect("a valid shape").to_stored();
+    let places = (0..40).map(f64::from).map(|i| around(i, i / 350.0));
+    let keys: Vec<Key> = places.map(|(lon, lat)| key(lon, lat)).collect();
+    bencher.bench_local(|| {
+        let zone = Prepared::from_stored(black_box(&stored)).expect("a valid shape");
+        keys.iter().filter(|&&key| zone.contains(key)).count()
+    });
+}
+
 #[divan::bench]
 fn shape_index_keys(bencher: Bencher) {
     bencher.with_inputs(coast).bench_local_refs(|coast| gin::keys(coast));

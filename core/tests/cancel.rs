@@ -113,7 +113,7 @@ fn cutting_at_the_antimeridian_checks_as_it_sorts_the_crossings() {
 #[test]
 fn a_point_test_checks_as_it_reads_edges_and_as_it_splits_the_tree() {
     let contains = |disc: &Prepared| checks(|| assert!(disc.contains(key(1.0, 2.0))));
-    assert_passes(2, |size| contains(&Prepared::new(&disc(size))));
+    assert_passes(1, |size| contains(&Prepared::new(&disc(size))));
     // The third visit splits the root, with two passes for each quarter.
     assert_passes(8, |size| {
         let disc = Prepared::new(&disc(size));
@@ -123,7 +123,8 @@ fn a_point_test_checks_as_it_reads_edges_and_as_it_splits_the_tree() {
 
 #[test]
 fn a_box_test_checks_as_it_reads_edges() {
-    assert_passes(3, |size| {
+    // One pass looks for an edge in the box, and one places its corner.
+    assert_passes(2, |size| {
         let (disc, bbox) = (Prepared::new(&disc(size)), BBox::new(1.0, 1.0, 2.0, 2.0).unwrap());
         checks(|| assert!(disc.intersects_box(bbox)))
     });

@@ -42,17 +42,16 @@ impl Axis {
     }
 
     /// The 7-decimal number inside a step if there is one, else its centre to 8 decimals.
+    #[inline]
     pub fn position(self, step: u32) -> f64 {
         // A step is 45e7 / 2^shift = WIDTH / 2^(shift - 7) ten-millionths of a degree wide.
         const WIDTH: i64 = 3_515_625;
         let shift = self.shift - 7;
         let low = (i64::from(step) - MIDDLE) * WIDTH;
         let decimal = (low + (1 << shift) - 1) >> shift;
-        let hundred_millionths = if decimal << shift < low + WIDTH || step == u32::MAX {
-            decimal * 10
-        } else {
-            ((2 * low + WIDTH) * 5 + (1 << (shift - 1))) >> shift
-        };
+        let center = ((2 * low + WIDTH) * 5 + (1 << (shift - 1))) >> shift;
+        let has_decimal = (decimal << shift < low + WIDTH) | (step == u32::MAX);
+        let hundred_millionths = std::hint::select_unpredictable(has_decimal, decimal * 10, center);
         hundred_millionths as f64 / 1e8
     }
 }

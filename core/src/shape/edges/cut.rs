@@ -51,14 +51,12 @@ impl Cut {
         })
     }
 
-    /// Which of the parts has `point`. `middle` is the south-west corner of the last part.
+    /// Which of the parts has `point`. `middle` is the centre of the bounds that were cut.
     #[inline]
     pub fn part_with(self, point: Coord, middle: Coord) -> usize {
         let (east, north) = (usize::from(point.x >= middle.x), usize::from(point.y >= middle.y));
-        match self {
-            Self::Quarters => east + 2 * north,
-            Self::WestAndEast => east,
-            Self::SouthAndNorth => north,
-        }
+        // A table, since a branch here would be hard to predict.
+        const PARTS: [[u8; 4]; 3] = [[0, 1, 2, 3], [0, 1, 0, 1], [0, 0, 1, 1]];
+        PARTS[self as usize][east + 2 * north].into()
     }
 }

@@ -78,8 +78,55 @@ impl Edge {
     /// Whether the path between two perturbed points crosses it. There is no borderline case.
     #[inline]
     pub fn separates(&self, from: Coord, to: Coord) -> bool {
-        self.bounds().intersects(&Rect::new(from, to))
-            && perturbed_side(self.a, self.b, from, 1) != perturbed_side(self.a, self.b, to, 1)
+        self.is_near(Rect::new(from, to)) && self.separates_nearby(from, to)
+    }
+
+    /// Whether its bounds intersect `rect`. It has no branches, which would be hard to predict.
+    #[inline]
+    fn is_near(&self, rect: Rect) -> bool {
+        let overlaps = |a: f64, b: f64, low: f64, high: f64| {
+            let (least, greatest) = (if a < b { a } else { b }, if a > b { a } else { b });
+            (least <= high) & (low <= greatest)
+        };
+        let (min, max) = (rect.min(), rect.max());
+        overlaps(self.a.x, self.b.x, min.x, max.x) & overlaps(self.a.y, self.b.y, min.y, max.y)
+    }
+
+    /// [`Self::separates`], for a path whose bounds it [is near](Self::is_near).
+    #[inline]
+    fn separates_nearby(&self, from: Coord, to: Coord) -> bool {
+        perturbed_side(self.a, self.b, from, 1) != perturbed_side(self.a, self.b, to, 1)
             && perturbed_side(from, to, self.a, -1) != perturbed_side(from, to, self.b, -1)
     }
+}
+
+/// Whether `point` is on one of `edges` or in a polygon, in one pass. `at_start` lists the polygons
+/// that contain the perturbed `start`, in ascending order. `edges` has every edge that touches the
+/// path from there, with those of each polygon together.
+#[inline]
+pub fn path_ends_inside<'a>(
+    at_start: &[PolygonId],
+    start: Coord,
+    point: Coord,
+    edges: impl Iterator<Item = &'a Edge>,
+) -> bool {
+    let path = Rect::new(start, point);
+    let mut polygons = at_start.len() as isize;
+    // The polygon that was crossed last, and what crossing it again would add to the count.
+    let (mut last, mut change) = (None, 0);
+    for edge in edges.filter(|edge| edge.is_near(path)) {
+        if edge.contains(point) {
+            return true;
+        }
+        if let Some(polygon) = edge.polygon
+            && edge.separates_nearby(start, point)
+        {
+            if last.replace(polygon) != Some(polygon) {
+                change = if at_start.binary_search(&polygon).is_ok() { -1 } else { 1 };
+            }
+            polygons += change;
+            change = -change;
+        }
+    }
+    polygons > 0
 }

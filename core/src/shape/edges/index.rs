@@ -15,8 +15,9 @@ use geo::Intersects;
 use geo_types::{Coord, Rect};
 
 use super::cut::Cut;
-use super::edge::{Edge, PolygonId};
+use super::edge::{Edge, PolygonId, path_ends_inside};
 use super::frame::Frame;
+use super::grid::Grid;
 use super::hierarchy::{Hierarchy, Visitor};
 use crate::curve::rect::bounds;
 use crate::interrupt::{self, Steps};
@@ -30,6 +31,11 @@ const VISITS_BEFORE_SPLIT: u8 = 2;
 const MAX_DEPTH: u8 = 64;
 /// Long edges lie in many nodes, so growth has a limit. Past it, leaves stay large.
 const TREE_BYTES_PER_EDGE: usize = 256;
+/// A shape with fewer edges gets no grid.
+const GRID_EDGES: usize = 256;
+/// Such a shape answers by casting a ray past all its edges, until it has looked at this many.
+/// That costs about as much as building its tree.
+const RAY_EDGES: usize = 4096;
 
 pub struct EdgeIndex {
     /// Each polygon's edges come before those of the next.
@@ -38,6 +44,9 @@ pub struct EdgeIndex {
     /// Takes the root's place if the edges call for it. That is decided when the root is due to split.
     turned: OnceCell<Option<Box<Turned>>>,
     node_bytes: Cell<usize>,
+    /// How many points within its bounds were tested before it had a grid.
+    tests: Cell<usize>,
+    pub(super) grid: OnceCell<Box<Grid>>,
     /// Built the first time that a distance is asked for.
     hierarchy: OnceCell<Hierarchy>,
 }
@@ -58,7 +67,7 @@ struct Node {
     /// The edges that intersect `bounds`, in ascending order.
     edges: Cow<'static, [u32]>,
     /// The polygons that contain the perturbed south-west corner, in ascending order.
-    corner_polygons: Vec<PolygonId>,
+    corner_polygons: Box<[PolygonId]>,
     depth: u8,
     visits: Cell<u8>,
     split: OnceCell<Split>,
@@ -71,11 +80,12 @@ impl Node {
         corner_polygons: Vec<PolygonId>,
         depth: u8,
     ) -> Self {
+        let corner_polygons = corner_polygons.into();
         Self { bounds, edges, corner_polygons, depth, visits: Cell::new(0), split: OnceCell::new() }
     }
 
     fn bytes(&self) -> usize {
-        size_of::<Self>() + size_of::<u32>() * (self.edges.len() + self.corner_polygons.capacity())
+        size_of::<Self>() + size_of::<u32>() * (self.edges.len() + self.corner_polygons.len())
     }
 }
 
@@ -124,7 +134,15 @@ impl EdgeIndex {
         };
         let root = Node::new(bounds, numbers, corner_polygons, 0);
         let node_bytes = Cell::new(root.bytes());
-        Self { edges, node_bytes, root, turned: OnceCell::new(), hierarchy: OnceCell::new() }
+        Self {
+            edges,
+            node_bytes,
+            root,
+            tests: Cell::new(0),
+            grid: OnceCell::new(),
+            turned: OnceCell::new(),
+            hierarchy: OnceCell::new(),
+        }
     }
 
     /// Meaningless if there are no edges.
@@ -135,17 +153,51 @@ impl EdgeIndex {
     pub fn bytes(&self) -> usize {
         size_of::<Edge>() * self.edges.capacity()
             + self.node_bytes.get()
+            + self.grid.get().map_or(0, |grid| grid.bytes())
             + self.hierarchy.get().map_or(0, Hierarchy::bytes)
     }
 
     /// Boundaries belong to the shape.
+    #[inline]
     pub fn contains(&self, point: Coord) -> bool {
+        match self.grid.get() {
+            Some(grid) => grid.contains(point, || self.tree_contains(point)),
+            None => self.contains_without_grid(point),
+        }
+    }
+
+    fn contains_without_grid(&self, point: Coord) -> bool {
+        if !self.bounds().intersects(&point) {
+            return false;
+        }
+        let (count, tests) = (self.edges.len(), self.tests.get());
+        self.tests.set(tests.saturating_add(1));
+        if count <= LEAF_EDGES
+            || (count < GRID_EDGES
+                && count.saturating_mul(tests) < RAY_EDGES
+                && self.root.split.get().is_none())
+        {
+            let outside = Coord { x: self.bounds().min().x - 1.0, ..point };
+            return path_ends_inside(&[], outside, point, self.edges.iter());
+        }
+        // By now the tests have cost more than a grid does.
+        if count >= GRID_EDGES && tests >= count {
+            self.grid.get_or_init(|| Box::new(Grid::new(&self.edges, self.bounds())));
+        }
+        self.tree_contains(point)
+    }
+
+    fn tree_contains(&self, point: Coord) -> bool {
         self.leaf(point).is_some_and(|(frame, leaf)| {
             if leaf.edges.is_empty() {
                 return !leaf.corner_polygons.is_empty();
             }
-            self.edges_of(leaf).any(|edge| edge.contains(point))
-                || self.polygons_in(frame, leaf, point).next().is_some()
+            path_ends_inside(
+                &leaf.corner_polygons,
+                frame.corner(leaf.bounds),
+                point,
+                self.edges_of(leaf),
+            )
         })
     }
 
@@ -264,12 +316,13 @@ impl EdgeIndex {
         Some(Box::new(Turned { frame, root }))
     }
 
+    #[inline]
     fn leaf(&self, position: Coord) -> Option<(Frame, &Node)> {
         let (frame, root) = self.top();
         let point = frame.point(position);
         let mut node = Some(root).filter(|root| root.bounds.intersects(&point))?;
         while let Some(Split { cut, parts }) = self.visit(frame, node) {
-            node = &parts[cut.part_with(point, parts[parts.len() - 1].bounds.min())];
+            node = &parts[cut.part_with(point, node.bounds.center())];
         }
         Some((frame, node))
     }

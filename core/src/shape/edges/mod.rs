@@ -2,12 +2,14 @@
 //!
 //! The index builds two structures, each only when it is needed. A quadtree says what contains a
 //! point and what crosses an edge, by looking at one small node. A hierarchy of tight boxes, which
-//! lists each edge once, finds the nearest edge.
+//! lists each edge once, finds the nearest edge. A large shape that is tested against many points
+//! also gets a grid, which spares most of them the quadtree.
 
 mod cut;
 mod edge;
 pub mod flatten;
 mod frame;
+mod grid;
 mod hierarchy;
 mod index;
 
