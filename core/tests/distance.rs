@@ -220,6 +220,16 @@ fn a_polygon_is_measured_from_outside_and_from_its_holes() {
 }
 
 #[test]
+fn a_distance_does_not_depend_on_what_was_asked_before() {
+    let text = "POLYGON((0 0, 4 0, 0 4, 0 0))";
+    let (used, [near, inside]) = (prepare(text), [at(5.0, 1.0), at(1.0, 1.0)]);
+    for key in [Key::MIN, near, near, inside, inside, near, Key::MIN] {
+        assert_eq!(used.distance_to(key), prepare(text).distance_to(key));
+        assert_eq!(used.distance_to(key) == Some(0.0), key == inside);
+    }
+}
+
+#[test]
 fn an_empty_shape_has_no_distance() {
     let empty = Rc::new(prepare("LINESTRING EMPTY"));
     assert_eq!((empty.distance_to(Key::MIN), empty.closest(Key::MIN)), (None, None));

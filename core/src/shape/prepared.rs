@@ -28,6 +28,9 @@ use crate::{Cell, Key, Rect, Region, Relation, Result, interrupt};
 pub struct Prepared {
     pub(super) index: EdgeIndex,
     route: OnceCell<Box<Route>>,
+    /// The last answer of `distance_to`, or NaN before the first. A nearest-first scan asks twice
+    /// for each row: once to put it in order, and once to return it.
+    pub(super) last_distance: std::cell::Cell<(Key, f64)>,
 }
 
 impl Prepared {
@@ -41,7 +44,11 @@ impl Prepared {
     }
 
     fn from_edges(edges: Vec<Edge>) -> Self {
-        Self { index: EdgeIndex::new(edges), route: OnceCell::new() }
+        Self {
+            index: EdgeIndex::new(edges),
+            route: OnceCell::new(),
+            last_distance: (Key::MIN, f64::NAN).into(),
+        }
     }
 
     pub fn edge_count(&self) -> usize {

@@ -24,8 +24,15 @@ impl Prepared {
     /// # Ok::<(), geoprefix_core::Error>(())
     /// ```
     pub fn distance_to(&self, key: Key) -> Option<f64> {
-        let distance = || self.nearest(&Origin::new(key)).map_or(0.0, |nearest| nearest.meters);
-        (self.edge_count() > 0).then(distance)
+        let (last_key, last_meters) = self.last_distance.get();
+        if last_key == key && !last_meters.is_nan() {
+            return Some(last_meters);
+        }
+        (self.edge_count() > 0).then(|| {
+            let meters = self.nearest(&Origin::new(key)).map_or(0.0, |nearest| nearest.meters);
+            self.last_distance.set((key, meters));
+            meters
+        })
     }
 
     /// Exactly `distance_to(key) <= meters`, without the distance unless bounds can't decide.
