@@ -28,13 +28,15 @@ NAMED_TYPE = re.compile(
     re.VERBOSE,
 )
 BUILT_IN = re.compile(r'\b(?:built_in|stored_as)!\((?:\w+::)*(\w+), "(\w+)"[,)]')
+# The pairs of tokens that come before an exported function.
+EXPORTING = {("pg_extern", "("), ("pg_extern", "]"), ("unguarded_extern", "!")}
 # A bare datum, whose type the function works out as it runs.
 ANY_TYPE = "*"
 
 
 @dataclass(frozen=True)
 class Export:
-    """A `#[pg_extern]` function."""
+    """A `#[pg_extern]` or `unguarded_extern!` function."""
 
     name: str
     arguments: list[str]
@@ -120,12 +122,12 @@ def sql_type(tokens: list[str], names: dict[str, str]) -> str:
 def exports(source: str, names: dict[str, str]) -> list[Export]:
     tokens, found = tokenize(source), []
     for position, token in enumerate(tokens):
-        if token == "pg_extern" and tokens[position + 1] in ("(", "]"):
+        if (token, *tokens[position + 1 : position + 2]) in EXPORTING:
             name = tokens.index("fn", position) + 1
             has_generics = tokens[name + 1] == "<"
             start = bracketed(tokens, name + 1).end if has_generics else name + 1
             parameters = bracketed(tokens, start)
-            # pgrx supplies a `FunctionCallInfo` parameter itself.
+            # The wrapper supplies a `FunctionCallInfo` parameter itself.
             passed = [p for p in parameters.items if "FunctionCallInfo" not in p]
             arguments = [sql_type(p[p.index(":") + 1 :], names) for p in passed]
             result = tokens[parameters.end + 1 : tokens.index("{", parameters.end)]

@@ -121,10 +121,13 @@ def test_types_are_read_through_generics_macros_and_brackets():
         #[pgrx::pg_extern]
         fn bare() {}
         fn private(a: i32) {}
+        macro_rules! unguarded_extern { (fn $name:ident()) => {}; }
+        unguarded_extern! { fn quick(call: FunctionCallInfo, spot: Sql<Spot<'_>>,) -> bool {} }
     """
     assert exports(source, sql_names(source)) == [
         Export("nested", ["zkey", "internal", "bytea"], "TABLE(at zkey, n oid)"),
         Export("bare", [], "void"),
+        Export("quick", ["zkey"], "bool"),
     ]
 
 

@@ -85,6 +85,21 @@ def test_operators_on_shapes(db, build):
     assert len(assert_gist(db, "SELECT id FROM zones WHERE shape IS NULL")) == 41
 
 
+def test_a_restarted_scan_tells_its_operands_apart_however_they_are_stored(db):
+    load_zones(db, 300)
+    db.execute("CREATE TABLE shapes (n serial, q zshape)")
+    for storage, vertices in 2 * [("plain", 3), ("main", 900), ("external", 900)]:
+        db.execute(f"ALTER TABLE shapes ALTER q SET STORAGE {storage}")
+        for x in (-9, -9, 170):
+            zigzag = ",".join(f"{x + i % 20} {i % 2 - 30}" for i in range(vertices))
+            db.execute("INSERT INTO shapes (q) VALUES (%s)", [f"LINESTRING({zigzag},{x} 60)"])
+    assert value(db, "SELECT count(pg_column_compression(q)) FROM shapes") == 6
+    stored = assert_gist(db, each("shapes", "zones", "shape && q"))
+    assert len({n for n, _ in stored}) == 18
+    # A computed operand is made in memory that each restart clears and uses again.
+    assert assert_gist(db, each("shapes", "zones", "shape && q::text::zshape")) == stored
+
+
 def test_other_spellings(db):
     load_zones(db, 90)
     load_queries(db)

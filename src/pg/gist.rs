@@ -3,10 +3,11 @@
 use std::ffi::c_int;
 use std::marker::PhantomData;
 
-use pgrx::PgMemoryContexts;
 use pgrx::pg_sys::{self, Datum, GISTENTRY, OffsetNumber, SortSupport};
+use pgrx::{PgMemoryContexts, varlena};
 
-use super::datum::{Owned, Stored, internal_argument};
+use super::datum::{Owned, Stored, internal_argument, stored_as};
+use super::error::guard;
 use super::memory::array;
 
 pub type KeyBytes = [u8; 16];
@@ -27,6 +28,91 @@ unsafe impl Stored for KeyBytes {
     }
 }
 
+/// Exports a strict function as `#[pg_extern]` does, but with no guard round it. It is for one that
+/// runs for every entry of a page, where the guard would cost more than the work.
+///
+/// A panic would end the backend, so whatever can panic or raise an error goes in [`guarded`].
+macro_rules! unguarded_extern {
+    (
+        $(#[$doc:meta])*
+        fn $name:ident($call:ident: FunctionCallInfo, $($argument:ident: Sql<$type:ty>,)*)
+        -> $result:ty $body:block
+    ) => {
+        $(#[$doc])*
+        #[inline]
+        fn $name($call: FunctionCallInfo, $($argument: Sql<$type>,)*) -> $result $body
+
+        const _: () = {
+            use pgrx::pg_sys::{Datum, NullableDatum, Pg_finfo_record};
+            use $crate::pg::datum::Stored;
+
+            #[unsafe(export_name = concat!("pg_finfo_", stringify!($name), "_wrapper"))]
+            extern "C" fn calling_convention() -> &'static Pg_finfo_record {
+                &Pg_finfo_record { api_version: 1 }
+            }
+
+            #[unsafe(export_name = concat!(stringify!($name), "_wrapper"))]
+            unsafe extern "C-unwind" fn wrapper(call: FunctionCallInfo) -> Datum {
+                const COUNT: usize = [$(stringify!($argument)),*].len();
+                // SAFETY: the function's declaration under `sql/` is strict, and has these types.
+                unsafe {
+                    let [$($argument),*] = *(&raw const (*call).args).cast::<[NullableDatum; COUNT]>();
+                    Stored::into_datum($name(call, $(Sql(Stored::from_datum($argument.value))),*))
+                }
+            }
+        };
+    };
+}
+pub(crate) use unguarded_extern;
+
+/// Runs the part of an [`unguarded_extern`] function that may panic or raise an error.
+///
+/// # Safety
+/// Nothing between here and PostgreSQL's call owns anything that needs dropping.
+#[inline]
+pub unsafe fn guarded<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { guard(work) }
+}
+
+/// An operator's number in its class.
+#[derive(Clone, Copy)]
+pub struct Strategy(pub i16);
+stored_as!(Strategy, "int2", i32, |n| Strategy(n as i16), |n: Strategy| n.0.into());
+
+/// What can be seen of a scan's operand of variable length without a call into PostgreSQL.
+pub enum Glimpse<'a> {
+    Plain(&'a [u8]),
+    /// Its place in a TOAST table. A scan lies within one transaction, where that names one value.
+    OnDisk([u8; size_of::<pg_sys::varatt_external>()]),
+    /// It is compressed, or lies elsewhere in memory.
+    Hidden,
+}
+
+impl Glimpse<'_> {
+    /// # Safety
+    /// `datum` is a value of variable length that outlasts the result.
+    #[inline]
+    pub unsafe fn of(datum: Datum) -> Self {
+        let value = datum.cast_mut_ptr::<pg_sys::varlena>();
+        // SAFETY: a varlena's first bytes say how it is stored, and so how many follow.
+        unsafe {
+            if varlena::varatt_is_1b_e(value) {
+                match u32::from(varlena::vartag_external(value)) {
+                    pg_sys::vartag_external::VARTAG_ONDISK => {
+                        Self::OnDisk(*value.byte_add(2).cast())
+                    }
+                    _ => Self::Hidden,
+                }
+            } else if varlena::varatt_is_1b(value) || varlena::varatt_is_4b_u(value) {
+                Self::Plain(varlena::varlena_to_byte_slice(value))
+            } else {
+                Self::Hidden
+            }
+        }
+    }
+}
+
 /// A key of the index, and where it lies.
 pub struct Entry<'call>(&'call GISTENTRY);
 internal_argument!(Entry);
@@ -40,6 +126,7 @@ impl Entry<'_> {
 }
 
 /// An entry that a scan has found on a page.
+#[derive(Clone, Copy)]
 pub struct ScannedEntry<'call>(&'call GISTENTRY);
 internal_argument!(ScannedEntry);
 
@@ -174,6 +261,16 @@ impl Sort<'_> {
             sort.comparator = Some(compare_keys::<O>);
         }
     }
+}
+
+/// What [`kept_for_scan`] has kept, if it has been called.
+///
+/// # Safety
+/// The same as for that function.
+#[inline]
+pub unsafe fn already_kept<'call, T>(call: pg_sys::FunctionCallInfo) -> Option<&'call T> {
+    // SAFETY: the caller's promise.
+    unsafe { (*(*call).flinfo).fn_extra.cast::<T>().as_ref() }
 }
 
 /// A value that lasts from one call to the next, until the scan ends.

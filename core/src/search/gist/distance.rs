@@ -34,7 +34,7 @@ impl DistanceBound {
         Self { x, y, radius, near_spread: radius * (NEAR_SINE * LON_RADIANS).powi(2) }
     }
 
-    /// No shape under this key is nearer. It is infinite for an empty envelope.
+    /// No shape under this key is nearer. It is infinite for an empty envelope. It never panics.
     ///
     /// The chord between parallels of radii `r` and `r'` has the square `m² + 4 r r' sin²(Δλ / 2)`,
     /// where `m` is the chord along a meridian, which curves no more tightly than a circle of the

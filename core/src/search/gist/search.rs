@@ -82,10 +82,16 @@ impl Search {
         Self { reach, test: Test::Near { outer, inner } }
     }
 
+    /// If not, nothing that has this key or lies under it matches. It never panics.
+    #[inline]
+    pub fn reaches(&self, key: Envelope) -> bool {
+        self.reach.intersects(key)
+    }
+
     /// Whether any row under an inner page's key may match.
     #[inline]
     pub fn may_match(&self, key: Envelope) -> bool {
-        self.reach.intersects(key) && self.may_match_in_reach(key)
+        self.reaches(key) && self.may_match_in_reach(key)
     }
 
     fn may_match_in_reach(&self, key: Envelope) -> bool {
