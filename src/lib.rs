@@ -1,11 +1,12 @@
-//! The PostgreSQL side of geoprefix: types, planner hooks and the custom scan.
+//! The PostgreSQL side of geoprefix: types, planner hooks, the custom scan and the custom join.
 //!
 //! The modules are layers, and each imports only those before it: [`pg`], [`types`], [`predicate`],
-//! [`index`], [`scan`], [`planner`].
+//! [`index`], [`scan`], [`join`], [`planner`].
 //!
 //! Every SQL object is declared by hand under `sql/`, so each `#[pg_extern]` has `sql = false`.
 
 mod index;
+mod join;
 mod pg;
 mod planner;
 mod predicate;
@@ -41,6 +42,7 @@ pub extern "C-unwind" fn _PG_init() {
     pg::register();
     geoprefix_core::interrupt::set_check(pg::error::check_for_interrupts);
     scan::register();
+    join::register();
     planner::register();
 }
 

@@ -29,9 +29,10 @@ IS_PACKAGED = f"""
     FROM pg_config WHERE name = 'CONFIGURE'
 """
 # The penalty on a disabled plan would otherwise set off JIT compilation.
-FORCED = {"enable_seqscan": "off", "jit": "off"}
+FORCED = {"enable_seqscan": "off", "geoprefix.enable_join": "off", "jit": "off"}
 UNINDEXED = {
     "geoprefix.enable_scan": "off",
+    "geoprefix.enable_join": "off",
     "enable_indexscan": "off",
     "enable_indexonlyscan": "off",
     "enable_bitmapscan": "off",

@@ -14,7 +14,7 @@ SOURCE = "\n".join(path.read_text(encoding="utf-8") for path in sorted(ROOT.glob
 SQL_NAMES = sql_names(SOURCE)
 EXPORTS = exports(SOURCE, SQL_NAMES)
 # From the lowest to the highest. A layer uses only those before it.
-LAYERS = ["pg", "types", "predicate", "index", "scan", "planner"]
+LAYERS = ["pg", "types", "predicate", "index", "scan", "join", "planner"]
 # How the catalog prints the types that have two names.
 LONG_NAMES = {
     "bool": "boolean",

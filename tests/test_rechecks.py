@@ -11,7 +11,7 @@ HERE = "ST_Point(5, 5, 4326)"
 
 @pytest.fixture
 def places(db):
-    """`t` has 3,000 points, and 600 small polygons with negative ids, which are always rechecked."""
+    """`t` has 3,000 points, and 600 polygons with negative ids, which are always rechecked."""
     need(db, "postgis")
     db.execute(
         """

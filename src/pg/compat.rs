@@ -120,6 +120,13 @@ pub fn may_execute(function: pg_sys::Oid) -> bool {
     }
 }
 
+/// From PostgreSQL 18, a path counts the nodes under it that a setting has disabled.
+#[allow(unused_variables)]
+pub fn inherit_disabled_nodes(path: &mut pg_sys::Path, inputs: [&pg_sys::Path; 2]) {
+    #[cfg(feature = "pg18")]
+    inputs.iter().for_each(|input| path.disabled_nodes += input.disabled_nodes);
+}
+
 pub fn is_ascending(key: &pg_sys::PathKey) -> bool {
     #[cfg(feature = "pg18")]
     return key.pk_cmptype == pg_sys::CompareType::COMPARE_LT;

@@ -34,6 +34,7 @@ tagged!(
     FuncExpr = T_FuncExpr,
     NullTest = T_NullTest,
     OpExpr = T_OpExpr,
+    PlaceHolderVar = T_PlaceHolderVar,
     RelabelType = T_RelabelType,
     RowCompareExpr = T_RowCompareExpr,
     ScalarArrayOpExpr = T_ScalarArrayOpExpr,
@@ -68,6 +69,15 @@ impl<'q> Expr<'q> {
 
     pub(super) fn to_list(exprs: impl IntoIterator<Item = Self>) -> *mut List {
         list_of(exprs.into_iter().map(|expr| expr.0))
+    }
+
+    /// A list of `TargetEntry`s, numbered in this order.
+    pub(super) fn to_target_list(columns: Vec<Self>) -> *mut List {
+        let entry = |(column, number): (Self, i16)| {
+            // SAFETY: the tree is valid, and a name is optional.
+            unsafe { pg_sys::makeTargetEntry(column.as_ptr(), number, std::ptr::null_mut(), false) }
+        };
+        list_of(columns.into_iter().zip(1..).map(entry))
     }
 
     pub(super) fn as_ptr<T>(self) -> *mut T {
@@ -244,6 +254,12 @@ impl<'q> Expr<'q> {
     pub fn has_subplan(self) -> bool {
         // SAFETY: the tree is valid.
         unsafe { pg_sys::contain_subplans(self.0) }
+    }
+
+    /// Whether it uses a value that another node of the plan supplies, which may change at a restart.
+    pub fn has_parameter(self) -> bool {
+        // SAFETY: the tree is valid.
+        unsafe { !pg_sys::pull_paramids(self.as_ptr()).is_null() }
     }
 
     /// Whether it has a subquery whose rows are kept in a hash table. If such an expression is compiled

@@ -90,6 +90,11 @@ fn limit() -> usize {
     MAX_MEMORY.get() as usize * 1024
 }
 
+/// The bytes that it may still take.
+pub(super) fn left() -> usize {
+    limit().saturating_sub(held())
+}
+
 #[inline]
 fn serve(bytes: usize, attempt: impl Fn() -> *mut u8) -> *mut u8 {
     let total = held().saturating_add(bytes + BLOCK_OVERHEAD);
@@ -251,6 +256,20 @@ pub fn array<T: Copy>(items: &[T]) -> *mut T {
         let start = pg_sys::palloc(size_of_val(items)).cast::<T>();
         start.copy_from_nonoverlapping(items.as_ptr(), items.len());
         start
+    }
+}
+
+/// Frees all that a context holds. It usually holds nothing, and PostgreSQL is then not called.
+///
+/// # Safety
+/// `context` is valid, and nothing in it is still used.
+#[inline]
+pub(super) unsafe fn reset(context: pg_sys::MemoryContext) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !(*context).isReset || !(*context).firstchild.is_null() {
+            pg_sys::MemoryContextReset(context);
+        }
     }
 }
 

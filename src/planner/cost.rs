@@ -162,6 +162,7 @@ mod tests {
         cpu_operator_cost: 0.0025,
         cpu_index_tuple_cost: 0.005,
         cpu_tuple_cost: 0.01,
+        seq_page_cost: 1.0,
     };
     /// A thousand matches, each on a page of its own, in a table of a million rows.
     const WORK: Work = Work {

@@ -16,6 +16,8 @@
 //!    a centre. [`aggregate`] offers one that counts in the index. [`bitmap`] serves a region that is
 //!    one arm of an `OR`.
 //! 6. **Plan.** If a path of ours wins, [`plan`] makes the [scan](crate::scan)'s plan of it.
+//!
+//! Where two relations are joined by a predicate, [`join`] also offers a node that needs no index.
 
 mod access;
 mod aggregate;
@@ -24,6 +26,7 @@ mod clause;
 mod comparisons;
 mod cost;
 mod extents;
+mod join;
 mod paths;
 mod plan;
 mod prune;
@@ -37,9 +40,10 @@ mod work;
 use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting};
 
 use crate::pg::planner::hooks::{self, Hooks};
-use crate::pg::planner::{Grouping, NewTable, Relation, Settings};
+use crate::pg::planner::{Grouping, Join, NewTable, Relation, Settings};
 
 static ENABLE_SCAN: GucSetting<bool> = GucSetting::<bool>::new(true);
+static ENABLE_JOIN: GucSetting<bool> = GucSetting::<bool>::new(true);
 
 pub fn register() {
     GucRegistry::define_bool_guc(
@@ -47,6 +51,14 @@ pub fn register() {
         c"Lets the planner search B-trees and prune partitions by location.",
         c"Turn it off to compare with a full scan. It never changes a query's rows.",
         &ENABLE_SCAN,
+        GucContext::Userset,
+        GucFlags::EXPLAIN,
+    );
+    GucRegistry::define_bool_guc(
+        c"geoprefix.enable_join",
+        c"Lets the planner join by location with no index.",
+        c"Turn it off to compare with a nested loop. It never changes a query's rows.",
+        &ENABLE_JOIN,
         GucContext::Userset,
         GucFlags::EXPLAIN,
     );
@@ -68,6 +80,12 @@ impl Hooks for Planner {
         if ENABLE_SCAN.get() && Settings::current().enable_index_scan {
             paths::offer(table);
             bitmap::offer(table);
+        }
+    }
+
+    fn join_has_paths(join: Join<'_>) {
+        if ENABLE_JOIN.get() {
+            join::offer(join);
         }
     }
 

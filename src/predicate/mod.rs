@@ -1,12 +1,13 @@
 //! The predicates between two operands, such as `key <@ box`, `shape && shape` or `ST_DWithin`.
 //!
-//! [`TABLE`] has a row for each function. The B-tree scan and the pruning [read](reading) a call as a
+//! [`TABLE`] has a row for each function. The scan, the join and the pruning [read](reading) a call as a
 //! region of keys, GiST and GIN look their operators up by strategy number, and the estimates read a
 //! call as a test of two bounding boxes. No code outside this folder names a particular predicate.
 
 mod condition;
 mod form;
 mod functions;
+mod join;
 mod operand;
 mod postgis;
 mod ranges;
@@ -18,6 +19,7 @@ use geoprefix_core::statistics::boxes::Contact::{self, Covers, Intersects, Withi
 
 pub use condition::Condition;
 pub use form::{Form, NearestFirst, UNKNOWN_SELECTIVITY, everywhere, nowhere};
+pub use join::{JoinMethod, JoinReading, reach_of, read_join, region_to_keep};
 pub use operand::{Identity, Kind, Operand};
 pub use ranges::RUN_TIME_RANGES;
 pub use reading::{BoxCondition, Reading, is_call, needs_estimate, read_distance, read_predicate};

@@ -14,11 +14,11 @@ use crate::pg::value::Value;
 const PLANAR_KEY: Declared = Declared { name: c"zkey_planar", symbol: "zkey_planar" };
 
 /// A use of a predicate. The limit of a comparison counts as its last argument.
-struct Use<'q> {
-    predicate: &'static Predicate,
-    call: Call<'q>,
+pub(super) struct Use<'q> {
+    pub predicate: &'static Predicate,
+    pub call: Call<'q>,
     /// `None` for a distance that is not compared.
-    reach: Option<Reach>,
+    pub reach: Option<Reach>,
 }
 
 /// One way to read an expression: `key` lies in the region that `form` makes of `args`.
@@ -30,7 +30,7 @@ pub struct Reading<'q> {
 
 impl<'q> Use<'q> {
     /// A comparison of two distances has two uses, and any other call one at most.
-    fn all_in(call: &Call<'q>) -> Vec<Self> {
+    pub fn all_in(call: &Call<'q>) -> Vec<Self> {
         use Reach::{Above, AtLeast, AtMost, Below};
         let [on_left, on_right] = match call.function.to_u32() {
             pg_sys::F_FLOAT8LE => [AtMost, AtLeast],

@@ -5,11 +5,12 @@
 //! is written once, on top of that trait: a [`Sweep`] finds the entries in a region, [`Nearest`] finds
 //! them in order of distance, and a [`Search`] turns either into batches.
 //!
-//! Columns of shapes and circles are searched through [`gist`].
+//! Columns of shapes and circles are searched through [`gist`]. A [`join`] needs no index.
 
 pub mod btree;
 mod driver;
 pub mod gist;
+pub mod join;
 mod nearest;
 mod source;
 pub mod summary;

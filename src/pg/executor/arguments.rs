@@ -24,11 +24,12 @@ pub struct Arguments<'q> {
 }
 
 impl<'q> Arguments<'q> {
-    /// The expressions use no column of the scanned table.
+    /// The expressions use no column of the scanned table. A join's may use those of the node's slot.
     pub fn compile(node: &ScanNode<'q>, exprs: &[Expr<'q>]) -> Self {
         // SAFETY: the expressions belong to the node's plan. The executor frees the context.
         unsafe {
             let context = pg_sys::CreateExprContext(node.query());
+            (*context).ecxt_scantuple = (*node.scan).ss_ScanTupleSlot;
             let compile = |expr: &Expr| Argument {
                 compiled: pg_sys::ExecInitExpr(expr.as_ptr(), node.plan_state()),
                 of_type: Type::new(expr.base_type()),
@@ -40,13 +41,14 @@ impl<'q> Arguments<'q> {
 
     /// Computes the values, which may run the user's functions, and lends them to `read`. Whatever
     /// that allocates in PostgreSQL's memory lasts until the next start.
+    #[inline]
     pub fn evaluate<T>(&mut self, read: impl FnOnce(&Values<'_>) -> T) -> T {
         let context = self.context;
         // SAFETY: the expressions were compiled for this node, and no old value is still borrowed.
         // The closure under `intact` owns nothing.
         unsafe {
             let scratch = (*context).ecxt_per_tuple_memory;
-            pg_sys::MemoryContextReset(scratch);
+            memory::reset(scratch);
             memory::in_context(scratch, || {
                 intact(|| {
                     for Argument { compiled, value, .. } in &mut self.arguments {
@@ -66,7 +68,12 @@ impl<'q> Arguments<'q> {
 pub struct Values<'a>(&'a [Argument]);
 
 impl<'a> Values<'a> {
+    pub fn all(&self) -> impl Iterator<Item = Option<Value<'a>>> {
+        (0..self.0.len()).map(|position| self.get(position))
+    }
+
     /// `None` is NULL.
+    #[inline]
     pub fn get(&self, position: usize) -> Option<Value<'a>> {
         let argument = &self.0[position];
         // SAFETY: the value has its expression's type, and lasts while the arguments are borrowed.

@@ -142,13 +142,21 @@ unsafe extern "C-unwind" fn begin<S: CustomScan>(
 unsafe extern "C-unwind" fn execute<S: CustomScan>(
     node: *mut CustomScanState,
 ) -> *mut TupleTableSlot {
-    /// EvalPlanQual calls this ahead of row security, so it must run nothing. See
-    /// [`ScanNode::is_rechecking`].
-    extern "C-unwind" fn recheck(_: *mut ScanState, _: *mut TupleTableSlot) -> bool {
-        true
+    /// EvalPlanQual calls this for a scan ahead of row security, so it must run nothing. See
+    /// [`ScanNode::is_rechecking`]. A join is asked for its next row this way, which it makes as usual
+    /// from the rows that its inputs have been given.
+    unsafe extern "C-unwind" fn recheck<S: CustomScan>(
+        node: *mut ScanState,
+        _: *mut TupleTableSlot,
+    ) -> bool {
+        // SAFETY: `ExecScan` passes our node back, whose plan is a scan.
+        unsafe {
+            let is_join = (*(*node).ps.plan.cast::<pg_sys::Scan>()).scanrelid == 0;
+            !is_join || (*next::<S>(node)).tts_flags & pg_sys::TTS_FLAG_EMPTY as u16 == 0
+        }
     }
     // SAFETY: the node starts with a `ScanState`, and this frame owns nothing.
-    unsafe { ffi::ExecScan(node.cast(), Some(next::<S>), Some(recheck)) }
+    unsafe { ffi::ExecScan(node.cast(), Some(next::<S>), Some(recheck::<S>)) }
 }
 
 unsafe extern "C-unwind" fn next<S: CustomScan>(node: *mut ScanState) -> *mut TupleTableSlot {

@@ -45,16 +45,36 @@ impl Explain<'_> {
 
     /// Shows the node's expressions joined by AND, or nothing if there are none.
     pub fn expressions(&self, label: &CStr, exprs: &[Expr]) {
+        // SAFETY: the output is valid.
+        self.deparse(label, exprs, unsafe { (*self.output).verbose });
+    }
+
+    /// The same, and each column is shown with its table's name.
+    pub fn join_conditions(&self, label: &CStr, exprs: &[Expr]) {
+        self.deparse(label, exprs, true);
+    }
+
+    fn deparse(&self, label: &CStr, exprs: &[Expr], with_tables: bool) {
         if exprs.is_empty() {
             return;
         }
         // SAFETY: the output and the expressions are valid.
         unsafe {
             let all = pg_sys::make_ands_explicit(Expr::to_list(exprs.iter().copied()));
-            let text =
-                pg_sys::deparse_expression(all.cast(), self.names, (*self.output).verbose, false);
+            let text = pg_sys::deparse_expression(all.cast(), self.names, with_tables, false);
             pg_sys::ExplainPropertyText(label.as_ptr(), text, self.output);
         }
+    }
+
+    pub fn text(&self, label: &CStr, value: &CStr) {
+        // SAFETY: the output is valid.
+        unsafe { pg_sys::ExplainPropertyText(label.as_ptr(), value.as_ptr(), self.output) }
+    }
+
+    pub fn kilobytes(&self, label: &CStr, bytes: u64) {
+        let (unit, value) = (c"kB".as_ptr(), bytes.div_ceil(1024));
+        // SAFETY: the output is valid.
+        unsafe { pg_sys::ExplainPropertyUInteger(label.as_ptr(), unit, value, self.output) }
     }
 
     pub fn flag(&self, label: &CStr, value: bool) {

@@ -1,4 +1,4 @@
-//! The executor's side of a custom scan: its callbacks, its arguments, a B-tree and a table's rows.
+//! The executor's side of a custom node: its callbacks, its arguments, and where its rows come from.
 //!
 //! What holds a lock, a pin or an open scan has an `end` method and no `Drop`. After an error
 //! PostgreSQL frees all of those itself, and dropping must not call it.
@@ -13,12 +13,14 @@ mod explain;
 mod groups;
 mod history;
 mod index_scan;
+mod inputs;
 mod leaf_pages;
 mod node;
 mod prefetch;
 mod result_row;
 mod row_expr;
 mod rows;
+mod spool;
 mod stock_cursor;
 mod visibility;
 
@@ -28,11 +30,13 @@ pub use custom_scan::{CustomScan, RunningScan, register};
 pub(super) use custom_scan::{is_our_node, scan_methods};
 pub use explain::Explain;
 pub use history::History;
+pub use inputs::Input;
 pub use node::ScanNode;
 pub use prefetch::GROUP as PREFETCH_GROUP;
 pub use result_row::ResultRow;
 pub use row_expr::RowExpr;
 pub use rows::{Fetched, Rows};
+pub use spool::{KeptRow, Spool};
 pub use stock_cursor::StockCursor;
 
 use pgrx::pg_sys;
@@ -57,4 +61,11 @@ pub fn is_parallel_worker() -> bool {
 pub fn work_memory() -> usize {
     // SAFETY: a setting, in kilobytes.
     1024 * unsafe { pg_sys::work_mem } as usize
+}
+
+/// The bytes that a join's table may take: `work_mem` times `hash_mem_multiplier`, but no more than
+/// half of what `geoprefix.max_memory` has left.
+pub fn hash_memory() -> usize {
+    // SAFETY: this only reads the two settings.
+    unsafe { pg_sys::get_hash_memory_limit() }.min(super::memory::left() / 2)
 }

@@ -10,7 +10,7 @@ use crate::pg::node::{items, list_of};
 
 pub struct ScanNode<'q> {
     pub(super) scan: *mut ScanState,
-    flags: u32,
+    pub(super) flags: u32,
     query: PhantomData<&'q ScanState>,
 }
 
@@ -146,7 +146,7 @@ impl<'q> ScanNode<'q> {
         unsafe { (*self.scan).ps.qual = self.compile(clauses) }
     }
 
-    fn compile(&self, clauses: &[Expr<'q>]) -> *mut pg_sys::ExprState {
+    pub(super) fn compile(&self, clauses: &[Expr<'q>]) -> *mut pg_sys::ExprState {
         // SAFETY: the clauses belong to the node's plan.
         unsafe { pg_sys::ExecInitQual(Expr::to_list(clauses.iter().copied()), self.plan_state()) }
     }

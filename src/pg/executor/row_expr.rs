@@ -26,6 +26,13 @@ impl<'q> RowExpr<'q> {
         has_filter.then_some(Self { scan: node.scan, compiled: None, query: PhantomData })
     }
 
+    /// Compiles some of the plan's clauses, joined by AND, for the rows of the node's own slot. `None`
+    /// if there are none.
+    pub fn on_own_rows(node: &ScanNode<'q>, clauses: &[Expr<'q>]) -> Option<Self> {
+        let compiled = Some(node.compile(clauses));
+        (!clauses.is_empty()).then_some(Self { scan: node.scan, compiled, query: PhantomData })
+    }
+
     /// Compiles some of the plan's clauses, joined by AND, for the table's own rows, whatever the node
     /// returns. One expression of any type will do too.
     pub fn on_table_rows(node: &ScanNode<'q>, clauses: &[Expr<'q>]) -> Self {
@@ -81,7 +88,7 @@ impl<'q> RowExpr<'q> {
             };
             (*context).ecxt_scantuple = row;
             let scratch = (*context).ecxt_per_tuple_memory;
-            pg_sys::MemoryContextReset(scratch);
+            memory::reset(scratch);
             let mut is_null = false;
             let value =
                 memory::in_context(scratch, || intact(|| run(filter, context, &mut is_null)));

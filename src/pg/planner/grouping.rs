@@ -11,7 +11,7 @@ use super::stock::has_foreign_path;
 use crate::pg::error::guard;
 use crate::pg::executor::CustomScan;
 use crate::pg::expr::Expr;
-use crate::pg::node::{self, items, list_of};
+use crate::pg::node::{self, items};
 
 /// Column numbers in `pg_aggregate`, which pgrx has no bindings for.
 const AGGTRANSFN: i16 = 4;
@@ -184,11 +184,8 @@ unsafe extern "C-unwind" fn plan<P: AggregatePath>(
             // The scan's expressions can refer only to these columns. The table's own are listed so
             // that EXPLAIN can show the clauses, and are never given values.
             columns.extend(leaves(Expr::to_list(planned.expressions.iter().copied())));
-            let entry = |(i, column): (usize, Expr)| {
-                pg_sys::makeTargetEntry(column.as_ptr(), i as i16 + 1, std::ptr::null_mut(), false)
-            };
-            let node = planned.into_node(table, path, targets);
-            (*node).custom_scan_tlist = list_of(columns.into_iter().enumerate().map(entry));
+            let node = planned.into_node(relid, path, targets);
+            (*node).custom_scan_tlist = Expr::to_target_list(columns);
             node.cast()
         })
     }

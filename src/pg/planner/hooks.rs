@@ -14,6 +14,7 @@ use std::sync::OnceLock;
 use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo, RelOptKind, set_rel_pathlist_hook_type};
 
 use super::grouping::Grouping;
+use super::join::Join;
 use super::partition::NewTable;
 use super::query::Query;
 use super::relation::Relation;
@@ -36,6 +37,9 @@ pub trait Hooks {
     /// A table or a partition is being added to the query.
     fn table_added(table: NewTable<'_>);
 
+    /// Two relations have got their usual paths for one way to join them.
+    fn join_has_paths(join: Join<'_>);
+
     /// The grouping or aggregation of one such table's rows has got its usual paths.
     fn grouping_has_paths(grouping: Grouping<'_>);
 }
@@ -48,6 +52,7 @@ thread_local! {
     static UNDER_LAYER: Cell<[Option<set_rel_pathlist_hook_type>; LAYERS]> = const { Cell::new([None; LAYERS]) };
 }
 static EARLIER_TABLE_HOOK: OnceLock<pg_sys::get_relation_info_hook_type> = OnceLock::new();
+static EARLIER_JOIN_HOOK: OnceLock<pg_sys::set_join_pathlist_hook_type> = OnceLock::new();
 static EARLIER_UPPER_HOOK: OnceLock<pg_sys::create_upper_paths_hook_type> = OnceLock::new();
 
 /// # Panics
@@ -57,6 +62,8 @@ pub fn install<H: Hooks>() {
     unsafe {
         EARLIER_TABLE_HOOK.set(pg_sys::get_relation_info_hook).expect("this is done once");
         pg_sys::get_relation_info_hook = Some(has_info::<H>);
+        EARLIER_JOIN_HOOK.get_or_init(|| pg_sys::set_join_pathlist_hook);
+        pg_sys::set_join_pathlist_hook = Some(has_join_paths::<H>);
         EARLIER_UPPER_HOOK.get_or_init(|| pg_sys::create_upper_paths_hook);
         pg_sys::create_upper_paths_hook = Some(has_upper_paths::<H>);
     }
@@ -151,6 +158,26 @@ unsafe extern "C-unwind" fn has_info<H: Hooks>(
         }
         stay_on_top::<H>();
         guard(|| NewTable::new(Relation { query: Query::new(root), rel }).map(H::table_added));
+    }
+}
+
+unsafe extern "C-unwind" fn has_join_paths<H: Hooks>(
+    root: *mut PlannerInfo,
+    output: *mut RelOptInfo,
+    outer: *mut RelOptInfo,
+    inner: *mut RelOptInfo,
+    kind: pg_sys::JoinType::Type,
+    extra: *mut pg_sys::JoinPathExtraData,
+) {
+    // SAFETY: these are the hook's own arguments.
+    unsafe {
+        if let Some(&Some(earlier)) = EARLIER_JOIN_HOOK.get() {
+            earlier(root, output, outer, inner, kind, extra);
+        }
+        guard(|| {
+            Join::new(Query::new(root), output, [outer, inner], kind, (*extra).restrictlist)
+                .map(H::join_has_paths)
+        });
     }
 }
 

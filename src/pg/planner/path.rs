@@ -255,11 +255,13 @@ impl NewPath<'_> {
 }
 
 impl<Scan: CustomScan> PlannedScan<'_, Scan> {
+    /// `table` is the scanned table's position in the range table, or 0 for a join.
+    ///
     /// # Safety
     /// `path` and `targets` are what the planner passed to `PlanCustomPath`.
     pub(super) unsafe fn into_node(
         self,
-        table: Relation,
+        table: pg_sys::Index,
         path: *mut pg_sys::CustomPath,
         targets: *mut List,
     ) -> *mut pg_sys::CustomScan {
@@ -270,7 +272,7 @@ impl<Scan: CustomScan> PlannedScan<'_, Scan> {
             (*node).flags = (*path).flags;
             (*node).custom_private = node::pack(&self.scan);
             (*node).custom_exprs = Expr::to_list(self.expressions);
-            (*node).scan.scanrelid = table.info().relid;
+            (*node).scan.scanrelid = table;
             (*node).scan.plan.targetlist = targets;
             (*node).scan.plan.qual = Expr::to_list(self.filters);
             node
@@ -292,7 +294,9 @@ unsafe extern "C-unwind" fn plan<P: CustomPath>(
             let kind: P = node::unpack((*path).custom_private);
             let table = Relation { query: Query::new(root), rel };
             let order = PathKeys((*path).path.pathkeys, PhantomData);
-            kind.plan(table, order, &Clause::list(clauses)).into_node(table, path, targets).cast()
+            kind.plan(table, order, &Clause::list(clauses))
+                .into_node((*rel).relid, path, targets)
+                .cast()
         })
     }
 }

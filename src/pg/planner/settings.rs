@@ -11,6 +11,7 @@ pub struct Settings {
     pub cpu_operator_cost: f64,
     pub cpu_index_tuple_cost: f64,
     pub cpu_tuple_cost: f64,
+    pub seq_page_cost: f64,
 }
 
 impl Settings {
@@ -25,6 +26,7 @@ impl Settings {
                 cpu_operator_cost: pg_sys::cpu_operator_cost,
                 cpu_index_tuple_cost: pg_sys::cpu_index_tuple_cost,
                 cpu_tuple_cost: pg_sys::cpu_tuple_cost,
+                seq_page_cost: pg_sys::seq_page_cost,
             }
         }
     }

@@ -17,7 +17,10 @@ const SMALL_BYTES: usize = 256;
 
 /// A `zshape` argument, still in its stored form. Each method reads only as much as it needs.
 #[derive(Clone, Copy)]
-pub struct ShapeArg<'a>(Varlena<'a>);
+pub struct ShapeArg<'a> {
+    stored: Varlena<'a>,
+    uses_cache: bool,
+}
 
 /// Equal only for equal shapes, though two copies of one shape may differ in it.
 #[derive(PartialEq)]
@@ -30,7 +33,7 @@ impl ShapeArg<'_> {
     /// Lends its stored form, which is fetched and decompressed if need be.
     #[inline]
     pub fn with_bytes<T>(self, read: impl FnOnce(&[u8]) -> T) -> T {
-        self.0.with_bytes(read)
+        self.stored.with_bytes(read)
     }
 
     /// A copy of its geometry.
@@ -46,9 +49,11 @@ impl ShapeArg<'_> {
     /// Tells it from another argument without fetching it.
     #[inline]
     pub fn identity(self) -> ShapeIdentity {
-        match self.0.toast_place() {
+        match self.stored.toast_place() {
             Some(place) => ShapeIdentity::OutOfLine(place),
-            None => ShapeIdentity::Inline(self.0.with_prefix(HEADER_BYTES, digest_of).or_raise()),
+            None => {
+                ShapeIdentity::Inline(self.stored.with_prefix(HEADER_BYTES, digest_of).or_raise())
+            }
         }
     }
 
@@ -57,27 +62,38 @@ impl ShapeArg<'_> {
         if self.is_small() {
             self.with_bytes(stored_bounds).or_raise()
         } else {
-            cache::bounds(self.0)
+            cache::bounds(self.stored)
         }
     }
 
     /// The shape with an index of its edges, which is kept for later rows.
     pub fn prepared(self) -> Rc<Prepared> {
-        if self.is_small() {
+        if !self.uses_cache {
+            self.with_bytes(Prepared::from_stored).or_raise().into()
+        } else if self.is_small() {
             self.with_bytes(cache::prepared_small)
         } else {
-            cache::prepared(self.0)
+            cache::prepared(self.stored)
         }
+    }
+
+    /// The same, for a caller that keeps what it prepares, so that the cache would only add to the cost.
+    pub fn uncached(self) -> Self {
+        Self { uses_cache: false, ..self }
     }
 
     /// Spares preparing a large shape: `None` only if it is empty or its bounds fail `is_near`.
     pub fn prepared_if(self, is_near: impl Fn(Rect) -> bool) -> Option<Rc<Prepared>> {
-        if self.is_small() { Some(self.prepared()) } else { cache::prepared_if(self.0, is_near) }
+        if self.is_small() {
+            Some(self.prepared())
+        } else {
+            cache::prepared_if(self.stored, is_near)
+        }
     }
 
     #[inline]
     fn is_small(self) -> bool {
-        !self.0.is_toasted() && self.with_bytes(<[u8]>::len) <= SMALL_BYTES
+        !self.stored.is_toasted() && self.with_bytes(<[u8]>::len) <= SMALL_BYTES
     }
 }
 
@@ -88,7 +104,7 @@ unsafe impl<'a> Stored for ShapeArg<'a> {
 
     unsafe fn from_datum(datum: Datum) -> Self {
         // SAFETY: a `zshape` has a variable length, and the caller promises that it lasts.
-        Self(unsafe { Varlena::new(datum) })
+        Self { stored: unsafe { Varlena::new(datum) }, uses_cache: true }
     }
 }
 

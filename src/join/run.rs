@@ -1,0 +1,368 @@
+//! Runs a join: builds the table, probes it, and returns the rows that the kind of join asks for.
+
+use geoprefix_core::Relation;
+use geoprefix_core::search::join::Candidates;
+
+use super::counts::Counts;
+use super::plan::JoinPlan;
+use super::spill::Spill;
+use super::table::{Probe, Table};
+use crate::pg::error::check_for_interrupts;
+use crate::pg::executor::{self, Arguments, Input, KeptRow, RowExpr, ScanNode};
+use crate::pg::planner::JoinKind;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Building,
+    Probing,
+    /// Returning the build rows that had no match, from this one on.
+    Leftovers(usize),
+    Done,
+}
+
+/// A set of rows' numbers, with a bit for each.
+#[derive(Default)]
+struct Matched(Vec<u64>);
+
+impl Matched {
+    #[inline]
+    fn contains(&self, number: u64) -> bool {
+        self.0.get((number / 64) as usize).is_some_and(|word| word >> (number % 64) & 1 == 1)
+    }
+
+    #[inline]
+    fn insert(&mut self, number: u64) {
+        let word = (number / 64) as usize;
+        self.0.resize(self.0.len().max(word + 1), 0);
+        self.0[word] |= 1 << (number % 64);
+    }
+}
+
+pub struct Run<'q> {
+    plan: JoinPlan,
+    probe_side: Input<'q>,
+    build_side: Input<'q>,
+    probe_operand: Arguments<'q>,
+    build_arguments: Arguments<'q>,
+    /// The conditions ahead of the spatial one, that one itself, and those after it.
+    conditions: [Option<RowExpr<'q>>; 3],
+    /// The table depends on a parameter other than through the build side's rows.
+    has_parameters: bool,
+
+    phase: Phase,
+    table: Table,
+    spill: Option<Spill<'q>>,
+    /// The row that was last read from a file.
+    read_row: KeptRow,
+    /// The current probe row, until it has been settled. The flag says that it has had a match.
+    current: Option<(Probe, bool)>,
+    candidates: Candidates,
+    /// The probe rows that this pass has read, and those of its batch that matched in earlier passes.
+    probes_read: u64,
+    matched_probes: Matched,
+    matched_builds: Matched,
+    pub counts: Counts,
+}
+
+impl<'q> Run<'q> {
+    pub fn begin(plan: JoinPlan, node: &ScanNode<'q>) -> Self {
+        let [probe_side, build_side] = node.begin_inputs();
+        let all = node.expressions();
+        let (arguments, spatial) = (&all[1..plan.first_condition], plan.spatial_condition);
+        let conditions =
+            [&all[plan.first_condition..spatial], &all[spatial..=spatial], &all[spatial + 1..]];
+        Self {
+            plan,
+            probe_side,
+            build_side,
+            probe_operand: Arguments::compile(node, &all[..1]),
+            build_arguments: Arguments::compile(node, arguments),
+            conditions: conditions.map(|clauses| RowExpr::on_own_rows(node, clauses)),
+            has_parameters: arguments.iter().any(|argument| argument.has_parameter()),
+            phase: Phase::Building,
+            table: Table::new(plan.method, 0),
+            spill: None,
+            read_row: KeptRow::default(),
+            current: None,
+            candidates: Candidates::default(),
+            probes_read: 0,
+            matched_probes: Matched::default(),
+            matched_builds: Matched::default(),
+            counts: Counts::default(),
+        }
+    }
+
+    /// Puts the next row in the node's slot. False if there is none.
+    #[inline]
+    pub fn next_row(&mut self) -> bool {
+        if self.phase == Phase::Building {
+            self.build();
+        }
+        while self.phase == Phase::Probing {
+            if self.next_match() || self.settle_probe_row() {
+                return true;
+            }
+            if !self.next_probe_row() {
+                self.next_pass();
+            }
+        }
+        self.next_leftover()
+    }
+
+    /// Reads the whole build side. Whenever that fills the table, its rows move to a file.
+    #[cold]
+    fn build(&mut self) {
+        self.table = Table::new(self.plan.method, executor::hash_memory());
+        let mut count = 0;
+        while self.build_side.advance() {
+            if self.table.is_full() {
+                self.spill_table();
+            }
+            let mut row = KeptRow::default();
+            self.build_side.copy_to(&mut row);
+            self.add_to_table(row, count);
+            count += 1;
+        }
+        self.counts.batches = self.counts.batches.max(1);
+        if self.spill.is_none() {
+            return self.start_probing();
+        }
+        self.spill_table();
+        let Self { plan, probe_side, probe_operand, spill: Some(spill), .. } = self else { return };
+        let batches = spill.divide(self.table.capacity(), |row| {
+            while probe_side.advance() {
+                let envelope = read_probe(plan, probe_side, probe_operand).envelope();
+                if !envelope.is_empty() || plan.keeps_probe_rows() {
+                    probe_side.copy_to(row);
+                    return Some(envelope);
+                }
+            }
+            None
+        });
+        self.counts.batches = self.counts.batches.max(batches as u64);
+        self.next_pass();
+    }
+
+    /// With no rows in the table, the probe side need not be read unless its own rows are returned.
+    fn start_probing(&mut self) {
+        let is_idle = self.table.rows.is_empty() && !self.plan.keeps_probe_rows();
+        self.phase = if is_idle { Phase::Done } else { Phase::Probing };
+    }
+
+    fn spill_table(&mut self) {
+        self.note_memory();
+        self.spill.get_or_insert_default().add_build_rows(self.table.take_rows());
+    }
+
+    pub fn note_memory(&mut self) {
+        self.counts.bytes = self.counts.bytes.max(self.table.bytes as u64);
+    }
+
+    /// `row` is a copy of the build side's current row.
+    fn add_to_table(&mut self, row: KeptRow, number: u64) {
+        check_for_interrupts();
+        self.build_side.show();
+        self.build_arguments.evaluate(|values| {
+            let args: Option<Vec<_>> = values.all().collect();
+            if args.is_some() || self.plan.keeps_build_rows() {
+                self.table.add(row, number, args.as_deref());
+            }
+        });
+    }
+
+    /// Fills the table for the next pass over a batch, or else ends the probing.
+    #[cold]
+    fn next_pass(&mut self) {
+        self.note_memory();
+        let Some(is_first) = self.spill.as_mut().and_then(Spill::next_pass) else {
+            let has_leftovers = self.plan.keeps_build_rows();
+            self.phase = if has_leftovers { Phase::Leftovers(0) } else { Phase::Done };
+            return;
+        };
+        if is_first {
+            self.matched_probes.0.clear();
+        }
+        (self.phase, self.probes_read) = (Phase::Probing, 0);
+        drop(self.table.take_rows());
+        while !self.table.is_full() {
+            let mut row = KeptRow::default();
+            let next = self.spill.as_mut().and_then(|spill| spill.next_build_row(&mut row));
+            let Some(number) = next else { break };
+            // SAFETY: moving the row to the table leaves its bytes in place. If it is dropped instead,
+            // it is not shown again.
+            unsafe { self.build_side.set_current(Some(&row)) };
+            self.add_to_table(row, number);
+        }
+    }
+
+    /// Reads a probe row and looks it up. False at the end of the pass.
+    #[inline]
+    fn next_probe_row(&mut self) -> bool {
+        let has_row = match &mut self.spill {
+            None => self.probe_side.advance(),
+            Some(spill) => {
+                let has_row = spill.next_probe_row(&mut self.read_row);
+                // SAFETY: the row changes only when the executor asks for another.
+                unsafe { self.probe_side.set_current(has_row.then_some(&self.read_row)) };
+                has_row
+            }
+        };
+        if has_row {
+            let has_matched = self.matched_probes.contains(self.probes_read);
+            self.probes_read += 1;
+            let probe = if has_matched && self.plan.needs_one_match() {
+                Probe::Null
+            } else {
+                read_probe(&self.plan, &self.probe_side, &mut self.probe_operand)
+            };
+            self.counts.look_ups += 1;
+            self.table.look_up(probe, &mut self.candidates);
+            self.current = Some((probe, has_matched));
+        }
+        has_row
+    }
+
+    /// Goes through the current probe row's candidates, up to one that gives a row to return.
+    #[inline]
+    fn next_match(&mut self) -> bool {
+        let Some((probe, _)) = self.current else { return false };
+        let JoinPlan { kind, builds_outer, .. } = self.plan;
+        while let Some((candidate, is_sure)) = self.candidates.next() {
+            check_for_interrupts();
+            if builds_outer
+                && self.plan.needs_one_match()
+                && self.matched_builds.contains(self.table.rows[candidate].number)
+            {
+                continue;
+            }
+            self.counts.exact_tests += u64::from(!is_sure && matches!(probe, Probe::Key(_)));
+            let relation =
+                if is_sure { Relation::Inside } else { self.table.test(candidate, probe) };
+            if relation == Relation::Outside || !self.show_pair(candidate, relation) {
+                continue;
+            }
+            self.current = Some((probe, true));
+            if builds_outer {
+                self.matched_builds.insert(self.table.rows[candidate].number);
+            } else if self.plan.needs_one_match() {
+                self.candidates.clear();
+            }
+            if kind != JoinKind::Anti {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Puts a pair in the node's slot, and tests it by the conditions that the table has not settled.
+    #[inline]
+    fn show_pair(&mut self, candidate: usize, relation: Relation) -> bool {
+        // SAFETY: the table keeps its rows until the executor asks for another.
+        unsafe { self.build_side.set_current(Some(&self.table.rows[candidate].row)) };
+        self.show();
+        let passes = |condition: Option<RowExpr<'q>>| {
+            // SAFETY: this runs only when the executor asks for a row, and both sides were just shown.
+            condition.is_none_or(|condition| unsafe { self.probe_side.pair_passes(condition) })
+        };
+        let [before, spatial, after] = self.conditions;
+        if !passes(before) {
+            self.counts.filtered_out += 1;
+            return false;
+        }
+        if relation == Relation::Border {
+            self.counts.rechecks += 1;
+            if !passes(spatial) {
+                return false;
+            }
+        }
+        let is_match = passes(after);
+        self.counts.filtered_out += u64::from(!is_match);
+        is_match
+    }
+
+    #[inline]
+    fn show(&self) {
+        self.probe_side.show();
+        self.build_side.show();
+    }
+
+    /// Finishes with the current probe row. True if it is to be returned for having had no match.
+    #[inline]
+    fn settle_probe_row(&mut self) -> bool {
+        let Some((_, has_matched)) = self.current.take() else { return false };
+        let is_last_pass = self.spill.as_ref().is_none_or(Spill::is_last_pass);
+        let is_outer = self.plan.kind != JoinKind::Inner && !self.plan.builds_outer;
+        if has_matched && is_outer && !is_last_pass {
+            self.matched_probes.insert(self.probes_read - 1);
+        }
+        let is_returned = !has_matched && is_last_pass && self.plan.keeps_probe_rows();
+        if is_returned {
+            // SAFETY: NULLs refer to nothing.
+            unsafe { self.build_side.set_current(None) };
+            self.show();
+        }
+        is_returned
+    }
+
+    /// Puts the next build row that had no match in the node's slot.
+    fn next_leftover(&mut self) -> bool {
+        while let Phase::Leftovers(position) = self.phase {
+            check_for_interrupts();
+            let next = match &mut self.spill {
+                Some(spill) => spill.next_of_all(&mut self.read_row).map(|n| (n, &self.read_row)),
+                None => self.table.rows.get(position).map(|kept| (kept.number, &kept.row)),
+            };
+            self.phase = if next.is_some() { Phase::Leftovers(position + 1) } else { Phase::Done };
+            if let Some((_, row)) = next.filter(|next| !self.matched_builds.contains(next.0)) {
+                // SAFETY: the row changes only when the executor asks for another.
+                unsafe {
+                    self.probe_side.set_current(None);
+                    self.build_side.set_current(Some(row));
+                }
+                self.show();
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Starts over. The table is kept if it has the whole build side, and that can't have changed.
+    pub fn restart(&mut self) {
+        self.probe_side.notice_parameters();
+        self.probe_side.restart();
+        let has_changed = self.build_side.notice_parameters() || self.has_parameters;
+        self.note_memory();
+        (self.current, self.probes_read) = (None, 0);
+        (self.matched_probes, self.matched_builds) = Default::default();
+        if self.phase != Phase::Building && self.spill.is_none() && !has_changed {
+            return self.start_probing();
+        }
+        self.build_side.restart();
+        self.discard();
+    }
+
+    fn discard(&mut self) {
+        self.phase = Phase::Building;
+        drop(self.table.take_rows());
+        self.spill.take().into_iter().for_each(Spill::end);
+    }
+
+    pub fn end(&mut self) {
+        self.discard();
+        self.probe_side.end();
+        self.build_side.end();
+    }
+
+    /// The memory that the table holds now.
+    pub fn bytes(&self) -> u64 {
+        self.table.bytes as u64
+    }
+}
+
+/// What the probe side's current row is looked up by.
+#[inline]
+fn read_probe(plan: &JoinPlan, side: &Input, operand: &mut Arguments) -> Probe {
+    check_for_interrupts();
+    side.show();
+    operand.evaluate(|values| Probe::new(plan.method, values.get(0)))
+}
