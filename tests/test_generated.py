@@ -1,4 +1,4 @@
-"""Generated queries give the same rows with the custom scan on and off.
+"""Generated queries give the same rows with the custom scan and join on and off.
 
 GEOPREFIX_QUERIES sets how many are run, and GEOPREFIX_SEED which. `pytest -s` shows the progress.
 """
@@ -11,6 +11,7 @@ from collections import Counter
 import psycopg
 
 from tests import postgis_queries
+from tests.join_queries import JoinGenerator, PostgisJoinGenerator
 from tests.queries import Generator, create
 from tests.support import UNINDEXED, need
 
@@ -31,6 +32,12 @@ VARIED = {
     "max_parallel_workers_per_gather": ("0", "2", 0.02),
     "parallel_leader_participation": ("on", "off", 0.5),
     "plan_cache_mode": ("force_generic_plan", "force_custom_plan", 0.2),
+}
+FOR_JOINS = {
+    "enable_nestloop": ("off", "on", 0.05),
+    "enable_seqscan": ("on", "off", 0.2),
+    "work_mem": ("'4MB'", "'64kB'", 0.5),
+    "hash_mem_multiplier": ("1", "2", 0.1),
 }
 AS_TEXT, TEXT_OID = psycopg.adapt.Transformer(), psycopg.postgres.types["text"].oid
 
@@ -58,11 +65,13 @@ def features(conn, run):
         "prepared": scanned and run.startswith("EXECUTE"),
         "parallel": scanned and "Gather" in plan,
         "rechecked": bool(re.search(r"Rows Rechecked: [1-9]", plan)),
+        "joined": "GeoprefixJoin" in plan,
+        "spilled": bool(re.search(r"Batches: ([2-9]|1\d)[^:]*Peak", plan)),
         "by_gist": " areas_" in plan,
     }
 
 
-def compare(db, oracle, generator, count):
+def compare(db, oracle, generator, count, varied=VARIED):
     """Run that many queries, and give the share of a sample of them that has each feature."""
     # EXPLAIN ANALYZE runs a query again, so only a sample shows which plans are covered.
     sample, seen = min(count, max(1000, count // 100)), Counter()
@@ -76,7 +85,7 @@ def compare(db, oracle, generator, count):
                 db.execute(statement)
         sql, ordered = generator.query()
         steps = ["DEALLOCATE ALL"]
-        for name, (usual, other, chance) in VARIED.items():
+        for name, (usual, other, chance) in varied.items():
             steps.append(f"SET {name} = {other if generator.chance(chance) else usual}")
         prepare, run = generator.parameterize(sql) if generator.chance(0.3) else ("", sql)
         name = f"-- query {number} of seed {SEED}\n"
@@ -114,3 +123,19 @@ def test_generated_postgis_queries(db, connect):
     if COUNT >= 3000:
         for feature in ("leaf_reader", "stock_cursor", "prepared", "rechecked"):
             assert seen[feature] > 1 / 25, feature
+
+
+def test_generated_joins(db, connect):
+    generator = JoinGenerator(SEED, create(db, SEED))
+    seen = compare(db, connect(), generator, max(1, COUNT // 3), VARIED | FOR_JOINS)
+    assert seen["joined"] > 0.7
+    assert seen["with_rows"] > 0.5
+    assert COUNT < 3000 or seen["spilled"] > 1 / 50
+
+
+def test_generated_postgis_joins(db, connect):
+    need(db, "postgis")
+    generator = PostgisJoinGenerator(SEED, postgis_queries.create(db, SEED))
+    seen = compare(db, connect(), generator, max(1, COUNT // 8), VARIED | FOR_JOINS)
+    assert seen["joined"] > 0.4
+    assert seen["rechecked"] > 0.2

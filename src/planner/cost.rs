@@ -18,6 +18,11 @@ const DESCENDING_A_LEVEL: f64 = 50.0;
 const GIST_ENTRIES_AT_START: f64 = 1200.0;
 const GIST_ORDERING_A_ROW: f64 = 40.0;
 
+/// The same for one search of our own GiST classes, whose keys are quicker to test than PostGIS's.
+pub fn gist_probe_surcharge(settings: &Settings) -> f64 {
+    0.4 * GIST_ENTRIES_AT_START * settings.cpu_operator_cost
+}
+
 /// What to add to the cost of a GiST scan, for it to compare with ours.
 pub fn gist_surcharge(is_ordered: bool, settings: &Settings) -> Cost {
     let [descents, per_row] = if is_ordered { [3.0, GIST_ORDERING_A_ROW] } else { [1.0, 0.0] };

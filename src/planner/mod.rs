@@ -70,6 +70,7 @@ struct Planner;
 impl Hooks for Planner {
     fn relation_has_usual_paths(relation: Relation<'_>) {
         comparisons::estimate(relation);
+        relation.price_gist_probes(cost::gist_probe_surcharge(&Settings::current()));
     }
 
     fn relation_has_all_paths(relation: Relation<'_>) {

@@ -41,7 +41,14 @@ pub fn estimate<'q>(
     let in_doubt =
         if is_vague { 1.0 } else { unplaced + postgis.map_or(0.0, |_| in_region * IN_DOUBT) };
 
-    let entries = index.tuples() * (in_region + unplaced).min(1.0) * leading;
+    let rows = parameters.map_or(table.rows(), JoinParameters::rows);
+    // Under `EXISTS`, a search either finds nothing or stops at its first row. PostgreSQL allows for
+    // that only in its own index scans.
+    let is_settled_by_one = |clause| query.semi_join_inner(clause) == Some(table.itself());
+    let stops_early =
+        parameters.is_some_and(|joins| joins.clauses().into_iter().any(is_settled_by_one));
+    let share_read = if stops_early { 1.0 / rows.max(1.0) } else { 1.0 };
+    let entries = index.tuples() * (in_region + unplaced).min(1.0) * leading * share_read;
     let matches = (entries * later).max(1.0);
     let passes = access
         .scan_keys()
@@ -63,10 +70,10 @@ pub fn estimate<'q>(
         rechecks: if access.doubtful_clauses.is_empty() && !is_measured {
             0.0
         } else {
-            index.tuples() * in_doubt * leading * later
+            index.tuples() * in_doubt * leading * later * share_read
         },
         recheck: table.cost_of(&access.doubtful_clauses).per_row,
-        rows: parameters.map_or(table.rows(), JoinParameters::rows),
+        rows: rows * share_read,
         passes,
         index_levels: index.levels(),
         index_pages_read: pages_read(leaves(access, entries, passes), index.pages()),

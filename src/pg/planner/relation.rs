@@ -86,6 +86,11 @@ impl<'q> Relation<'q> {
         RelationSet { query: self.query, relids }
     }
 
+    /// The set that has it alone.
+    pub fn itself(self) -> RelationSet<'q> {
+        self.set(self.info().relids)
+    }
+
     /// The rows that the table holds.
     pub fn tuples(self) -> f64 {
         self.info().tuples

@@ -1,10 +1,11 @@
-//! Prices another extension's index paths in the same terms as ours, so that the two compare fairly.
+//! Prices the paths through GiST in the same terms as ours, so that they compare fairly.
 
 use pgrx::pg_sys::{self, IndexPath, NodeTag};
 
 use super::path::JoinParameters;
 use super::query::Cost;
 use super::relation::{Clause, Relation};
+use crate::pg::catalog;
 use crate::pg::node::items;
 
 /// What a path of ours serves, and what we know of it.
@@ -18,24 +19,45 @@ pub struct Rivalry<'a, 'q> {
     pub surcharge: Cost,
 }
 
+/// The search of one index that a path makes, whether directly or through a bitmap.
+///
+/// # Safety
+/// `path` is valid.
+unsafe fn index_search(mut path: *mut pg_sys::Path) -> Option<*mut IndexPath> {
+    // SAFETY: the caller's promise, and each node's tag says what it is.
+    unsafe {
+        if (*path).type_ == NodeTag::T_BitmapHeapPath {
+            path = (*path.cast::<pg_sys::BitmapHeapPath>()).bitmapqual;
+        }
+        ((*path).type_ == NodeTag::T_IndexPath).then_some(path.cast())
+    }
+}
+
 impl<'q> Relation<'q> {
+    /// Adds to the cost of each path that searches one of this extension's GiST indexes in a join.
+    pub fn price_gist_probes(self, surcharge: f64) {
+        // SAFETY: the paths are this relation's, and an index has at least one column.
+        unsafe {
+            for path in self.all_paths().filter(|&path| !(*path).param_info.is_null()) {
+                let index = index_search(path).map(|search| &*(*search).indexinfo);
+                if index.is_some_and(|index| {
+                    index.relam == pg_sys::GIST_AM_OID && catalog::is_our_type(*index.opcintype)
+                }) {
+                    (*path).startup_cost += surcharge;
+                    (*path).total_cost += surcharge;
+                }
+            }
+        }
+    }
+
     /// Corrects the paths that serve the same through an index that is no B-tree. Costs only rise.
     pub fn price_rivals(self, ours: &Rivalry<'_, 'q>) {
         let parameters = ours.parameters.map_or(std::ptr::null_mut(), |parameters| parameters.info);
         // SAFETY: the paths are this relation's, and each node's tag says what it is.
         unsafe {
             for path in self.all_paths().filter(|&path| (*path).param_info == parameters) {
-                let is_bitmap = (*path).type_ == NodeTag::T_BitmapHeapPath;
-                let source = if is_bitmap {
-                    (*path.cast::<pg_sys::BitmapHeapPath>()).bitmapqual
-                } else {
-                    path
-                };
-                if (*source).type_ != NodeTag::T_IndexPath {
-                    continue;
-                }
-                let (search, index) =
-                    (source.cast::<IndexPath>(), &*(*source.cast::<IndexPath>()).indexinfo);
+                let Some(search) = index_search(path) else { continue };
+                let index = &*(*search).indexinfo;
                 let serves_clause = items::<pg_sys::IndexClause>((*search).indexclauses)
                     .any(|served| ours.clauses.contains(&Clause::new((*served).rinfo)));
                 let serves_order = ours.is_ordered && !(*search).indexorderbys.is_null();
