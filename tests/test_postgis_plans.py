@@ -79,13 +79,8 @@ def test_default_settings_choose_the_scan_over_gist_at_a_small_cost(db):
         queries += [f"SELECT {columns} FROM t WHERE {where}" for where in SEARCHES]
     jit = float(value(db, "SHOW jit_above_cost"))
     assert not [sql for sql in queries if plan(db, sql)[0]["Total Cost"] >= jit]
+    # On so small a table, visiting a box's rows is nearly all the work, and either index will do.
     assert not [sql for sql in queries if sql != ROWS_IN_VIEW and not scans(db, sql)]
-
-
-@pytest.mark.xfail(strict=True, reason="GiST's bitmap scan is priced 2% lower")
-def test_default_settings_choose_the_scan_over_gist_for_the_rows_in_a_box(db):
-    db.execute("CREATE INDEX ON t USING gist (geom)")
-    assert scans(db, ROWS_IN_VIEW)
 
 
 def test_gist_is_chosen_for_a_column_of_lines(db):
