@@ -29,41 +29,6 @@ pub fn shape_box(stored: &[u8]) -> Result<Option<BBox>> {
     Ok(extent.finish().into_iter().chain(as_written).min_by_key(|bbox| bbox.width()))
 }
 
-/// The least and the greatest of some steps. It is empty while `min > max`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Span {
-    min: u32,
-    max: u32,
-}
-
-impl Default for Span {
-    fn default() -> Self {
-        Self { min: u32::MAX, max: 0 }
-    }
-}
-
-impl Span {
-    /// The steps from `west` eastwards to `east`, or every step if that crosses the frame's seam.
-    fn eastwards(west: u32, east: u32) -> Self {
-        if west <= east { Self { min: west, max: east } } else { Self { min: 0, max: u32::MAX } }
-    }
-
-    #[inline]
-    fn add(&mut self, step: u32) {
-        self.merge(Self { min: step, max: step });
-    }
-
-    #[inline]
-    fn merge(&mut self, other: Self) {
-        self.min = self.min.min(other.min);
-        self.max = self.max.max(other.max);
-    }
-
-    fn width(self) -> Option<u32> {
-        self.max.checked_sub(self.min)
-    }
-}
-
 /// A box around everything that was added. It crosses the antimeridian if that makes it narrower.
 ///
 /// ```
@@ -77,18 +42,15 @@ impl Span {
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Extent {
-    lon: Span,
-    shifted_lon: Span,
-    lat: Span,
+    /// In the first frame and in the shifted one. `None` until something is added.
+    bounds: Option<[Rect; 2]>,
 }
 
 impl Extent {
     #[inline]
     pub fn add(&mut self, key: Key) {
         let (x, y) = key.steps();
-        self.lon.add(x);
-        self.shifted_lon.add(x ^ HALF_TURN);
-        self.lat.add(y);
+        self.add_rect(Rect { west: x, south: y, east: x, north: y });
     }
 
     /// Adds each point, line and ring by itself, so that islands on both sides of the antimeridian
@@ -96,43 +58,37 @@ impl Extent {
     pub fn add_stored_shape(&mut self, stored: &[u8]) -> Result<()> {
         let mut outcome = Ok(());
         shape::stored::path_bounds(stored, |path| match BBox::enclosing(path) {
-            Ok(bbox) => self.add_box(bbox),
+            Ok(bbox) => bbox.parts().for_each(|part| self.add_rect(part)),
             Err(error) => outcome = Err(error),
         })?;
         outcome
     }
 
-    fn add_box(&mut self, bbox: BBox) {
-        for Rect { west, south, east, north } in bbox.parts() {
-            // A part that has longitude 0 inside it crosses the shifted frame's seam.
-            let shifted_lon = Span::eastwards(west ^ HALF_TURN, east ^ HALF_TURN);
-            let (lon, lat) = (Span { min: west, max: east }, Span { min: south, max: north });
-            self.merge(&Self { lon, shifted_lon, lat });
-        }
+    #[inline]
+    fn add_rect(&mut self, rect: Rect) {
+        let (west, east) = (rect.west ^ HALF_TURN, rect.east ^ HALF_TURN);
+        // One that has longitude 0 inside it crosses the shifted frame's seam.
+        let (west, east) = if west <= east { (west, east) } else { (0, u32::MAX) };
+        self.merge(&Self { bounds: Some([rect, Rect { west, east, ..rect }]) });
     }
 
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
-        self.lon.merge(other.lon);
-        self.shifted_lon.merge(other.shifted_lon);
-        self.lat.merge(other.lat);
+        let both = self.bounds.zip(other.bounds).map(|(a, b)| [a[0].hull(b[0]), a[1].hull(b[1])]);
+        self.bounds = both.or(self.bounds).or(other.bounds);
     }
 
     /// `None` if nothing was added.
     pub fn finish(&self) -> Option<BBox> {
-        self.lat.width()?;
-        let (west, east) = if self.is_narrower_shifted() {
-            (self.shifted_lon.min ^ HALF_TURN, self.shifted_lon.max ^ HALF_TURN)
-        } else {
-            (self.lon.min, self.lon.max)
-        };
-        Some(BBox::from_corners(
-            Key::from_steps(west, self.lat.min),
-            Key::from_steps(east, self.lat.max),
-        ))
+        let (frame, shift) = if self.is_narrower_shifted() { (1, HALF_TURN) } else { (0, 0) };
+        let Rect { west, south, east, north } = self.bounds?[frame];
+        let corners = [(west, south), (east, north)].map(|(x, y)| Key::from_steps(x ^ shift, y));
+        Some(BBox::from_corners(corners[0], corners[1]))
     }
 
     fn is_narrower_shifted(&self) -> bool {
-        self.shifted_lon.width() < self.lon.width()
+        self.bounds
+            .is_some_and(|[plain, shifted]| shifted.east - shifted.west < plain.east - plain.west)
     }
 }
 
