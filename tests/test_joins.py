@@ -223,6 +223,42 @@ def test_partitions_subqueries_and_other_joins(db):
     assert updated == nested_loop(db, update)
 
 
+@pytest.mark.parametrize("memory", [{}, LEAST_MEMORY], ids=["in memory", "in batches"])
+@pytest.mark.parametrize("kind", ["Left", "Right", "Anti", "Right Anti"])
+def test_a_condition_on_one_side_still_guards_its_operand(db, kind, memory):
+    db.execute(
+        """
+        ALTER TABLE t ADD lat float8; UPDATE t SET lat = id % 100;
+        ALTER TABLE z ADD lat float8; UPDATE z SET lat = id % 100
+        """
+    )
+    on = "t.lat <= 90 AND z.lat <= 90 AND zkey_dwithin(zkey(0, t.lat), zkey(1, z.lat), z.r)"
+    assert_joined(db, KINDS[kind].format(on=on), JOINED | memory)
+
+
+@pytest.mark.parametrize("work_mem", ["3MB", "64MB"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_many_keys_wait_to_be_looked_up_along_the_curve(db, kind, work_mem):
+    """The circles' table is too large for the processor's cache. With 3MB, it takes several batches."""
+    db.execute(
+        """
+        SELECT setseed(0.5);
+        TRUNCATE t, z;
+        INSERT INTO t SELECT i, CASE WHEN i % 99 > 0 THEN zkey(random(), random()) END
+                      FROM generate_series(1, 30000) i;
+        INSERT INTO z (id, at) SELECT i, zkey(random(), random()) FROM generate_series(1, 7000) i;
+        ANALYZE t, z
+        """
+    )
+    sql = KINDS[kind].format(on="t.at <@ zcircle(z.at, 500)")
+    db.execute("CREATE INDEX ON t (at); CREATE INDEX ON z USING gist (zcircle(at, 500))")
+    with settings(db, {"geoprefix.enable_join": "off", "enable_seqscan": "off", "jit": "off"}):
+        expected = Counter(rows(db, sql))
+    chosen = JOINED | {"work_mem": work_mem, "hash_mem_multiplier": "1"}
+    node = assert_joined(db, sql, chosen, expected)
+    assert 1024 < node["Peak Memory Usage"] <= 1024 * int(work_mem[:-2])
+
+
 def test_a_cursor_can_scroll_and_be_held(db):
     sql = KINDS["Right"].format(on="z.shape @> t.at")
     expected = nested_loop(db, sql)

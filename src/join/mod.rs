@@ -5,7 +5,8 @@
 //!
 //! 1. It reads the *build* side, here the zones. It keeps each row in a [`table`], with its region.
 //! 2. It reads the *probe* side, and looks each trip's key up in that table. Most keys lie in a cell
-//!    that is wholly inside or outside each region, and the rest are tested against the region.
+//!    that is wholly inside or outside each region, and the rest are tested against the region. If
+//!    the table is large, the trips first wait in a [`backlog`], to be looked up along the curve.
 //! 3. It tests the join's other conditions on each pair. For an outer, semi or anti join, it also
 //!    notes which rows have had a match. [`run`] has that logic.
 //!
@@ -13,9 +14,11 @@
 //! In a parallel plan, each process builds the whole table, and probes it with its share of the rows.
 //! This file is what the executor calls.
 
+mod backlog;
 mod counts;
 pub mod plan;
 mod run;
+mod side;
 mod spill;
 mod table;
 

@@ -8,7 +8,9 @@ use crate::predicate::JoinMethod;
 /// The node's inputs are the probe side and then the build side.
 ///
 /// Its expressions are the probe's operand, the build side's arguments, and then the join's
-/// conditions in the order in which to test them.
+/// conditions. Those start with each side's *guards*: the conditions on that side alone which a nested
+/// loop would test before the spatial one. A row that fails them matches nothing, and its arguments,
+/// which might raise an error, are not computed. The rest are in the order in which to test them.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct JoinPlan {
     pub kind: JoinKind,
@@ -16,6 +18,8 @@ pub struct JoinPlan {
     pub builds_outer: bool,
     pub method: JoinMethod,
     pub first_condition: usize,
+    /// How many guards the probe side has, and how many the build side.
+    pub guards: [usize; 2],
     /// The position of the condition that the table serves.
     pub spatial_condition: usize,
 }

@@ -3,12 +3,14 @@
 use geoprefix_core::Relation;
 use geoprefix_core::search::join::Candidates;
 
+use super::backlog::Backlog;
 use super::counts::Counts;
 use super::plan::JoinPlan;
+use super::side::Side;
 use super::spill::Spill;
 use super::table::{Probe, Table};
 use crate::pg::error::check_for_interrupts;
-use crate::pg::executor::{self, Arguments, Input, KeptRow, RowExpr, ScanNode};
+use crate::pg::executor::{self, KeptRow, RowExpr, ScanNode};
 use crate::pg::planner::JoinKind;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,12 +40,18 @@ impl Matched {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Current {
+    probe: Probe,
+    /// Its position among the probe rows of this pass.
+    number: u64,
+    has_matched: bool,
+}
+
 pub struct Run<'q> {
     plan: JoinPlan,
-    probe_side: Input<'q>,
-    build_side: Input<'q>,
-    probe_operand: Arguments<'q>,
-    build_arguments: Arguments<'q>,
+    probe: Side<'q>,
+    build: Side<'q>,
     /// The conditions ahead of the spatial one, that one itself, and those after it.
     conditions: [Option<RowExpr<'q>>; 3],
     /// The table depends on a parameter other than through the build side's rows.
@@ -54,38 +62,45 @@ pub struct Run<'q> {
     spill: Option<Spill<'q>>,
     /// The row that was last read from a file.
     read_row: KeptRow,
-    /// The current probe row, until it has been settled. The flag says that it has had a match.
-    current: Option<(Probe, bool)>,
+    backlog: Backlog,
+    /// The pass has read its last probe row, though some may still be waiting.
+    has_read_all: bool,
+    /// The current probe row, until it has been settled.
+    current: Option<Current>,
     candidates: Candidates,
     /// The probe rows that this pass has read, and those of its batch that matched in earlier passes.
     probes_read: u64,
     matched_probes: Matched,
     matched_builds: Matched,
+    /// The candidates that this pass has had.
+    candidates_seen: u64,
     pub counts: Counts,
 }
 
 impl<'q> Run<'q> {
     pub fn begin(plan: JoinPlan, node: &ScanNode<'q>) -> Self {
-        let [probe_side, build_side] = node.begin_inputs();
+        let [probe_input, build_input] = node.begin_inputs();
         let all = node.expressions();
         let (arguments, spatial) = (&all[1..plan.first_condition], plan.spatial_condition);
-        let conditions =
-            [&all[plan.first_condition..spatial], &all[spatial..=spatial], &all[spatial + 1..]];
+        let (probe_guards, rest) = all[plan.first_condition..spatial].split_at(plan.guards[0]);
+        let (build_guards, earlier) = rest.split_at(plan.guards[1]);
+        let conditions = [earlier, &all[spatial..=spatial], &all[spatial + 1..]];
         Self {
             plan,
-            probe_side,
-            build_side,
-            probe_operand: Arguments::compile(node, &all[..1]),
-            build_arguments: Arguments::compile(node, arguments),
+            probe: Side::new(node, probe_input, probe_guards, &all[..1]),
+            build: Side::new(node, build_input, build_guards, arguments),
             conditions: conditions.map(|clauses| RowExpr::on_own_rows(node, clauses)),
-            has_parameters: arguments.iter().any(|argument| argument.has_parameter()),
+            has_parameters: arguments.iter().chain(build_guards).any(|expr| expr.has_parameter()),
             phase: Phase::Building,
             table: Table::new(plan.method, 0),
             spill: None,
             read_row: KeptRow::default(),
+            backlog: Backlog::default(),
+            has_read_all: false,
             current: None,
             candidates: Candidates::default(),
             probes_read: 0,
+            candidates_seen: 0,
             matched_probes: Matched::default(),
             matched_builds: Matched::default(),
             counts: Counts::default(),
@@ -114,12 +129,12 @@ impl<'q> Run<'q> {
     fn build(&mut self) {
         self.table = Table::new(self.plan.method, executor::hash_memory());
         let mut count = 0;
-        while self.build_side.advance() {
+        while self.build.input.advance() {
             if self.table.is_full() {
                 self.spill_table();
             }
             let mut row = KeptRow::default();
-            self.build_side.copy_to(&mut row);
+            self.build.input.copy_to(&mut row);
             self.add_to_table(row, count);
             count += 1;
         }
@@ -128,12 +143,12 @@ impl<'q> Run<'q> {
             return self.start_probing();
         }
         self.spill_table();
-        let Self { plan, probe_side, probe_operand, spill: Some(spill), .. } = self else { return };
+        let Self { plan, probe, spill: Some(spill), .. } = self else { return };
         let batches = spill.divide(self.table.capacity(), |row| {
-            while probe_side.advance() {
-                let envelope = read_probe(plan, probe_side, probe_operand).envelope();
+            while probe.input.advance() {
+                let envelope = probe.read_probe(plan.method).envelope();
                 if !envelope.is_empty() || plan.keeps_probe_rows() {
-                    probe_side.copy_to(row);
+                    probe.input.copy_to(row);
                     return Some(envelope);
                 }
             }
@@ -147,6 +162,7 @@ impl<'q> Run<'q> {
     fn start_probing(&mut self) {
         let is_idle = self.table.rows.is_empty() && !self.plan.keeps_probe_rows();
         self.phase = if is_idle { Phase::Done } else { Phase::Probing };
+        (self.probes_read, self.candidates_seen, self.has_read_all) = (0, 0, false);
     }
 
     fn spill_table(&mut self) {
@@ -155,15 +171,13 @@ impl<'q> Run<'q> {
     }
 
     pub fn note_memory(&mut self) {
-        self.counts.bytes = self.counts.bytes.max(self.table.bytes as u64);
+        self.counts.bytes = self.counts.bytes.max(self.bytes());
     }
 
     /// `row` is a copy of the build side's current row.
     fn add_to_table(&mut self, row: KeptRow, number: u64) {
-        check_for_interrupts();
-        self.build_side.show();
-        self.build_arguments.evaluate(|values| {
-            let args: Option<Vec<_>> = values.all().collect();
+        self.build.with_arguments(|values| {
+            let args: Option<Vec<_>> = values.and_then(|values| values.all().collect());
             if args.is_some() || self.plan.keeps_build_rows() {
                 self.table.add(row, number, args.as_deref());
             }
@@ -182,7 +196,8 @@ impl<'q> Run<'q> {
         if is_first {
             self.matched_probes.0.clear();
         }
-        (self.phase, self.probes_read) = (Phase::Probing, 0);
+        self.phase = Phase::Probing;
+        (self.probes_read, self.candidates_seen, self.has_read_all) = (0, 0, false);
         drop(self.table.take_rows());
         while !self.table.is_full() {
             let mut row = KeptRow::default();
@@ -190,45 +205,87 @@ impl<'q> Run<'q> {
             let Some(number) = next else { break };
             // SAFETY: moving the row to the table leaves its bytes in place. If it is dropped instead,
             // it is not shown again.
-            unsafe { self.build_side.set_current(Some(&row)) };
+            unsafe { self.build.input.set_current(Some(row.get())) };
             self.add_to_table(row, number);
         }
     }
 
-    /// Reads a probe row and looks it up. False at the end of the pass.
+    /// Takes a probe row and looks it up. False at the end of the pass.
     #[inline]
     fn next_probe_row(&mut self) -> bool {
-        let has_row = match &mut self.spill {
-            None => self.probe_side.advance(),
-            Some(spill) => {
-                let has_row = spill.next_probe_row(&mut self.read_row);
-                // SAFETY: the row changes only when the executor asks for another.
-                unsafe { self.probe_side.set_current(has_row.then_some(&self.read_row)) };
-                has_row
+        let (probe, number) = loop {
+            check_for_interrupts();
+            // SAFETY: the backlog changes only when the executor asks for another row.
+            if let Some((key, number)) = unsafe { self.backlog.pop(&mut self.probe.input) } {
+                break (Probe::Key(key), number);
+            } else if self.has_read_all {
+                return false;
+            }
+            let number = self.probes_read;
+            match self.read_probe_row() {
+                None => {
+                    self.has_read_all = true;
+                    self.sort_backlog();
+                }
+                Some(Probe::Key(key)) if self.is_worth_sorting() => {
+                    self.backlog.push(&self.probe.input, key, number);
+                    if self.backlog.bytes() > self.table.room_for_backlog() {
+                        self.sort_backlog();
+                    }
+                }
+                Some(probe) => break (probe, number),
             }
         };
-        if has_row {
-            let has_matched = self.matched_probes.contains(self.probes_read);
-            self.probes_read += 1;
-            let probe = if has_matched && self.plan.needs_one_match() {
-                Probe::Null
-            } else {
-                read_probe(&self.plan, &self.probe_side, &mut self.probe_operand)
-            };
-            self.counts.look_ups += 1;
-            self.table.look_up(probe, &mut self.candidates);
-            self.current = Some((probe, has_matched));
+        self.counts.look_ups += 1;
+        self.table.look_up(probe, &mut self.candidates);
+        self.current =
+            Some(Current { probe, number, has_matched: self.matched_probes.contains(number) });
+        true
+    }
+
+    /// `None` at the end of the pass.
+    #[inline]
+    fn read_probe_row(&mut self) -> Option<Probe> {
+        match &mut self.spill {
+            None => self.probe.input.advance().then_some(())?,
+            Some(spill) => {
+                spill.next_probe_row(&mut self.read_row).then_some(())?;
+                // SAFETY: the row changes only when the executor asks for another.
+                unsafe { self.probe.input.set_current(Some(self.read_row.get())) };
+            }
         }
-        has_row
+        let is_settled =
+            self.plan.needs_one_match() && self.matched_probes.contains(self.probes_read);
+        self.probes_read += 1;
+        let is_idle = is_settled || self.table.rows.is_empty();
+        Some(if is_idle { Probe::Null } else { self.probe.read_probe(self.plan.method) })
+    }
+
+    /// Copying and sorting a row pays only if a good share of the keys come near some region. The first
+    /// rows tell, and they are returned at once.
+    #[inline]
+    fn is_worth_sorting(&self) -> bool {
+        const TRIAL_ROWS: u64 = 1000;
+        let looked_up = self.probes_read - self.backlog.len() as u64;
+        self.probes_read > TRIAL_ROWS
+            && self.candidates_seen > looked_up / 4
+            && self.table.room_for_backlog() > 0
+    }
+
+    #[cold]
+    fn sort_backlog(&mut self) {
+        self.note_memory();
+        self.backlog.sort();
     }
 
     /// Goes through the current probe row's candidates, up to one that gives a row to return.
     #[inline]
     fn next_match(&mut self) -> bool {
-        let Some((probe, _)) = self.current else { return false };
+        let Some(current @ Current { probe, .. }) = self.current else { return false };
         let JoinPlan { kind, builds_outer, .. } = self.plan;
         while let Some((candidate, is_sure)) = self.candidates.next() {
             check_for_interrupts();
+            self.candidates_seen += 1;
             if builds_outer
                 && self.plan.needs_one_match()
                 && self.matched_builds.contains(self.table.rows[candidate].number)
@@ -241,7 +298,7 @@ impl<'q> Run<'q> {
             if relation == Relation::Outside || !self.show_pair(candidate, relation) {
                 continue;
             }
-            self.current = Some((probe, true));
+            self.current = Some(Current { has_matched: true, ..current });
             if builds_outer {
                 self.matched_builds.insert(self.table.rows[candidate].number);
             } else if self.plan.needs_one_match() {
@@ -258,11 +315,11 @@ impl<'q> Run<'q> {
     #[inline]
     fn show_pair(&mut self, candidate: usize, relation: Relation) -> bool {
         // SAFETY: the table keeps its rows until the executor asks for another.
-        unsafe { self.build_side.set_current(Some(&self.table.rows[candidate].row)) };
+        unsafe { self.build.input.set_current(Some(self.table.rows[candidate].row.get())) };
         self.show();
         let passes = |condition: Option<RowExpr<'q>>| {
             // SAFETY: this runs only when the executor asks for a row, and both sides were just shown.
-            condition.is_none_or(|condition| unsafe { self.probe_side.pair_passes(condition) })
+            condition.is_none_or(|condition| unsafe { self.probe.input.pair_passes(condition) })
         };
         let [before, spatial, after] = self.conditions;
         if !passes(before) {
@@ -282,23 +339,23 @@ impl<'q> Run<'q> {
 
     #[inline]
     fn show(&self) {
-        self.probe_side.show();
-        self.build_side.show();
+        self.probe.input.show();
+        self.build.input.show();
     }
 
     /// Finishes with the current probe row. True if it is to be returned for having had no match.
     #[inline]
     fn settle_probe_row(&mut self) -> bool {
-        let Some((_, has_matched)) = self.current.take() else { return false };
+        let Some(Current { number, has_matched, .. }) = self.current.take() else { return false };
         let is_last_pass = self.spill.as_ref().is_none_or(Spill::is_last_pass);
         let is_outer = self.plan.kind != JoinKind::Inner && !self.plan.builds_outer;
         if has_matched && is_outer && !is_last_pass {
-            self.matched_probes.insert(self.probes_read - 1);
+            self.matched_probes.insert(number);
         }
         let is_returned = !has_matched && is_last_pass && self.plan.keeps_probe_rows();
         if is_returned {
             // SAFETY: NULLs refer to nothing.
-            unsafe { self.build_side.set_current(None) };
+            unsafe { self.build.input.set_current(None) };
             self.show();
         }
         is_returned
@@ -316,8 +373,8 @@ impl<'q> Run<'q> {
             if let Some((_, row)) = next.filter(|next| !self.matched_builds.contains(next.0)) {
                 // SAFETY: the row changes only when the executor asks for another.
                 unsafe {
-                    self.probe_side.set_current(None);
-                    self.build_side.set_current(Some(row));
+                    self.probe.input.set_current(None);
+                    self.build.input.set_current(Some(row.get()));
                 }
                 self.show();
                 return true;
@@ -328,41 +385,33 @@ impl<'q> Run<'q> {
 
     /// Starts over. The table is kept if it has the whole build side, and that can't have changed.
     pub fn restart(&mut self) {
-        self.probe_side.notice_parameters();
-        self.probe_side.restart();
-        let has_changed = self.build_side.notice_parameters() || self.has_parameters;
+        self.probe.input.notice_parameters();
+        self.probe.input.restart();
+        let has_changed = self.build.input.notice_parameters() || self.has_parameters;
         self.note_memory();
-        (self.current, self.probes_read) = (None, 0);
+        (self.current, self.backlog) = Default::default();
         (self.matched_probes, self.matched_builds) = Default::default();
         if self.phase != Phase::Building && self.spill.is_none() && !has_changed {
             return self.start_probing();
         }
-        self.build_side.restart();
+        self.build.input.restart();
         self.discard();
     }
 
     fn discard(&mut self) {
-        self.phase = Phase::Building;
+        (self.phase, self.backlog) = (Phase::Building, Backlog::default());
         drop(self.table.take_rows());
         self.spill.take().into_iter().for_each(Spill::end);
     }
 
     pub fn end(&mut self) {
         self.discard();
-        self.probe_side.end();
-        self.build_side.end();
+        self.probe.input.end();
+        self.build.input.end();
     }
 
-    /// The memory that the table holds now.
+    /// The memory that the table and the waiting rows hold now.
     pub fn bytes(&self) -> u64 {
-        self.table.bytes as u64
+        (self.table.bytes + self.backlog.bytes()) as u64
     }
-}
-
-/// What the probe side's current row is looked up by.
-#[inline]
-fn read_probe(plan: &JoinPlan, side: &Input, operand: &mut Arguments) -> Probe {
-    check_for_interrupts();
-    side.show();
-    operand.evaluate(|values| Probe::new(plan.method, values.get(0)))
 }

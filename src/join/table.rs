@@ -67,16 +67,24 @@ pub struct Table {
 }
 
 impl Table {
-    /// Half of `limit` is for the rows and their regions. Those index their edges as they are used,
-    /// which takes about a quarter, and the last quarter is for the look-up table.
+    /// Half of `limit` is for the rows and their regions, and a quarter for the probe rows that wait.
+    /// The look-up table gets an eighth, and the rest is for the shapes to index their edges.
     pub fn new(method: JoinMethod, limit: usize) -> Self {
-        let regions = RegionTable::new(limit / 4);
+        let regions = RegionTable::new(limit / 8);
         Self { method, rows: Vec::new(), regions, boxes: None, bytes: 0, limit }
     }
 
     /// The bytes of rows that fill it.
     pub fn capacity(&self) -> usize {
         self.limit / 2
+    }
+
+    /// The bytes of probe rows that may wait to be sorted. Gathering them takes no longer than building
+    /// did, and a table that fits in the processor's cache needs none.
+    #[inline]
+    pub fn room_for_backlog(&self) -> usize {
+        const CACHE_BYTES: usize = 1 << 20;
+        if self.bytes > CACHE_BYTES { self.bytes.min(self.limit / 4) } else { 0 }
     }
 
     pub fn is_full(&self) -> bool {

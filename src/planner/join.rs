@@ -143,13 +143,23 @@ impl JoinPath for SpatialJoin {
         let JoinReading { method, probe, build } =
             reading(query, conditions[self.condition], inputs).expect("the path has a condition");
         let first_condition = 1 + build.len();
-        let conditions = conditions.iter().map(|condition| condition.expr());
+        let mut conditions: Vec<_> = conditions.iter().map(|condition| condition.expr()).collect();
+        // The side that a condition is a guard of, or else 2.
+        let guarded = |condition: &Expr<'q>| {
+            let uses = |side| query.relations_in(*condition).overlaps(side);
+            let is_repeatable = !condition.is_volatile() && !condition.has_subplan();
+            (0..2).find(|side| is_repeatable && !uses(inputs[1 - side])).unwrap_or(2)
+        };
+        let earlier = &mut conditions[..self.condition];
+        earlier.sort_by_cached_key(guarded);
+        let guards = [0, 1].map(|side| earlier.iter().filter(|c| guarded(c) == side).count());
         let expressions: Vec<Expr> = [probe].into_iter().chain(build).chain(conditions).collect();
         let scan = JoinPlan {
             kind: self.kind,
             builds_outer: self.builds_outer,
             method,
             first_condition,
+            guards,
             spatial_condition: first_condition + self.condition,
         };
         PlannedScan { scan, expressions, filters: Vec::new() }

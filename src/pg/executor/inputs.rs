@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, PlanState, TupleTableSlot};
 
 use super::node::ScanNode;
 use super::row_expr::RowExpr;
-use super::spool::KeptRow;
+use super::spool::{KeptRow, KeptRows, RowPlace, RowRef};
 use crate::pg::error::intact;
 use crate::pg::node::{items, list_of};
 
@@ -84,7 +84,7 @@ impl<'q> Input<'q> {
     /// The row was copied from this input. It stays unchanged for as long as it is current, and as
     /// long as the executor may use a pair that shows it.
     #[inline]
-    pub unsafe fn set_current(&mut self, row: Option<&KeptRow>) {
+    pub unsafe fn set_current(&mut self, row: Option<RowRef<'_>>) {
         self.current = row.map_or(std::ptr::null_mut(), |row| {
             let tuple = row.0.as_ptr().cast_mut().cast();
             // SAFETY: the caller's promise. The slot only reads the tuple, and does not free it.
@@ -93,13 +93,35 @@ impl<'q> Input<'q> {
     }
 
     /// Replaces `row` with a copy of the current one.
-    ///
-    /// # Panics
-    /// If there is none.
     pub fn copy_to(&self, row: &mut KeptRow) {
+        row.0.clear();
+        self.append_words(&mut row.0);
+    }
+
+    /// Adds a copy of the current row to others.
+    #[inline]
+    pub fn append_to(&self, rows: &mut KeptRows) -> RowPlace {
+        let place = RowPlace(rows.0.len());
+        self.append_words(&mut rows.0);
+        place
+    }
+
+    /// # Panics
+    /// If there is no current row.
+    #[inline]
+    fn append_words(&self, words: &mut Vec<u64>) {
         assert!(!self.current.is_null());
-        // SAFETY: the slot holds the current row.
-        unsafe { row.copy_from(self.current) }
+        let (start, mut is_copy) = (words.len(), false);
+        // SAFETY: the slot holds a row. The tuple has `t_len` bytes, for which room is made.
+        unsafe {
+            let tuple = pg_sys::ExecFetchSlotMinimalTuple(self.current, &mut is_copy);
+            let bytes = (*tuple).t_len as usize;
+            words.resize(start + bytes.div_ceil(size_of::<u64>()), 0);
+            words[start..].as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(tuple.cast(), bytes);
+            if is_copy {
+                pg_sys::pfree(tuple.cast());
+            }
+        }
     }
 
     /// Copies the current row to its half of the pair. The other half is not to be read until it has
@@ -133,7 +155,7 @@ impl<'q> Input<'q> {
     /// Tests the pair.
     ///
     /// # Safety
-    /// The executor is asking the node for a row, and both inputs have just been shown.
+    /// The executor is asking the node for a row, and each input that `filter` reads has just been shown.
     #[inline]
     pub unsafe fn pair_passes(&self, filter: RowExpr<'q>) -> bool {
         // SAFETY: the caller's promise.

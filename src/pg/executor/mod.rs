@@ -36,7 +36,7 @@ pub use prefetch::GROUP as PREFETCH_GROUP;
 pub use result_row::ResultRow;
 pub use row_expr::RowExpr;
 pub use rows::{Fetched, Rows};
-pub use spool::{KeptRow, Spool};
+pub use spool::{KeptRow, KeptRows, RowPlace, Spool};
 pub use stock_cursor::StockCursor;
 
 use pgrx::pg_sys;

@@ -5,37 +5,46 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys;
 
-/// A copy of a row, as PostgreSQL's `MinimalTuple`. The words align it, and it starts with its length.
+/// The words of a row as PostgreSQL's `MinimalTuple`, which starts with its length.
+#[derive(Clone, Copy)]
+pub struct RowRef<'a>(pub(super) &'a [u64]);
+
+/// A copy of one row.
 #[derive(Default)]
 pub struct KeptRow(pub(super) Vec<u64>);
 
+/// Copies of many rows, end to end.
+#[derive(Default)]
+pub struct KeptRows(pub(super) Vec<u64>);
+
+/// Where a row starts among [`KeptRows`].
+#[derive(Clone, Copy)]
+pub struct RowPlace(pub(super) usize);
+
 impl KeptRow {
-    /// Replaces it with the row in a slot.
-    ///
-    /// # Safety
-    /// `slot` holds a row.
-    pub(super) unsafe fn copy_from(&mut self, slot: *mut pg_sys::TupleTableSlot) {
-        let mut is_copy = false;
-        // SAFETY: the caller's promise. The tuple has `t_len` bytes, for which room is made.
-        unsafe {
-            let tuple = pg_sys::ExecFetchSlotMinimalTuple(slot, &mut is_copy);
-            let bytes = (*tuple).t_len as usize;
-            self.resize(bytes.div_ceil(size_of::<u64>()));
-            self.0.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(tuple.cast(), bytes);
-            if is_copy {
-                pg_sys::pfree(tuple.cast());
-            }
-        }
+    pub fn get(&self) -> RowRef<'_> {
+        RowRef(&self.0)
     }
 
     pub fn bytes(&self) -> usize {
         size_of_val(&self.0[..])
     }
+}
 
-    fn resize(&mut self, words: usize) {
+impl KeptRows {
+    /// `place` was given for a row of these since they were last cleared.
+    #[inline]
+    pub fn get(&self, place: RowPlace) -> RowRef<'_> {
+        RowRef(&self.0[place.0..])
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+
+    pub fn clear(&mut self) {
         self.0.clear();
-        self.0.reserve_exact(words);
-        self.0.resize(words, 0);
     }
 }
 
@@ -87,7 +96,7 @@ impl<const N: usize> Spool<'_, N> {
         let (mut words, mut note) = ([0], [0; N]);
         self.fill(&mut words);
         self.fill(&mut note);
-        row.resize(words[0] as usize);
+        row.0.resize(words[0] as usize, 0);
         self.fill(&mut row.0);
         Some(note)
     }
