@@ -42,7 +42,7 @@ fn refusals_name_the_cause() {
         ("POINT(1 2) POINT(3 4)", ErrorKind::Syntax, "(lon,lat)"),
         ("POINT(13,405 52,52)", ErrorKind::Syntax, "(lon,lat)"),
         ("(13,405,52,52)", ErrorKind::Syntax, "(lon,lat)"),
-        ("POINT EMPTY", ErrorKind::Syntax, "(lon,lat)"),
+        ("POINT EMPTY", ErrorKind::Syntax, "Use NULL"),
         ("", ErrorKind::Syntax, "(lon,lat)"),
     ] {
         let error = text.parse::<Key>().unwrap_err();

@@ -7,6 +7,9 @@ use geoprefix_core::{Key, interrupt};
 
 use crate::pg::executor::{Input, KeptRows, RowPlace};
 
+/// The rows lie in the order of their arrival. Touching several at once overlaps the waits for them.
+const LOADED_TOGETHER: usize = 16;
+
 struct Waiting {
     key: Key,
     /// Its position among the probe rows of this pass.
@@ -58,6 +61,10 @@ impl Backlog {
     #[inline]
     pub unsafe fn pop(&mut self, side: &mut Input) -> Option<(Key, u64)> {
         let Waiting { key, number, place } = self.waiting.pop_if(|_| self.is_sorted)?;
+        if self.waiting.len().is_multiple_of(LOADED_TOGETHER) {
+            let next = self.waiting.iter().rev().take(LOADED_TOGETHER);
+            next.for_each(|waiting| self.rows.get(waiting.place).touch());
+        }
         // SAFETY: the caller's promise.
         unsafe { side.set_current(Some(self.rows.get(place))) };
         Some((key, number))

@@ -21,6 +21,14 @@ pub struct KeptRows(pub(super) Vec<u64>);
 #[derive(Clone, Copy)]
 pub struct RowPlace(pub(super) usize);
 
+impl RowRef<'_> {
+    /// Brings its start into the processor's cache.
+    #[inline]
+    pub fn touch(self) {
+        std::hint::black_box([self.0.first().copied(), self.0.get(6).copied()]);
+    }
+}
+
 impl KeptRow {
     pub fn get(&self) -> RowRef<'_> {
         RowRef(&self.0)

@@ -17,12 +17,12 @@ const SIDE_BITS: u32 = SIDE.ilog2();
 /// A cell of so many steps a side, which is about 15 cm, is not split.
 const LEAST_SIZE_BITS: u32 = 4;
 
-/// Asking a region about a cell costs about as much as testing so many keys.
-const VISITS_BEFORE_SETTLING: u8 = 3;
-/// A long list is worth splitting soon. A short one only if each part will get several keys.
+/// The visits after which a cell is settled, and those after which it is split. A long list is worth
+/// splitting soon. A short one is only if each part will get several keys, since asking a region about
+/// a cell costs as much as testing several.
 const LONG_LIST: usize = 8;
-const VISITS_BEFORE_LONG_SPLIT: u8 = 6;
-const VISITS_BEFORE_SHORT_SPLIT: u8 = 48;
+const VISITS_IF_LONG: [u8; 2] = [5, 6];
+const VISITS_IF_SHORT: [u8; 2] = [24, 96];
 
 /// Regions, which are numbered in the order that they were added.
 ///
@@ -60,11 +60,14 @@ struct Node {
     /// Where its parts start, or 0 if it has none.
     parts: u32,
     visits: u8,
+    /// Its regions have been asked where it lies.
+    is_settled: bool,
 }
 
 impl Node {
     fn new(start: usize, border: usize) -> Self {
-        Self { start: start as u32, inside: 0, border: border as u32, parts: 0, visits: 0 }
+        let (start, border) = (start as u32, border as u32);
+        Self { start, inside: 0, border, parts: 0, visits: 0, is_settled: false }
     }
 
     #[inline]
@@ -92,7 +95,11 @@ impl RegionTable {
     /// If the trie has been refined by look-ups.
     pub fn add(&mut self, region: Box<dyn Region>) -> Option<Rect> {
         assert_eq!(self.cells[0].visits, 0, "regions are added before any look-up");
-        let bounds = region.trim(Rect::WORLD);
+        // A corridor's reach in degrees of longitude is known only once its latitudes are.
+        let bounds = match region.trim(Rect::WORLD) {
+            Some(band @ Rect { west: 0, east: u32::MAX, .. }) => region.trim(band),
+            bounds => bounds,
+        };
         if bounds.is_some() {
             self.lists.push(self.regions.len() as u32);
             self.cells[0].border += 1;
@@ -143,14 +150,14 @@ impl RegionTable {
         let cell = &mut self.cells[at];
         cell.visits += 1;
         let is_long = cell.border as usize > LONG_LIST;
-        let due = if is_long { VISITS_BEFORE_LONG_SPLIT } else { VISITS_BEFORE_SHORT_SPLIT };
+        let [to_settle, to_split] = if is_long { VISITS_IF_LONG } else { VISITS_IF_SHORT };
         let last = ((1u64 << size_bits) - 1) as u32;
         let rect = Rect { west: x & !last, south: y & !last, east: x | last, north: y | last };
-        if cell.visits == VISITS_BEFORE_SETTLING {
+        if cell.visits == to_settle && !cell.is_settled {
             self.settle(at, rect);
-        } else if cell.visits >= due {
+        } else if cell.visits >= to_split {
             // If there is no room, it is tried again after as many visits.
-            cell.visits = VISITS_BEFORE_SETTLING;
+            cell.visits = 1;
             if size_bits > LEAST_SIZE_BITS {
                 self.split(at, rect, size_bits - SIDE_BITS);
             }
@@ -173,6 +180,7 @@ impl RegionTable {
             }
         }
         let cell = &mut self.cells[at];
+        cell.is_settled = true;
         (cell.inside, cell.border) = (inside.len() as u32, border.len() as u32);
         self.lists[cell.inside()].copy_from_slice(&inside);
         self.lists[cell.border()].copy_from_slice(&border);
