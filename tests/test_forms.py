@@ -31,7 +31,8 @@ def bare(db):
 
 @pytest.fixture
 def indexed(bare):
-    bare.execute("CREATE INDEX t_at ON t (at)")
+    """Joins are left to nested loops, since it is the scan's part in them that is tested here."""
+    bare.execute("CREATE INDEX t_at ON t (at); SET geoprefix.enable_join = off")
     return bare
 
 

@@ -351,11 +351,13 @@ def test_the_planner_joins_in_bulk_but_searches_an_index_for_a_few_rows(db):
         SELECT id, zkey(random() * 10, random() * 10) AS at FROM generate_series(1, 60000) id;
         CREATE TABLE shops AS
         SELECT id, at, zcell(at, 22)::zshape AS shape FROM trips WHERE id <= 3000;
+        CREATE TABLE customers AS
+        SELECT zkey(random() * 360, random() * 160 - 80) AS at FROM generate_series(1, 20000);
         ANALYZE
         """
     )
     bulk = "SELECT count(t.id) FROM trips t JOIN shops s ON s.shape @> t.at"
-    wide = """SELECT count(*) FROM trips t
+    wide = """SELECT count(*) FROM customers t
               WHERE EXISTS (SELECT FROM shops s WHERE zkey_dwithin(s.at, t.at, 800000))"""
     assert joins(db, bulk) and joins(db, wide)
     db.execute("SET geoprefix.enable_join = off")

@@ -169,6 +169,10 @@ impl Path<'_> {
     /// The box of its vertices, once they are [snapped](snap). `None` if it has none.
     #[inline]
     fn bounds(self) -> Option<Rect> {
+        // The longest path takes milliseconds, so one check will do.
+        if self.0.len() > interrupt::STEPS_PER_CHECK {
+            interrupt::check();
+        }
         let all = bounds(self.0.iter().map(vertex))?;
         Some(Rect::new(snap(all.min()), snap(all.max())))
     }
