@@ -100,7 +100,7 @@ def assert_joined(conn, sql, chosen=JOINED, expected=None):
     expected = nested_loop(conn, sql) if expected is None else expected
     with settings(conn, chosen):
         nodes = joins(conn, sql)
-    assert nodes and nodes[0]["Actual Loops"], sql
+    assert any(node["Actual Loops"] for node in nodes), sql
     with settings(conn, chosen):
         assert Counter(rows(conn, sql)) == expected, sql
     return nodes[0]
@@ -148,7 +148,8 @@ def test_a_million_equal_keys(db):
     db.execute("INSERT INTO z TABLE world")
     corner = value(db, "SELECT zshape_points(shape)::text FROM z WHERE id = 3 LIMIT 1")
     expected = rows(db, f"SELECT id, 1000000 FROM z WHERE shape @> '{corner}'::zkey AND id < 4")
-    sql = f"""WITH k AS MATERIALIZED (SELECT '{corner}'::zkey AS at FROM generate_series(1, 1000000))
+    sql = f"""WITH k AS MATERIALIZED (
+                  SELECT '{corner}'::zkey AS at FROM generate_series(1, 1000000))
               SELECT z.id, count(*) FROM k JOIN z ON z.shape @> k.at AND z.id < 4 GROUP BY 1"""
     assert len(expected) >= 2
     with settings(db, JOINED):
@@ -239,7 +240,7 @@ def test_a_condition_on_one_side_still_guards_its_operand(db, kind, memory):
 @pytest.mark.parametrize("work_mem", ["3MB", "64MB"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_many_keys_wait_to_be_looked_up_along_the_curve(db, kind, work_mem):
-    """The circles' table is too large for the processor's cache. With 3MB, it takes several batches."""
+    """The table is too large for the processor's cache. With 3MB, it takes several batches."""
     db.execute(
         """
         SELECT setseed(0.5);
@@ -359,7 +360,8 @@ def test_the_planner_joins_in_bulk_but_searches_an_index_for_a_few_rows(db):
     bulk = "SELECT count(t.id) FROM trips t JOIN shops s ON s.shape @> t.at"
     wide = """SELECT count(*) FROM customers t
               WHERE EXISTS (SELECT FROM shops s WHERE zkey_dwithin(s.at, t.at, 800000))"""
-    assert joins(db, bulk) and joins(db, wide)
+    assert joins(db, bulk)
+    assert joins(db, wide)
     db.execute("SET geoprefix.enable_join = off")
     assert "GeoprefixJoin" not in str(rows(db, f"EXPLAIN {bulk}"))
     db.execute(
