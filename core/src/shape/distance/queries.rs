@@ -26,6 +26,7 @@ impl Prepared {
     pub fn distance_to(&self, key: Key) -> Option<f64> {
         let (last_key, last_meters) = self.last_distance.get();
         if last_key == key && !last_meters.is_nan() {
+            crate::interrupt::check();
             return Some(last_meters);
         }
         (self.edge_count() > 0).then(|| {
