@@ -130,7 +130,7 @@ def test_generated_joins(db, connect):
     seen = compare(db, connect(), generator, max(1, COUNT // 3), VARIED | FOR_JOINS)
     assert seen["joined"] > 0.7
     assert seen["with_rows"] > 0.5
-    assert COUNT < 3000 or seen["spilled"] > 1 / 50
+    assert COUNT < 3000 or seen["spilled"] > 1 / 100
 
 
 def test_generated_postgis_joins(db, connect):

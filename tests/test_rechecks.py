@@ -50,6 +50,14 @@ def test_a_hashed_subquery_follows_its_parameter(places, rest):
     assert len(set(assert_indexed(places, sql))) == 3
 
 
+def test_a_join_does_not_offer_a_row_that_failed_its_own_condition_to_what_is_no_point(places):
+    sql = """SELECT a.id, t.id FROM (SELECT * FROM t WHERE id IN (-1, -2) OFFSET 0) a
+             LEFT JOIN t ON a.id = -1 AND ST_Intersects(a.geom, t.geom)"""
+    with settings(places, {"enable_nestloop": "off", "jit": "off"}):
+        assert "GeoprefixJoin" in str(rows(places, f"EXPLAIN {sql}"))
+        assert [row for row in rows(places, sql) if row[0] == -2] == [(-2, None)]
+
+
 def test_a_volatile_subquery_runs_once_for_each_row(places):
     places.execute("CREATE SEQUENCE calls")
     sql = f"""SELECT id FROM t

@@ -96,7 +96,7 @@ impl Table {
         std::mem::replace(self, Self::new(self.method, self.limit)).rows
     }
 
-    /// `args` is `None` if one of them is NULL, so that the row matches nothing.
+    /// `args` is `None` if one is NULL or the row failed a guard. It is then never a candidate.
     pub fn add(&mut self, row: KeptRow, number: u64, args: Option<&[Value]>) {
         let before = memory::held();
         let envelope = match self.method {
@@ -106,7 +106,7 @@ impl Table {
                 match self.regions.add(region) {
                     Some(bounds) => BBox::from(bounds).into(),
                     // A value that has no key may match where no point can.
-                    None if form.is_postgis() => UNPLACED.into(),
+                    None if form.is_postgis() && args.is_some() => UNPLACED.into(),
                     None => Envelope::EMPTY,
                 }
             }
