@@ -92,7 +92,7 @@ fn once_keys_have_arrived_most_need_no_test() {
         let center = Key::new(f64::from(i % 10), f64::from(i / 10)).unwrap();
         table.add(Box::new(Circle::new(center, 90_000.0).unwrap()));
     }
-    let key = |i: u32| Key::new(f64::from(i % 499) / 55.0, f64::from(i % 503) / 55.0).unwrap();
+    let key = |i: u32| Key::new(f64::from(i % 499) / 165.0, f64::from(i % 503) / 165.0).unwrap();
     let (mut pairs, mut tests) = (0, 0);
     for (regions, tested) in (0..250_000).map(|i| matches(&mut table, key(i))).skip(200_000) {
         (pairs, tests) = (pairs + regions.len(), tests + tested);

@@ -202,17 +202,23 @@ fn an_area_counts_each_place_once() {
 
 #[test]
 fn an_area_too_large_for_one_repair_is_measured_in_bands() {
-    let side = (0..300_000).map(|i| (10.0 + f64::from(i % 2) * 1e-3, f64::from(i) * 1e-5));
-    let large =
-        Polygon::new([(0.0, 0.0)].into_iter().chain(side).chain([(0.0, 3.0)]).collect(), vec![]);
+    let corner = |i: i32| (f64::from(i) * std::f64::consts::TAU / 130_000.0).sin_cos();
+    let large = Polygon::new((0..130_000).map(corner).collect(), vec![]);
     let once = measure::area(&shape(large.clone())).unwrap();
-    assert!(once > 3e11);
+    assert!(once > 3e10);
     let twice = shape(MultiPolygon(vec![large.clone(), large]));
     approx::assert_relative_eq!(measure::area(&twice).unwrap(), once, max_relative = 1e-9);
 }
 
 #[test]
 fn an_area_too_tangled_to_repair_is_refused() {
+    let side = (0..300_000).map(|i| (10.0 + f64::from(i % 2) * 1e-3, f64::from(i) * 1e-5));
+    let comb =
+        Polygon::new([(0.0, 0.0)].into_iter().chain(side).chain([(0.0, 3.0)]).collect(), vec![]);
+    assert!(measure::area(&shape(comb.clone())).unwrap() > 3e11);
+    let twice = shape(MultiPolygon(vec![comb.clone(), comb]));
+    assert_eq!(measure::area(&twice).unwrap_err().kind, ErrorKind::LimitExceeded);
+
     let corner = |i: i32| (f64::from(i * 1000) * std::f64::consts::TAU / 2001.0).sin_cos();
     let star = shape(Polygon::new((0..2001).map(corner).collect(), vec![]));
     assert_eq!(measure::area(&star).unwrap_err().kind, ErrorKind::LimitExceeded);
