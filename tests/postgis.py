@@ -121,6 +121,7 @@ class Judge:
             conn.execute("SET client_min_messages = error")
         self.faults: list[str] = []
         self.with_rows = 0
+        self.has_polygon_rows = False
 
     def compare(self, sql: str, served_by: str) -> tuple[Outcome, Outcome]:
         found, expected = outcome(self.indexed, sql), outcome(self.full, sql)
@@ -130,7 +131,9 @@ class Judge:
             self.faults.append(f"not indexed: {sql}")
         self.with_rows += bool(expected) and isinstance(expected, list)
         is_reliable = not (self.unreliable and re.search(self.unreliable, sql))
-        return found, expected if is_reliable else found
+        # This takes a polygon's flat box for a box in space, whose heights it reads uninitialised.
+        is_random = "ST_DistanceSpheroid" in sql and (self.has_polygon_rows or "POLYGON" in sql)
+        return found, expected if is_reliable and not is_random else found
 
     def search(self, condition: str) -> None:
         sql = f"SELECT id FROM t WHERE {condition}"

@@ -83,6 +83,9 @@ class PostgisGenerator(Generator):
         if on_globe:
             # PostGIS can put the exact antipode of a polygon's boundary inside the polygon.
             west, south = (v - (v or 1) * self.rng.uniform(1e-8, 1e-7) for v in (west, south))
+        if "Spheroid" in form:
+            # Its distance to a polygon depends on memory that PostGIS never initialised.
+            return f"LINESTRING({west!r} {south!r}, {west + size!r} {south + size / 3!r})"
         if self.chance(0.4):
             return str(shapely.box(west, south, west + size, south + size))
         takes_collections = re.search(r"DWithin|Distance\(|<->", form)

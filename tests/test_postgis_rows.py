@@ -167,6 +167,7 @@ def test_an_odd_value_in_the_query_and_then_in_the_column(db, connect, name):
     judge = Judge(connect, UNRELIABLE.get(name))
     ask_everything(judge, ODD[name], ["geom", "geog"])
     db.execute(f"INSERT INTO t (geom) VALUES ({literal(ODD[name], 'geometry')})")
+    judge.has_polygon_rows = "POLYGON" in ODD[name]
     # Only PostGIS may refuse a value.
     if isinstance(postgis.outcome(db, f"SELECT {literal(ODD[name], 'geography')}"), list):
         db.execute(f"INSERT INTO t (geog) VALUES ({literal(ODD[name], 'geography')})")
