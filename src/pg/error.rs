@@ -25,10 +25,26 @@ thread_local! {
 }
 
 /// A binding copies the error that it catches, frees that copy, and panics. The linker sends its
-/// call of `FreeErrorData` here instead (see `build.rs`), so the copy is kept.
+/// call of `FreeErrorData` here instead (see `build.rs`), where we take a copy of our own.
 #[unsafe(export_name = "__wrap_FreeErrorData")]
-extern "C" fn keep_original(error: *mut pg_sys::ErrorData) {
-    CAUGHT.set(error);
+extern "C-unwind" fn keep_original(_: *mut pg_sys::ErrorData) {
+    // SAFETY: the binding flushes the error only after this call.
+    CAUGHT.set(unsafe { copy_for_handler() });
+}
+
+/// Copies the current error to memory that only its handler frees. The current memory context
+/// would not do, since a destructor may delete it while the stack unwinds, as SPI's does.
+///
+/// # Safety
+/// An error has been caught and not yet flushed.
+#[cold]
+unsafe fn copy_for_handler() -> *mut pg_sys::ErrorData {
+    // SAFETY: the caller's promise. There is no transaction while the library is preloaded.
+    unsafe {
+        let transaction = pg_sys::CurTransactionContext;
+        let context = if transaction.is_null() { pg_sys::TopMemoryContext } else { transaction };
+        super::memory::in_context(context, || pg_sys::CopyErrorData())
+    }
 }
 
 /// Also keeps pgrx from adding a Rust backtrace to ordinary errors. A real panic still gets one.
@@ -75,7 +91,7 @@ pub(super) unsafe fn intact<T>(call: impl FnOnce() -> T) -> T {
         (pg_sys::PG_exception_stack, pg_sys::error_context_stack) = (handler, callbacks);
         result.unwrap_or_else(|| {
             pg_sys::CurrentMemoryContext = memory;
-            let original = pg_sys::CopyErrorData();
+            let original = copy_for_handler();
             FlushErrorState();
             raise_in_place_of_next(original);
             std::panic::resume_unwind(Box::new(()))
