@@ -151,6 +151,18 @@ def test_nearest_first(db, build):
     assert assert_gist(db, f"{filtered} ORDER BY 1")
 
 
+@pytest.mark.parametrize("distance", ["shape <-> q", "q <-> shape"])
+def test_nearest_first_with_a_tie_break(db, distance):
+    load_zones(db, 1200)
+    load_queries(db)
+    nearest = f"SELECT id FROM zones WHERE id % 7 > 0 ORDER BY {distance}, id DESC LIMIT 25"
+    assert assert_gist(db, f"SELECT ARRAY({nearest}) FROM keys")
+    everything = "SELECT id FROM zones ORDER BY shape <-> zkey(180, -16.5), id"
+    assert len(assert_gist(db, everything)) == value(db, "SELECT count(*) FROM zones")
+    with settings(db, FORCED):
+        assert not any("Order By" in node for node in plan(db, f"{everything} LIMIT 5 FOR UPDATE"))
+
+
 @pytest.mark.parametrize("build", BUILDS)
 def test_operators_on_circles(db, build):
     load_reaches(db, 1200, build)

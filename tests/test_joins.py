@@ -144,6 +144,12 @@ def test_regions_that_hold_everything_take_several_passes_within_the_memory(db, 
     assert node["Peak Memory Usage"] <= 64
 
 
+@pytest.mark.parametrize("on", ["z.shape && t.shape", "z.shape @> t.shape", "t.shape <@ z.shape"])
+def test_the_join_tests_two_shapes_itself(db, on):
+    node = assert_joined(db, KINDS["Inner"].format(on=on))
+    assert node["Exact Tests"] >= node["Actual Rows"] > node["Rows Rechecked"] == 0
+
+
 def test_a_million_equal_keys(db):
     db.execute("INSERT INTO z TABLE world")
     corner = value(db, "SELECT zshape_points(shape)::text FROM z WHERE id = 3 LIMIT 1")

@@ -5,7 +5,7 @@ use divan::{Bencher, black_box};
 use geo_types::{LineString, Polygon};
 use geoprefix_core::region::geodesy::{Origin, distance};
 use geoprefix_core::region::{BBox, Circle};
-use geoprefix_core::shape::{Prepared, Shape, gin};
+use geoprefix_core::shape::{Prepared, Shape, SmallPolygon, gin};
 use geoprefix_core::{Key, Region, region::cover};
 
 fn main() {
@@ -90,9 +90,9 @@ fn shape_test_anywhere_in_its_box(bencher: Bencher) {
     bencher.counter(ItemsCount::new(keys.len())).bench_local(count);
 }
 
-/// What a join does with each zone: it prepares 60 vertices, and tests 40 keys.
+/// What a join does with each zone: it reads 60 vertices, and tests 40 keys.
 #[divan::bench]
-fn small_shape_prepared_and_tested(bencher: Bencher) {
+fn small_polygon_read_and_tested(bencher: Bencher) {
     let around =
         |angle: f64, radius: f64| (13.4 + radius * angle.cos(), 52.5 + radius * angle.sin());
     let vertex = |i: f64| around(i / 60.0 * std::f64::consts::TAU, 0.1 + i.sin() / 200.0);
@@ -101,7 +101,7 @@ fn small_shape_prepared_and_tested(bencher: Bencher) {
     let places = (0..40).map(f64::from).map(|i| around(i, i / 350.0));
     let keys: Vec<Key> = places.map(|(lon, lat)| key(lon, lat)).collect();
     bencher.bench_local(|| {
-        let zone = Prepared::from_stored(black_box(&stored)).expect("a valid shape");
+        let zone = SmallPolygon::from_stored(black_box(&stored)).expect("a small polygon");
         keys.iter().filter(|&&key| zone.contains(key)).count()
     });
 }

@@ -116,6 +116,24 @@ proptest! {
         check_line(&vertices, key);
     }
 
+    /// Chords tell these vertices apart least well: their geodesics differ by millimetres.
+    #[test]
+    fn a_distant_arc_round_the_key_agrees_with_brute_force(
+        key in key(),
+        (bearing, meters, width) in (0.0..360.0, 1e4..2e6, 1e1..1e5f64),
+        bumps in prop::collection::vec(0.0..0.05, 3),
+    ) {
+        let vertex = |(number, bump): (u32, f64)| {
+            travel(key, bearing + (f64::from(number) * width / meters).to_degrees(), meters + bump)
+        };
+        let vertices: Vec<_> = (0..).zip(bumps).map(vertex).collect();
+        let positions: Vec<_> = vertices.iter().map(|vertex| vertex.position()).collect();
+        check_line(&positions, key);
+        let nearest = vertices.iter().map(|&vertex| geodesy::distance(key, vertex)).fold(f64::MAX, f64::min);
+        let points = Prepared::new(&shape("MULTIPOINT", &positions));
+        prop_assert!(abs_diff_eq!(points.distance_to(key).unwrap(), nearest, epsilon = 1.01e-4));
+    }
+
     #[test]
     fn many_edges_agree_with_the_nearest_of_them((vertices, key) in path_and_key(17..200)) {
         let distance = |part: &[Coord]| Prepared::new(&shape("LINESTRING", part)).distance_to(key).unwrap();

@@ -10,7 +10,7 @@ pub struct Counts<Number = u64> {
     /// The most that any one table held.
     pub bytes: Number,
     pub look_ups: Number,
-    /// Keys that were tested against a region.
+    /// Keys that were tested against a region, or shapes against a shape.
     pub exact_tests: Number,
     /// Pairs that went to the SQL predicate.
     pub rechecks: Number,

@@ -16,6 +16,7 @@
 
 mod backlog;
 mod counts;
+mod matched;
 pub mod plan;
 mod run;
 mod side;

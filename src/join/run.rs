@@ -5,6 +5,7 @@ use geoprefix_core::search::join::Candidates;
 
 use super::backlog::Backlog;
 use super::counts::Counts;
+use super::matched::Matched;
 use super::plan::JoinPlan;
 use super::side::Side;
 use super::spill::Spill;
@@ -12,6 +13,7 @@ use super::table::{Probe, Table};
 use crate::pg::error::check_for_interrupts;
 use crate::pg::executor::{self, KeptRow, RowExpr, ScanNode};
 use crate::pg::planner::JoinKind;
+use crate::predicate::{HeldShape, JoinMethod};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -20,24 +22,6 @@ enum Phase {
     /// Returning the build rows that had no match, from this one on.
     Leftovers(usize),
     Done,
-}
-
-/// A set of rows' numbers, with a bit for each.
-#[derive(Default)]
-struct Matched(Vec<u64>);
-
-impl Matched {
-    #[inline]
-    fn contains(&self, number: u64) -> bool {
-        self.0.get((number / 64) as usize).is_some_and(|word| word >> (number % 64) & 1 == 1)
-    }
-
-    #[inline]
-    fn insert(&mut self, number: u64) {
-        let word = (number / 64) as usize;
-        self.0.resize(self.0.len().max(word + 1), 0);
-        self.0[word] |= 1 << (number % 64);
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +52,8 @@ pub struct Run<'q> {
     /// The current probe row, until it has been settled.
     current: Option<Current>,
     candidates: Candidates,
+    /// The current probe row's shape, once it has been tested against another.
+    probe_shape: Option<HeldShape>,
     /// The probe rows that this pass has read, and those of its batch that matched in earlier passes.
     probes_read: u64,
     matched_probes: Matched,
@@ -99,6 +85,7 @@ impl<'q> Run<'q> {
             has_read_all: false,
             current: None,
             candidates: Candidates::default(),
+            probe_shape: None,
             probes_read: 0,
             candidates_seen: 0,
             matched_probes: Matched::default(),
@@ -161,7 +148,14 @@ impl<'q> Run<'q> {
     /// With no rows in the table, the probe side need not be read unless its own rows are returned.
     fn start_probing(&mut self) {
         let is_idle = self.table.rows.is_empty() && !self.plan.keeps_probe_rows();
-        self.phase = if is_idle { Phase::Done } else { Phase::Probing };
+        self.start_pass();
+        if is_idle {
+            self.phase = Phase::Done;
+        }
+    }
+
+    fn start_pass(&mut self) {
+        self.phase = Phase::Probing;
         (self.probes_read, self.candidates_seen, self.has_read_all) = (0, 0, false);
     }
 
@@ -194,10 +188,9 @@ impl<'q> Run<'q> {
             return;
         };
         if is_first {
-            self.matched_probes.0.clear();
+            self.matched_probes = Matched::default();
         }
-        self.phase = Phase::Probing;
-        (self.probes_read, self.candidates_seen, self.has_read_all) = (0, 0, false);
+        self.start_pass();
         drop(self.table.take_rows());
         while !self.table.is_full() {
             let mut row = KeptRow::default();
@@ -237,6 +230,7 @@ impl<'q> Run<'q> {
             }
         };
         self.counts.look_ups += 1;
+        self.probe_shape = None;
         self.table.look_up(probe, &mut self.candidates);
         self.current =
             Some(Current { probe, number, has_matched: self.matched_probes.contains(number) });
@@ -317,24 +311,32 @@ impl<'q> Run<'q> {
         // SAFETY: the table keeps its rows until the executor asks for another.
         unsafe { self.build.input.set_current(Some(self.table.rows[candidate].row.get())) };
         self.show();
-        let passes = |condition: Option<RowExpr<'q>>| {
-            // SAFETY: this runs only when the executor asks for a row, and both sides were just shown.
-            condition.is_none_or(|condition| unsafe { self.probe.input.pair_passes(condition) })
-        };
-        let [before, spatial, after] = self.conditions;
-        if !passes(before) {
-            self.counts.filtered_out += 1;
+        let [before, _, after] = self.conditions;
+        let passes_before = self.passes(before);
+        if passes_before && relation == Relation::Border && !self.settle_doubt(candidate) {
             return false;
         }
-        if relation == Relation::Border {
-            self.counts.rechecks += 1;
-            if !passes(spatial) {
-                return false;
-            }
-        }
-        let is_match = passes(after);
+        let is_match = passes_before && self.passes(after);
         self.counts.filtered_out += u64::from(!is_match);
         is_match
+    }
+
+    /// Tests the pair that is shown by the spatial condition.
+    fn settle_doubt(&mut self, candidate: usize) -> bool {
+        let JoinMethod::Boxes(Some(test)) = self.plan.method else {
+            self.counts.rechecks += 1;
+            return self.passes(self.conditions[1]);
+        };
+        self.counts.exact_tests += 1;
+        let probe = self.probe_shape.get_or_insert_with(|| self.probe.prepare_shape());
+        let prepare = || self.build.prepare_shape();
+        self.table.test_shape(candidate, prepare, |build| test.passes(probe, build))
+    }
+
+    #[inline]
+    fn passes(&self, condition: Option<RowExpr<'q>>) -> bool {
+        // SAFETY: this runs only when the executor asks for a row, and both sides were just shown.
+        condition.is_none_or(|condition| unsafe { self.probe.input.pair_passes(condition) })
     }
 
     #[inline]

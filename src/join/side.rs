@@ -4,7 +4,7 @@ use super::table::Probe;
 use crate::pg::error::check_for_interrupts;
 use crate::pg::executor::{Arguments, Input, RowExpr, ScanNode, Values};
 use crate::pg::expr::Expr;
-use crate::predicate::JoinMethod;
+use crate::predicate::{HeldShape, JoinMethod};
 
 pub struct Side<'q> {
     pub input: Input<'q>,
@@ -36,6 +36,11 @@ impl<'q> Side<'q> {
             return read(None);
         }
         self.arguments.evaluate(|values| read(Some(values)))
+    }
+
+    /// Prepares the shape of the current row, which has been a candidate and so has no NULL argument.
+    pub fn prepare_shape(&mut self) -> HeldShape {
+        self.arguments.evaluate(|values| HeldShape::new(&Vec::from_iter(values.all().flatten())))
     }
 
     /// What the current row of a probe side is looked up by.

@@ -38,7 +38,7 @@ pub struct Spill<'q> {
 
 impl<'q> Spill<'q> {
     pub fn add_build_rows(&mut self, rows: Vec<BuildRow>) {
-        for BuildRow { row, number, envelope, bytes } in rows {
+        for BuildRow { row, number, envelope, bytes, .. } in rows {
             check_for_interrupts();
             let bits = u128::from_be_bytes(envelope.to_bytes());
             self.all.write([number, (bits >> 64) as u64, bits as u64], &row);

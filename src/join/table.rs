@@ -9,7 +9,7 @@ use geoprefix_core::{Key, Rect, Relation};
 use crate::pg::executor::KeptRow;
 use crate::pg::memory;
 use crate::pg::value::Value;
-use crate::predicate::{JoinMethod, nowhere, reach_of, region_to_keep};
+use crate::predicate::{HeldShape, JoinMethod, nowhere, reach_of, region_to_keep};
 
 /// What a probe row is looked up by.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ impl Probe {
     pub fn new(method: JoinMethod, operand: Option<Value>) -> Self {
         match (method, operand) {
             (_, None) => Self::Null,
-            (JoinMethod::Boxes, Some(operand)) => Self::Box(reach_of(&[operand])),
+            (JoinMethod::Boxes(_), Some(operand)) => Self::Box(reach_of(&[operand])),
             (JoinMethod::Regions(form), Some(key)) => match key.get() {
                 UNPLACED if form.is_postgis() => Self::Unplaced,
                 key => Self::Key(key),
@@ -53,6 +53,8 @@ pub struct BuildRow {
     pub envelope: Envelope,
     /// The memory that it took to add it, with its region.
     pub bytes: usize,
+    /// Its shape, once another has been tested against it.
+    shape: Option<HeldShape>,
 }
 
 pub struct Table {
@@ -100,7 +102,7 @@ impl Table {
     pub fn add(&mut self, row: KeptRow, number: u64, args: Option<&[Value]>) {
         let before = memory::held();
         let envelope = match self.method {
-            JoinMethod::Boxes => args.map_or(Envelope::EMPTY, reach_of),
+            JoinMethod::Boxes(_) => args.map_or(Envelope::EMPTY, reach_of),
             JoinMethod::Regions(form) => {
                 let region = args.map_or_else(nowhere, |args| region_to_keep(form, args));
                 match self.regions.add(region) {
@@ -112,7 +114,7 @@ impl Table {
             }
         };
         let bytes = memory::held().saturating_sub(before) + row.bytes() + size_of::<BuildRow>();
-        self.rows.push(BuildRow { row, number, envelope, bytes });
+        self.rows.push(BuildRow { row, number, envelope, bytes, shape: None });
         self.bytes += bytes;
     }
 
@@ -134,6 +136,22 @@ impl Table {
     pub fn test(&mut self, candidate: usize, probe: Probe) -> Relation {
         let Probe::Key(key) = probe else { return Relation::Border };
         self.counting_memory(|table| table.regions.test(candidate, key))
+    }
+
+    /// Lends `test` a row's shape, which `prepare` makes if need be. It is kept while there is room.
+    pub fn test_shape(
+        &mut self,
+        candidate: usize,
+        prepare: impl FnOnce() -> HeldShape,
+        test: impl FnOnce(&HeldShape) -> bool,
+    ) -> bool {
+        self.counting_memory(|table| {
+            let held = &mut table.rows[candidate].shape;
+            let is_new = held.is_none();
+            let passes = test(held.get_or_insert_with(prepare));
+            held.take_if(|_| is_new && table.bytes > table.limit - table.limit / 4);
+            passes
+        })
     }
 
     #[inline]

@@ -107,7 +107,7 @@ impl<'q> Expr<'q> {
         }
     }
 
-    /// A new use of a boolean operator that needs no collation.
+    /// A new use of an operator that needs no collation.
     ///
     /// # Panics
     /// If the operator doesn't take these operands.
@@ -301,6 +301,11 @@ impl<'q> Expr<'q> {
     pub fn is_volatile(self) -> bool {
         // SAFETY: the tree is valid.
         unsafe { pg_sys::contain_volatile_functions(self.0) }
+    }
+
+    /// Whether computing it twice for one row must give the same. A subquery could hide a volatile call.
+    pub fn is_repeatable(self) -> bool {
+        !self.is_volatile() && !self.has_subplan()
     }
 
     /// Its type, or what that is a domain over.

@@ -45,14 +45,13 @@ fn reading<'q>(
 ) -> Option<JoinReading<'q>> {
     let expr = condition.expr();
     let uses = |expr, side| query.relations_in(expr).overlaps(side);
-    // The arguments are computed once for each row, and again if a pair is rechecked.
-    let is_repeatable = || !expr.is_volatile() && !expr.has_subplan();
     read_join(query, &expr.as_call()?).into_iter().find(|reading| {
         uses(reading.probe, probe)
             && !uses(reading.probe, build)
             && uses(reading.build[0], build)
             && !reading.build.iter().any(|&argument| uses(argument, probe))
-            && is_repeatable()
+            // The arguments are computed once for each row, and again if a pair is rechecked.
+            && expr.is_repeatable()
     })
 }
 
@@ -105,7 +104,7 @@ fn costs<'q>(
             let building = BUILDING_FOR_POSTGIS + 4.0 * preparing;
             (building, LOOKING_UP_FOR_POSTGIS, PAIRING, BYTES_PER_SHAPE_BYTE)
         }
-        JoinMethod::Boxes => (BUILDING_A_BOX, LOOKING_UP_A_BOX, RECHECKING_A_PAIR, 1.0),
+        JoinMethod::Boxes(_) => (BUILDING_A_BOX, LOOKING_UP_A_BOX, RECHECKING_A_PAIR, 1.0),
     };
     let mut pairs = probe.rows * build.rows * join.selectivity(condition);
     if matches!(path.kind, JoinKind::Semi | JoinKind::Anti) {
@@ -147,7 +146,7 @@ impl JoinPath for SpatialJoin {
         // The side that a condition is a guard of, or else 2.
         let guarded = |condition: &Expr<'q>| {
             let uses = |side| query.relations_in(*condition).overlaps(side);
-            let is_repeatable = !condition.is_volatile() && !condition.has_subplan();
+            let is_repeatable = condition.is_repeatable();
             (0..2).find(|side| is_repeatable && !uses(inputs[1 - side])).unwrap_or(2)
         };
         let earlier = &mut conditions[..self.condition];

@@ -81,6 +81,7 @@ impl Hooks for Planner {
         if ENABLE_SCAN.get() && Settings::current().enable_index_scan {
             paths::offer(table);
             bitmap::offer(table);
+            table.offer_gist_order_for_ties();
         }
     }
 

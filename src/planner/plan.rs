@@ -75,8 +75,7 @@ impl ScanPath {
         // are tested again afterwards, which a filter can't be if it is volatile or has a subquery.
         let is_exact = access.doubtful_clauses.is_empty() && expressions.len() == end_of_clauses;
         let can_repeat = |clause: &Clause<'q>| {
-            clause.is_policy(access.table.query)
-                || !(clause.expr().is_volatile() || clause.expr().has_subplan())
+            clause.is_policy(access.table.query) || clause.expr().is_repeatable()
         };
         let is_rechecked = |clause: &&Clause<'q>| {
             let is_filter = access.filters.contains(clause);

@@ -1,16 +1,22 @@
 //! Reads a predicate as a way to join: one side's rows are built into a table that the other probes.
 
+use std::rc::Rc;
+
 use geoprefix_core::Region;
 use geoprefix_core::region::StoredCircle;
 use geoprefix_core::search::gist::Envelope;
+use geoprefix_core::shape::{Prepared, SmallPolygon};
+use geoprefix_core::statistics::boxes::Contact;
 use serde::{Deserialize, Serialize};
 
+use super::Predicate;
 use super::form::{Form, Reach};
 use super::operand::{Kind, Operand};
 use super::reading::{Use, read_predicate};
 use crate::pg::expr::{Call, Expr};
 use crate::pg::planner::Query;
 use crate::pg::value::Value;
+use crate::types::ShapeArg;
 
 /// Metres by which a circle is widened. The distance to a shape is right to a millimetre.
 const DOUBT: f64 = 0.01;
@@ -21,8 +27,45 @@ pub enum JoinMethod {
     /// The probe is a key, and the build side's arguments make a region of this form.
     Regions(Form),
     /// The probe's bounding box must meet that of the build side's operand, which a radius may follow.
-    /// The SQL predicate then tests each such pair.
-    Boxes,
+    /// Each such pair is then tested: as two prepared shapes if it is that, or else by the SQL predicate.
+    Boxes(Option<ShapeTest>),
+}
+
+/// A predicate between the probe's shape and the build side's.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ShapeTest {
+    Intersects,
+    Covers,
+    Within,
+}
+
+/// A shape that the join has prepared for itself, and holds for as long as its row.
+pub struct HeldShape(Rc<Prepared>);
+
+impl HeldShape {
+    pub fn new(args: &[Value]) -> Self {
+        Self(args[0].get::<ShapeArg>().uncached().prepared())
+    }
+}
+
+impl ShapeTest {
+    fn of(predicate: &Predicate, probe_side: usize) -> Option<Self> {
+        let contact =
+            if probe_side == 0 { predicate.contact } else { predicate.contact.commuted() };
+        (predicate.operands == [Kind::Shape; 2]).then_some(match contact {
+            Contact::Intersects => Self::Intersects,
+            Contact::Covers => Self::Covers,
+            Contact::Within => Self::Within,
+        })
+    }
+
+    pub fn passes(self, HeldShape(probe): &HeldShape, HeldShape(build): &HeldShape) -> bool {
+        match self {
+            Self::Intersects => probe.intersects(build),
+            Self::Covers => probe.covers(build),
+            Self::Within => build.covers(probe),
+        }
+    }
 }
 
 pub struct JoinReading<'q> {
@@ -48,8 +91,9 @@ pub fn read_join<'q>(query: Query<'q>, call: &Call<'q>) -> Vec<JoinReading<'q>> 
                 matches!(predicate.operands[side], Kind::Shape | Kind::BBox | Kind::Circle);
             let mut build = call.args.clone();
             let probe = build.remove(side);
+            let method = JoinMethod::Boxes(ShapeTest::of(predicate, side));
             (has_box && !matches!(reach, Some(Reach::AtLeast | Reach::Above)))
-                .then_some(JoinReading { method: JoinMethod::Boxes, probe, build })
+                .then_some(JoinReading { method, probe, build })
         })
     });
     by_regions.chain(by_boxes).collect()
@@ -59,6 +103,11 @@ pub fn read_join<'q>(query: Query<'q>, call: &Call<'q>) -> Vec<JoinReading<'q>> 
 pub fn region_to_keep(form: Form, args: &[Value]) -> Box<dyn Region> {
     match (form, Operand::of(args[0])) {
         (Form::Own { reach, .. }, Some(Operand::Shape(shape))) => {
+            if reach == Reach::Inside
+                && let Some(small) = shape.with_bytes(SmallPolygon::from_stored)
+            {
+                return Box::new(small);
+            }
             let meters = args.get(1).map_or(0.0, |meters| meters.get());
             reach.region(Operand::Shape(shape.uncached()), meters)
         }

@@ -19,7 +19,7 @@ use geoprefix_core::statistics::boxes::Contact::{self, Covers, Intersects, Withi
 
 pub use condition::Condition;
 pub use form::{Form, NearestFirst, UNKNOWN_SELECTIVITY, everywhere, nowhere};
-pub use join::{JoinMethod, JoinReading, reach_of, read_join, region_to_keep};
+pub use join::{HeldShape, JoinMethod, JoinReading, reach_of, read_join, region_to_keep};
 pub use operand::{Identity, Kind, Operand};
 pub use ranges::RUN_TIME_RANGES;
 pub use reading::{BoxCondition, Reading, is_call, needs_estimate, read_distance, read_predicate};

@@ -13,6 +13,8 @@ use crate::pg::value::{Type, Value};
 struct Argument {
     compiled: *mut ExprState,
     of_type: Type,
+    /// Its position in the node's slot, if it is just a column.
+    column: Option<usize>,
     value: Option<Datum>,
 }
 
@@ -33,6 +35,7 @@ impl<'q> Arguments<'q> {
             let compile = |expr: &Expr| Argument {
                 compiled: pg_sys::ExecInitExpr(expr.as_ptr(), node.plan_state()),
                 of_type: Type::new(expr.base_type()),
+                column: expr.view::<pg_sys::Var>().map(|var| var.varattno as usize - 1),
                 value: None,
             };
             Self { arguments: exprs.iter().map(compile).collect(), context, query: PhantomData }
@@ -45,19 +48,26 @@ impl<'q> Arguments<'q> {
     pub fn evaluate<T>(&mut self, read: impl FnOnce(&Values<'_>) -> T) -> T {
         let context = self.context;
         // SAFETY: the expressions were compiled for this node, and no old value is still borrowed.
-        // The closure under `intact` owns nothing.
+        // The slot has as many values as it says. The closure under `intact` owns nothing.
         unsafe {
             let scratch = (*context).ecxt_per_tuple_memory;
             memory::reset(scratch);
             memory::in_context(scratch, || {
-                intact(|| {
-                    for Argument { compiled, value, .. } in &mut self.arguments {
-                        let mut is_null = true;
-                        let datum =
-                            (**compiled).evalfunc.map(|run| run(*compiled, context, &mut is_null));
-                        *value = datum.filter(|_| !is_null);
+                let row = &*(*context).ecxt_scantuple;
+                match &mut self.arguments[..] {
+                    // A join's probe is mostly this, and running it would take longer than its look-up.
+                    [Argument { column: Some(at), value, .. }] if *at < row.tts_nvalid as usize => {
+                        *value = (!*row.tts_isnull.add(*at)).then(|| *row.tts_values.add(*at));
                     }
-                });
+                    all => intact(|| {
+                        for Argument { compiled, value, .. } in all {
+                            let mut is_null = true;
+                            let run = (**compiled).evalfunc;
+                            let datum = run.map(|run| run(*compiled, context, &mut is_null));
+                            *value = datum.filter(|_| !is_null);
+                        }
+                    }),
+                }
                 read(&Values(&self.arguments))
             })
         }

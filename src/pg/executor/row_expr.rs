@@ -64,13 +64,9 @@ impl<'q> RowExpr<'q> {
     }
 
     /// Whether testing a row twice with the node's own filter must give the same answer.
-    /// A subquery could hide a volatile call.
     pub fn is_repeatable(self) -> bool {
         // SAFETY: the node and its plan are valid.
-        unsafe {
-            let clauses = (*(*self.scan).ps.plan).qual.cast();
-            !pg_sys::contain_volatile_functions(clauses) && !pg_sys::contain_subplans(clauses)
-        }
+        unsafe { Expr::list((*(*self.scan).ps.plan).qual) }.into_iter().all(Expr::is_repeatable)
     }
 
     /// `None` is NULL.

@@ -1,6 +1,7 @@
 //! The planner's data structures: the query, its relations, their clauses, indexes and paths.
 
 mod bitmap;
+mod gist_order;
 mod grouping;
 pub mod hooks;
 mod index;

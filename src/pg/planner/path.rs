@@ -19,7 +19,7 @@ use crate::pg::{catalog, compat};
 
 /// An order of rows: a list of PostgreSQL's `PathKey`s.
 #[derive(Clone, Copy)]
-pub struct PathKeys<'q>(*mut List, PhantomData<&'q List>);
+pub struct PathKeys<'q>(pub(super) *mut List, PhantomData<&'q List>);
 
 impl PathKeys<'_> {
     pub const UNORDERED: Self = Self(null_mut(), PhantomData);
@@ -152,37 +152,6 @@ impl<'q> Relation<'q> {
                 }
             };
             new.add_to(self.rel, methods, node::pack(kind));
-        }
-    }
-
-    /// Mends the index paths that order by one of this extension's distances.
-    ///
-    /// Our distances in an index are only bounds, so PostgreSQL queues the rows to reorder them. An
-    /// index-only scan can't do that, so it becomes a plain one. A row comes out of that queue
-    /// without its `ctid`, so the ordering is dropped if the query needs that, as a row lock does.
-    pub(super) fn mend_ordered_index_paths(self) {
-        let is_ours = |order: &Expr| {
-            order.as_call().is_some_and(|call| catalog::symbol(call.function).is_some())
-        };
-        // SAFETY: the list holds this relation's paths, and each one's tag says what it is. An index
-        // path is still a valid one if it visits the table, or has no ordering.
-        unsafe {
-            for path in items::<pg_sys::IndexPath>(self.info().pathlist) {
-                if (*path).path.type_ != NodeTag::T_IndexPath
-                    || !Expr::list((*path).indexorderbys).iter().any(is_ours)
-                {
-                    continue;
-                }
-                if (*path).path.pathtype == NodeTag::T_IndexOnlyScan {
-                    (*path).path.pathtype = NodeTag::T_IndexScan;
-                    pg_sys::cost_index(path, self.query.0, 1.0, false);
-                }
-                let needed = self.needed_columns(&self.restrictions());
-                if needed.contains(&pg_sys::SelfItemPointerAttributeNumber) {
-                    ((*path).indexorderbys, (*path).indexorderbycols) = (null_mut(), null_mut());
-                    (*path).path.pathkeys = null_mut();
-                }
-            }
         }
     }
 

@@ -157,8 +157,7 @@ impl<'q> Relation<'q> {
         // SAFETY: the expression and the relation belong to this query.
         unsafe {
             pg_sys::bms_equal(pg_sys::pull_varnos(self.query.0, expr.as_ptr()), self.info().relids)
-                && !pg_sys::contain_volatile_functions(expr.as_ptr())
-                && !expr.has_subplan()
+                && expr.is_repeatable()
         }
     }
 

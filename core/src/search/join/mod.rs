@@ -7,6 +7,7 @@
 mod batches;
 mod boxes;
 mod candidates;
+mod occupancy;
 mod regions;
 
 pub use batches::{Batches, Router, Sample};

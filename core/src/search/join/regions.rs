@@ -8,6 +8,7 @@
 //! to pay for that. So the work follows the keys, and a region that none comes near costs little.
 
 use super::candidates::Candidates;
+use super::occupancy::Occupancy;
 use crate::interrupt::{self, Steps};
 use crate::{Key, Rect, Region, Relation};
 
@@ -47,6 +48,8 @@ pub struct RegionTable {
     cells: Vec<Node>,
     /// Every cell's list of regions, end to end.
     lists: Vec<u32>,
+    /// Made when the world is split.
+    occupancy: Option<Occupancy>,
     room: usize,
 }
 
@@ -86,7 +89,8 @@ impl RegionTable {
     pub fn new(room: usize) -> Self {
         let (regions, bounds, lists) = (Vec::new(), Vec::new(), Vec::new());
         // Positions in the lists have 32 bits.
-        Self { regions, bounds, cells: vec![Node::new(0, 0)], lists, room: room.min(1 << 31) }
+        let (cells, room) = (vec![Node::new(0, 0)], room.min(1 << 31));
+        Self { regions, bounds, cells, lists, occupancy: None, room }
     }
 
     /// Returns a rectangle that contains the region, or `None` if it is empty.
@@ -120,6 +124,9 @@ impl RegionTable {
     pub fn look_up(&mut self, key: Key, found: &mut Candidates) {
         found.clear();
         let (x, y) = key.steps();
+        if self.occupancy.as_ref().is_some_and(|map| !map.may_have(x, y)) {
+            return;
+        }
         let (mut at, mut size_bits) = (0, u32::BITS);
         let leaf = loop {
             if self.cells[at].parts == 0 && self.cells[at].border > 0 {
@@ -208,6 +215,10 @@ impl RegionTable {
         let bytes = size_of_val(&self.cells[..]) + size_of::<u32>() * (self.lists.len() + total);
         if bytes > if separates { self.room } else { self.room / 2 } {
             return;
+        }
+        if at == 0 {
+            let all = &self.lists[..border.end];
+            self.occupancy = Occupancy::new(all.iter().map(|&region| bounds[region as usize]));
         }
         self.cells[at].parts = self.cells.len() as u32;
         let mut ends = lengths.map(|length| {

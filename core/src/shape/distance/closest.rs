@@ -21,6 +21,15 @@ pub(super) const CHORD_TOLERANCE: f64 = 1e-5;
 /// A split leaves at least this share of an interval on each side, which bounds the recursion.
 const LEAST_SHARE: f64 = 1.0 / 64.0;
 
+/// Seen from the end of a chord of `c` metres, the geodesic leaves the chord's own direction by at
+/// most `e'² c² / 12 R²` radians. This is that factor of `c²`, doubled for the terms of higher order
+/// and for going round an arc in place of straight across.
+const SKEW: f64 = 1.2e-3 / (EQUATORIAL_RADIUS * EQUATORIAL_RADIUS);
+/// The longest chord for which that is trusted.
+const LONGEST_ANCHOR: f64 = 1.5e6;
+/// An edge is split at most this often in trying to rule it out by chords.
+const CHORD_SPLITS: u32 = 4;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Metric {
     Chord,
@@ -48,8 +57,29 @@ struct Interval<'a> {
     ends: [&'a Sample; 2],
     /// No point of it is nearer.
     least: f64,
-    /// The fraction of the edge at which the parabola is lowest.
+    /// The fraction of the edge at which the parabola is lowest, but never at an end.
     split: f64,
+}
+
+/// A point whose chord and geodesic are both known, by which chords near it bound their geodesics.
+#[derive(Clone, Copy)]
+struct Anchor {
+    by_chord: Nearest,
+    geodesic: f64,
+}
+
+impl Anchor {
+    /// No geodesic to the interval is shorter. Away from the key, the geodesic grows at least as fast
+    /// as the chord. Round the key, it changes by no more than the skew times the way that is gone.
+    fn least_geodesic(&self, chords: &Interval) -> f64 {
+        let way = |end: &Sample| {
+            let Coord { x, y } = end.point.position - self.by_chord.position;
+            (x.abs() + y.abs()).to_radians() * EQUATORIAL_RADIUS
+        };
+        let way = way(chords.ends[0]).max(way(chords.ends[1]));
+        let gain = chords.least - self.by_chord.meters;
+        self.geodesic + gain.min(2.0 * gain) - SKEW * self.by_chord.meters.powi(2) * way
+    }
 }
 
 /// A search for the nearest point, with the best point so far.
@@ -58,6 +88,7 @@ pub(super) struct ClosestPoint<'a> {
     flat: Flat,
     metric: Metric,
     best: Nearest,
+    anchor: Option<Anchor>,
     steps: Steps,
 }
 
@@ -79,6 +110,8 @@ impl<'a> ClosestPoint<'a> {
             return best;
         }
         let mut search = Self::new(origin, Metric::Geodesic, best);
+        search.anchor =
+            (best.meters <= LONGEST_ANCHOR).then_some(Anchor { by_chord, geodesic: best.meters });
         edges.walk(&mut search);
         search.best
     }
@@ -91,7 +124,14 @@ impl<'a> ClosestPoint<'a> {
     }
 
     fn new(origin: &'a Origin, metric: Metric, best: Nearest) -> Self {
-        Self { origin, flat: Flat::new(origin), metric, best, steps: Steps::default() }
+        Self {
+            origin,
+            flat: Flat::new(origin),
+            metric,
+            best,
+            anchor: None,
+            steps: Steps::default(),
+        }
     }
 
     fn sample(&self, metric: Metric, number: usize, edge: &Edge, fraction: f64) -> Sample {
@@ -119,7 +159,7 @@ impl<'a> ClosestPoint<'a> {
     fn search_edge(&mut self, number: usize, edge: &Edge) {
         if self.metric == Metric::Geodesic {
             let [a, b] = [0.0, 1.0].map(|end| self.sample(Metric::Chord, number, edge, end));
-            if DistanceBounds::of_chord(self.interval(&a, &b).least).least > self.limit() {
+            if self.chords_rule_out(edge, &self.interval(&a, &b), CHORD_SPLITS) {
                 return;
             }
             interrupt::check();
@@ -129,6 +169,20 @@ impl<'a> ClosestPoint<'a> {
             let b = self.try_point(number, edge, 1.0);
             self.refine(edge, &self.interval(&a, &b));
         }
+    }
+
+    /// Whether chords alone show that no geodesic to the interval is under the limit.
+    fn chords_rule_out(&self, edge: &Edge, chords: &Interval, splits: u32) -> bool {
+        let limit = self.limit();
+        let halves_do = || {
+            let [a, b] = chords.ends;
+            let middle = self.sample(Metric::Chord, a.point.edge, edge, chords.split);
+            let halves = [self.interval(a, &middle), self.interval(&middle, b)];
+            halves.iter().all(|half| self.chords_rule_out(edge, half, splits - 1))
+        };
+        self.anchor.is_some_and(|anchor| anchor.least_geodesic(chords) >= limit)
+            || DistanceBounds::of_chord(chords.least).least > limit
+            || (self.anchor.is_some() && splits > 0 && halves_do())
     }
 
     fn refine(&mut self, edge: &Edge, interval: &Interval) {
@@ -151,7 +205,8 @@ impl<'a> ClosestPoint<'a> {
         let bend = self.bend(near, far);
         let descent = bend - (end.meters - start.meters) * (end.meters + start.meters);
         if descent <= 0.0 {
-            return Interval { ends: [a, b], least: start.meters, split: start.fraction };
+            let split = start.fraction + LEAST_SHARE * (end.fraction - start.fraction);
+            return Interval { ends: [a, b], least: start.meters, split };
         }
         let lowest = 0.5 * descent / bend;
         Interval {

@@ -4,7 +4,8 @@
 //!
 //! 1. [`flat`] treats the ground round a key as a plane. It decides most comparisons with a radius.
 //! 2. [`closest`] finds the shortest chord to the shape, which bounds the distance closely.
-//! 3. The same search then measures geodesics. Within 15 km it needs only one.
+//! 3. The same search then measures geodesics. Within some hundreds of kilometres it seldom needs
+//!    more than one.
 //!
 //! All three skip distant edges through the boxes of the edge index. Only the third defines the
 //! distance. The others answer only when they are sure of what it would say.

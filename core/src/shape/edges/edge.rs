@@ -104,11 +104,11 @@ impl Edge {
 /// that contain the perturbed `start`, in ascending order. `edges` has every edge that touches the
 /// path from there, with those of each polygon together.
 #[inline]
-pub fn path_ends_inside<'a>(
+pub fn path_ends_inside(
     at_start: &[PolygonId],
     start: Coord,
     point: Coord,
-    edges: impl Iterator<Item = &'a Edge>,
+    edges: impl Iterator<Item = Edge>,
 ) -> bool {
     let path = Rect::new(start, point);
     let mut polygons = at_start.len() as isize;

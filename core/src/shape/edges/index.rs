@@ -178,7 +178,7 @@ impl EdgeIndex {
                 && self.root.split.get().is_none())
         {
             let outside = Coord { x: self.bounds().min().x - 1.0, ..point };
-            return path_ends_inside(&[], outside, point, self.edges.iter());
+            return path_ends_inside(&[], outside, point, self.edges.iter().copied());
         }
         // By now the tests have cost more than a grid does.
         if count >= GRID_EDGES && tests >= count {
@@ -196,7 +196,7 @@ impl EdgeIndex {
                 &leaf.corner_polygons,
                 frame.corner(leaf.bounds),
                 point,
-                self.edges_of(leaf),
+                self.edges_of(leaf).copied(),
             )
         })
     }

@@ -13,6 +13,6 @@ mod grid;
 mod hierarchy;
 mod index;
 
-pub use edge::{Edge, PolygonId, side};
+pub use edge::{Edge, PolygonId, path_ends_inside, side};
 pub use hierarchy::{EdgeBox, Visitor};
 pub use index::EdgeIndex;
