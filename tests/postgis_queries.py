@@ -8,7 +8,7 @@ import shapely
 from harness.client import Connection
 from tests import queries
 from tests.postgis import COMPARISONS, FORMS, literal
-from tests.queries import KINDS, TENANTS, Generator, Table
+from tests.queries import HOUR, KINDS, PERIODS, TENANTS, Generator, Table
 from tests.shapes import geometry
 from tests.support import Point
 
@@ -23,6 +23,7 @@ TABLES = (
     Table("gis_covering", "(zkey_postgis(geog)) INCLUDE (id, kind)", GEOG),
     Table("gis_composite", "(tenant, zkey_postgis(geom))", GEOM, TENANTS),
     Table("gis_wide", "(kind DESC, zkey_postgis(geog), id)", GEOG, KINDS),
+    Table("gis_hourly", f"({HOUR}, zkey_postgis(geog))", GEOG, PERIODS),
     Table("gis_partial", "(zkey_postgis(geog)) WHERE kind = 'cafe'", GEOG, ("{t}.kind = 'cafe'",)),
     Table("gis_hashed", "(zkey_postgis(geom))", GEOM, partitioning="HASH (tenant)"),
 )

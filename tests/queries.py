@@ -12,6 +12,15 @@ from tests.support import Point, load, points, rows
 EXTENT = "box '(-170,-80),(170,80)'"
 TENANTS = ("{t}.tenant = '1'::int", "{t}.tenant IN (2, 0, NULL, 2)", "{t}.tenant IS NULL")
 KINDS = ("{t}.kind = 'cafe'::text", "{t}.kind = ANY ('{{shop,park}}'::text[])", "{t}.kind IS NULL")
+# The stamps run through the night in which Berlin's clocks go back.
+PERIODS = (
+    "{t}.stamp BETWEEN '2024-10-26 22:10Z'::timestamptz AND '2024-10-27 02:00Z'::timestamptz",
+    "{t}.stamp >= '2024-10-27 01:00Z'::timestamptz AND {t}.stamp < '2024-10-27 04:00'::timestamp",
+    "{t}.stamp > '2024-10-27'::date",
+    "'2024-10-27 01:00Z'::timestamptz > {t}.stamp AND {t}.tenant >= '1'::int",
+    "{t}.stamp <= 'infinity'::timestamptz AND {t}.tenant IN (0, 2)",
+)
+HOUR = "date_bin('1 hour', stamp, '2000-01-01Z')"
 NULL_KEYS = (
     "{t}.at IS NOT NULL",
     "({t}.at IS NOT NULL AND {t}.seen > 9 OR {t}.at IS NULL AND {t}.seen < 30)",
@@ -45,13 +54,15 @@ TABLES = (
     Table("covering", "(at) INCLUDE (id, kind)"),
     Table("composite", "(tenant, at)", needs=TENANTS),
     Table("wide", "(kind DESC, at DESC, id)", needs=KINDS),
+    Table("hourly", f"({HOUR}, at, stamp)", needs=PERIODS),
+    Table("daily", "(tenant, date(timezone('Europe/Berlin', stamp)) DESC, at)", needs=PERIODS),
     Table("partial", "(at) WHERE kind = 'cafe'", needs=("{t}.kind = 'cafe'",)),
     Table("expression", "(zkey(lon, lat))", "zkey({t}.lon, {t}.lat)"),
     RANGED,
     Table("hashed", "(at)", partitioning="HASH (tenant)"),
     PLANAR,
 )
-# The leaf reader serves a key that comes first and ascends, so those tables are drawn more often.
+# The usual kinds of index are drawn more often.
 DRAWN = (*TABLES, *(table for table in TABLES if table.name in ("plain", "covering", "timed")))
 
 
@@ -71,12 +82,14 @@ def create(conn: Connection, seed: int) -> list[Point]:
         INSERT INTO places SELECT -i FROM generate_series(1, 9) i;
         CREATE TABLE source AS
         SELECT *, point(lon, lat) AS p, nullif(abs(id) % 4, 3) AS tenant, id % 50 AS seen,
-               (ARRAY['cafe', 'shop', 'cafe', 'park', NULL])[1 + abs(id) % 5] AS kind
+               (ARRAY['cafe', 'shop', 'cafe', 'park', NULL])[1 + abs(id) % 5] AS kind,
+               CASE id % 41 WHEN 7 THEN NULL WHEN 8 THEN 'infinity' WHEN 9 THEN '-infinity'
+               ELSE timestamptz '2024-10-26 20:00Z' + id % 60 * interval '10 min' END AS stamp
         FROM places;
         CREATE TABLE q AS
         SELECT id, tenant, at, p, CASE WHEN id % 11 > 0 THEN 5::float8 ^ (id % 10) END AS r, shape,
                zshape_box(shape) AS box, zcell(at, 4 + abs(id) % 30) AS cell,
-               zcircle(at, 7::float8 ^ (id % 9)) AS circle
+               zcircle(at, 7::float8 ^ (id % 9)) AS circle, stamp
         FROM source LEFT JOIN zones USING (id) WHERE id BETWEEN -1 AND 39;
         CREATE TABLE areas AS
         SELECT source.id, at, 4::float8 ^ (source.id % 12) - 2 AS r,
@@ -282,6 +295,9 @@ class Generator:
         needed = self.pick(*table.needs).format(t="t")
         if outer and table.needs == TENANTS and self.chance(0.5):
             needed = f"t.tenant = {outer}.tenant"
+        if outer and table.needs == PERIODS and self.chance(0.6):
+            reach = f"'{self.pick('0', '10 min', '2 hours')}'::interval"
+            needed = f"t.stamp BETWEEN {outer}.stamp - {reach} AND {outer}.stamp + {reach}"
         parts = [needed if self.chance(0.95) else "true"]
         parts += [self.condition(table, outer)] if located else []
         parts += [self.filter()] if self.chance(0.2) else []

@@ -214,3 +214,13 @@ def wait_until(condition: Callable[[], object]) -> None:
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def price_out_filters(conn: Connection) -> None:
+    """Keep PostgreSQL's own scan of an index from winning, where it could serve other columns."""
+    tests = (
+        "zkey_dwithin(zkey, zkey, float8)",
+        "zkey_within(zkey, zbox)",
+        "zkey_within(zkey, zcell)",
+    )
+    conn.execute("; ".join(["SET jit = off", *(f"ALTER FUNCTION {f} COST 1e6" for f in tests)]))

@@ -1,10 +1,11 @@
 """Both readers agree with a full scan of the same snapshot while the index is being rewritten.
 
-GEOPREFIX_CHURN_SECONDS sets how long each of the two tests runs.
+GEOPREFIX_CHURN_SECONDS sets how long each of the tests runs.
 """
 
 import os
 import random
+import re
 import threading
 import time
 from collections import Counter
@@ -16,7 +17,7 @@ import pytest
 from harness import client
 from harness.server import Server
 from tests.integrity import assert_intact
-from tests.support import FORCED, UNINDEXED, rows, scan, value
+from tests.support import FORCED, UNINDEXED, price_out_filters, rows, scan, value
 
 SECONDS = float(os.environ.get("GEOPREFIX_CHURN_SECONDS", "3"))
 # A slow machine runs for longer, until each reader has seen this many states of the table.
@@ -44,17 +45,34 @@ STANDBY = {
 }
 
 
-def create(conn):
+# Each index, with the conditions that a query of it may have on the columns before the key.
+LEADING = {
+    "(at)": ("true",),
+    "(tenant, kind DESC, at)": (
+        "tenant = 1 AND kind = 'shop'",
+        "tenant IN (0, 2) AND kind IS NULL",
+        "tenant >= 1",
+        "true",
+    ),
+}
+
+
+def create(conn, index):
     """The rows with no strip never change, so their pages stay all-visible."""
     conn.execute(
-        """SELECT setseed(0.5);
-            CREATE TABLE t (id serial, strip int, at zkey) WITH (vacuum_truncate = off);
+        f"""SELECT setseed(0.5);
+            CREATE TABLE t (
+                id serial, strip int, at zkey,
+                tenant int GENERATED ALWAYS AS (id / 100 % 3) STORED,
+                kind text GENERATED ALWAYS AS ((ARRAY['shop', 'workshop'])[id / 40 % 3]) STORED
+            ) WITH (vacuum_truncate = off);
             INSERT INTO t (at)
             SELECT CASE WHEN i % 100 > 0 THEN zkey(13 + random(), 52 + random()) END
             FROM generate_series(1, 1500) i;
-            CREATE INDEX ON t (at) WITH (fillfactor = 10)"""
+            CREATE INDEX ON t {index} WITH (fillfactor = 10)"""
     )
     conn.execute("VACUUM ANALYZE t")
+    price_out_filters(conn)
 
 
 def write(conn, rng, parity):
@@ -89,13 +107,14 @@ def fetch_slowly(conn, sql):
     return found
 
 
-def compare(conn, rng, template, aggregated):
+def compare(conn, rng, template, pin, aggregated):
     """Returns a value that tells this state of the table from others.
 
     The template is added to `aggregated` if the index computed its aggregates.
     """
     center = f"zkey({13 + rng.random()}, {52 + rng.random()})"
     sql = template.format(center=center, meters=rng.choice((5000, 30_000, 60_000)))
+    sql = re.sub(r"\b(FROM|JOIN) t\b", rf"\1 (SELECT *, xmin FROM t WHERE {pin}) t", sql)
     fetch, arrange = rng.choice((rows, rows, fetch_slowly)), list if "ORDER" in sql else Counter
     with conn.transaction():
         conn.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -117,8 +136,9 @@ def compare(conn, rng, template, aggregated):
 
 
 @pytest.mark.parametrize("on_standby", [False, True], ids=["primary", "standby"])
-def test_readers_agree_under_churn(server, db, connect, on_standby):
-    create(db)
+@pytest.mark.parametrize("index", LEADING, ids=["key", "tenant"])
+def test_readers_agree_under_churn(server, db, connect, on_standby, index):
+    create(db, index)
     stop, aggregated = threading.Event(), set()
 
     def keep_writing(parity):
@@ -138,7 +158,10 @@ def test_readers_agree_under_churn(server, db, connect, on_standby):
         rounds = 0
         while not stop.is_set() and (time.monotonic() < deadline or len(states) < LEAST_STATES):
             assert time.monotonic() < deadline + 90, "the table has stopped changing"
-            states.add(compare(conn, rng, QUERIES[rounds % len(QUERIES)], aggregated))
+            template = QUERIES[rounds % len(QUERIES)]
+            # Cells are counted in the index only under one value of each earlier column.
+            pin = LEADING[index][0] if "GROUP" in template else rng.choice(LEADING[index])
+            states.add(compare(conn, rng, template, pin, aggregated))
             rounds += 1
         return rounds
 

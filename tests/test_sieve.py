@@ -92,3 +92,27 @@ def test_a_policy_still_comes_first_and_an_error_arrives_whole(city):
     with pytest.raises(psycopg.Error, match="bad row") as error:
         rows(city, sql)
     assert (error.value.sqlstate, error.value.diag.message_hint) == ("P0042", "Mend it.")
+
+
+def test_a_filter_that_only_distant_rows_pass_is_soon_given_up_on(db):
+    """The planner expects one row in 300 to pass, wherever it looks."""
+    db.execute(
+        """SELECT setseed(0.5);
+           CREATE TABLE t AS SELECT id, id % 300 = 0 AS is_far,
+               zkey(random() * 9 + (id % 300 = 0)::int * 160, 50 + random() * 9) AS at
+           FROM generate_series(1, 100000) id;
+           CREATE INDEX ON t (at); ANALYZE t"""
+    )
+    sql = f"SELECT id FROM t WHERE is_far ORDER BY at <-> {CENTER} LIMIT 1"
+    assert assert_indexed(db, sql, force=False)
+    assert pages_read(db, sql) < 5 * value(db, "SELECT relpages FROM pg_class WHERE relname = 't'")
+
+
+@pytest.mark.parametrize("pin", ["tenant = 1", "tenant IN (1, 2, 4)", "true"])
+@pytest.mark.parametrize("rare", ["id % 3 = 0", "id % 97 = 1"])
+def test_under_leading_columns_each_row_comes_once(city, pin, rare):
+    city.execute("DROP INDEX t_at_idx; CREATE INDEX ON t (tenant, at)")
+    sql = f"SELECT {{}} FROM t WHERE {pin} AND {rare} ORDER BY at <-> {CENTER}"
+    assert_indexed(city, sql.format(f"at <-> {CENTER}"), ordered=True)
+    assert_indexed(city, sql.format("id"))
+    assert scan(city, sql.format("id"))[SIFTED]

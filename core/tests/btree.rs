@@ -14,6 +14,7 @@ use geoprefix_core::{Key, Region, interrupt};
 use proptest::prelude::*;
 use simulated_tree::bytes::{self, is_marked_dead};
 use simulated_tree::damage::File;
+use simulated_tree::tenants::{Leading, NULL, TENANTS, Tenants};
 use simulated_tree::{Tree, grid, is_visible};
 
 const EVERYWHERE: Intersection = Intersection(Vec::new());
@@ -36,6 +37,7 @@ type Change<'a> = &'a dyn Fn(&mut Tree, Gap) -> bool;
 
 struct Host<'a> {
     tree: Tree,
+    tenants: Tenants,
     change: Change<'a>,
     changes: usize,
     last: Block,
@@ -44,11 +46,16 @@ struct Host<'a> {
 
 impl<'a> Host<'a> {
     fn new(change: Change<'a>) -> Self {
+        Self::with(change, Leading::Nothing, &[])
+    }
+
+    fn with(change: Change<'a>, leading: Leading, tenants: &[u8]) -> Self {
         interrupt::set_check(|| {
             assert!(!IS_LOCKED.get(), "an interrupt check under a lock");
             CHECKS.set(CHECKS.get() + 1);
         });
-        Self { tree: Tree::sample(), change, changes: 0, last: 1, reads: 0 }
+        let tenants = Tenants::new(leading, tenants);
+        Self { tree: Tree::sample(leading), tenants, change, changes: 0, last: 1, reads: 0 }
     }
 
     fn sweep(&mut self, reader: &mut Reader, region: &dyn Region) -> Vec<Entry> {
@@ -60,7 +67,7 @@ impl<'a> Host<'a> {
             assert!(leaves < 10_000, "the sweep doesn't end");
         }
         found.retain(|entry| is_visible(entry.row().block));
-        assert!(found.is_sorted_by_key(|entry| entry.key));
+        assert!(self.tenants.all.len() > 1 || found.is_sorted_by_key(|entry| entry.key));
         found
     }
 
@@ -78,6 +85,7 @@ impl<'a> Host<'a> {
         let leaves = self.tree.nodes.iter().filter(|node| node.level == 0);
         let all = leaves.flat_map(|leaf| &leaf.items).map(|item| item.position);
         let matches = all.filter(|at| is_visible(at.row) && !at.is_null && region.contains(at.key));
+        let matches = matches.filter(|at| self.tenants.all.contains(&at.tenant));
         let mut rows: Vec<_> = matches.map(|at| at.row).collect();
         rows.sort();
         rows
@@ -85,7 +93,21 @@ impl<'a> Host<'a> {
 }
 
 impl Pages for Host<'_> {
-    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8]) -> T) -> T {
+    type Group = Tenants;
+
+    fn group(&self) -> &Tenants {
+        &self.tenants
+    }
+
+    fn first_group(&mut self) -> bool {
+        self.tenants.first()
+    }
+
+    fn next_group(&mut self) -> bool {
+        self.tenants.advance()
+    }
+
+    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8], &Tenants) -> T) -> T {
         let gap = Gap { last: self.last, next: block, reads: self.reads };
         // Otherwise the tree could grow as fast as it is read.
         if self.changes < 150 {
@@ -93,14 +115,14 @@ impl Pages for Host<'_> {
         }
         (self.last, self.reads) = (block, self.reads + 1);
         IS_LOCKED.set(true);
-        let result = look(&bytes::page(self.tree.node(block)));
+        let result = look(&bytes::page(self.tree.leading, self.tree.node(block)), &self.tenants);
         IS_LOCKED.set(false);
         result
     }
 
-    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8]) -> T) -> Option<T> {
+    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8], &Tenants) -> T) -> Option<T> {
         let root = self.tree.root;
-        Some(self.read(root, |page| look(root, page)))
+        Some(self.read(root, |page, tenants| look(root, page, tenants)))
     }
 
     fn finish(&mut self, _: &Leaf, _: &mut Vec<Entry>, _: usize) {
@@ -125,10 +147,20 @@ fn circle(center: Key, meters: f64) -> Circle {
 /// Runs series of searches, each with one reader as a join does. Returns the number of changes.
 fn check(change: Change) -> usize {
     let mut changes = 0;
-    for reuse in [Reuse::Never, Reuse::Keep(1), Reuse::Keep(16)] {
+    // Tenants 1 and 3 have no rows.
+    let searches: [(Reuse, Leading, &[u8]); 6] = [
+        (Reuse::Never, Leading::Nothing, &[]),
+        (Reuse::Keep(1), Leading::Nothing, &[]),
+        (Reuse::Keep(16), Leading::Nothing, &[]),
+        (Reuse::Never, Leading::Text, &[4]),
+        (Reuse::Keep(16), Leading::Integer, &[1, 2, 3, 4, NULL]),
+        (Reuse::Keep(4), Leading::Text, &[NULL, 2]),
+    ];
+    for (reuse, leading, tenants) in searches {
         for (meters, step) in [(0.0, 1), (2500.0, 37), (f64::INFINITY, 60)] {
             for is_nearest in [false, true] {
-                let (mut host, mut reader) = (Host::new(change), Reader::new(reuse, false));
+                let mut host = Host::with(change, leading, tenants);
+                let mut reader = Reader::new(reuse, false);
                 let forward: Vec<_> = grid().step_by(step).collect();
                 for &center in forward.iter().chain(forward.iter().rev()) {
                     let region = circle(center, meters);
@@ -154,15 +186,16 @@ fn delete_and_refill(tree: &mut Tree, block: Block) -> bool {
     };
     let is_deleted = !first.is_null && tree.delete(block);
     if is_deleted {
-        (0..12).for_each(|_| tree.insert(Some(first.key)));
+        (0..12).for_each(|_| tree.insert(first.tenant, Some(first.key)));
     }
     is_deleted
 }
 
 #[test]
 fn equal_keys_posting_lists_and_every_kind_of_pivot() {
-    let tree = Tree::sample();
+    let tree = Tree::sample(Leading::Text);
     let high_keys = || tree.nodes.iter().filter_map(|node| node.right).map(|high| high.position);
+    assert!(high_keys().any(|at| !at.has_key));
     assert!(tree.node(tree.root).level >= 2);
     assert!(high_keys().any(|at| at.is_null));
     assert!(high_keys().any(|at| at.row == 0));
@@ -239,9 +272,11 @@ fn every_read_can_be_cancelled() {
 
 #[test]
 fn a_loop_of_right_links_is_reported() {
-    assert_eq!(File::edited(&[]).search(), []);
+    for leading in Leading::ALL {
+        assert_eq!(File::new(&Tree::sample(leading)).search(), []);
+    }
     for length in 0..6 {
-        let mut tree = Tree::sample();
+        let mut tree = Tree::sample(Leading::Nothing);
         let last = (0..length).fold(1, |block, _| tree.node(block).right.unwrap().child);
         tree.nodes[last as usize].right.as_mut().unwrap().child = 1;
         assert_eq!(File::new(&tree).search()[0], Damage("its right links form a loop"));
@@ -250,7 +285,7 @@ fn a_loop_of_right_links_is_reported() {
 
 #[test]
 fn a_downlink_that_leads_up_is_reported() {
-    let mut tree = Tree::sample();
+    let mut tree = Tree::sample(Leading::Nothing);
     let root = tree.root;
     tree.nodes[root as usize].items[0].child = root;
     assert_eq!(File::new(&tree).search()[0], Damage("it is on the wrong level"));
@@ -258,7 +293,7 @@ fn a_downlink_that_leads_up_is_reported() {
 
 /// Aims at the header and the line pointers, and at the tuples and the trailer.
 fn edit() -> impl Strategy<Value = [u8; 4]> {
-    let offset = prop_oneof![12..60u16, 340..496u16, 500..510u16];
+    let offset = prop_oneof![12..60u16, 400..624u16, 628..638u16];
     let value = prop_oneof![any::<u8>(), Just(0), Just(255)];
     (any::<u8>(), offset, value)
         .prop_map(|(page, offset, value)| [page, offset as u8, (offset >> 8) as u8, value])
@@ -277,6 +312,8 @@ proptest! {
         steps in prop::collection::vec((0..8, any::<bool>()), 1..40),
         searches in prop::collection::vec((0..128usize, 0.0..6000.0, any::<bool>()), 1..6),
         reuse in prop_oneof![Just(0), Just(1), Just(16usize)],
+        leading in prop::sample::select(&Leading::ALL[..]),
+        tenants in prop::sample::subsequence(&TENANTS[..], 1..=3),
     ) {
         let change = |tree: &mut Tree, gap: Gap| {
             let (step, is_ahead) = steps[gap.reads % steps.len()];
@@ -290,7 +327,7 @@ proptest! {
             }
         };
         let reuse = if reuse == 0 { Reuse::Never } else { Reuse::Keep(reuse) };
-        let (mut host, mut reader) = (Host::new(&change), Reader::new(reuse, false));
+        let (mut host, mut reader) = (Host::with(&change, leading, &tenants), Reader::new(reuse, false));
         for (point, meters, is_nearest) in searches {
             let center = grid().nth(point).unwrap();
             let region = circle(center, meters);

@@ -55,10 +55,11 @@ def main() -> None:
     packages = {package for system in systems for package in system.packages}
     if "queries" in sections and any(w.layer == COUNTRIES for w in workloads):
         packages.update(POSTGIS)  # repairs the downloaded ones
-    if {*ROWS_BY_SECTION, "delivery", "postgis-delivery"} & set(sections):
+    if {*ROWS_BY_SECTION, "tenants", "delivery", "postgis-delivery"} & set(sections):
         packages.update(POSTGIS)
     effort = timing.QUICK if options.quick else timing.FULL
-    tables = len(systems) + 1 + 3 * GROWTH * ("growth" in sections) + 3 * ("postgis" in sections)
+    has_tenfold = bool({"growth", "tenants"} & set(sections))
+    tables = len(systems) + 1 + 3 * GROWTH * has_tenfold + 3 * ("postgis" in sections)
 
     trips = options.trips or (QUICK_POINTS if options.quick else POINTS)
     joins = JoinOptions(trips, options.sides, options.timeout)

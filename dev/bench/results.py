@@ -62,7 +62,8 @@ class Judged:
     @classmethod
     def at_least(cls, ratio: Ratio, target: float | None = None) -> Judged:
         missed = target is not None and ratio.median < target
-        return cls(ratio, "loss" if ratio.median < 1 else "miss" * missed)
+        is_loss = ratio.median < 1 and (missed or target is None)
+        return cls(ratio, "loss" if is_loss else "miss" * missed)
 
     @classmethod
     def at_most(cls, value: float | Ratio, target: float) -> Judged:

@@ -175,10 +175,13 @@ pub fn family_operator(family: Oid, left: Oid, right: Oid, strategy: u32) -> Opt
     (operator != Oid::INVALID).then_some(operator)
 }
 
+/// The number of a B-tree's comparison among its support functions.
+pub const ORDER_FUNCTION: i16 = 1;
+
 /// A B-tree family's three-way comparison of two types, or else an invalid OID.
 pub fn order_function(family: Oid, left: Oid, right: Oid) -> Oid {
-    // SAFETY: a look-up by OIDs. The comparison is a B-tree's first support function.
-    unsafe { pg_sys::get_opfamily_proc(family, left, right, 1) }
+    // SAFETY: a look-up by OIDs.
+    unsafe { pg_sys::get_opfamily_proc(family, left, right, ORDER_FUNCTION) }
 }
 
 /// The function that implements an operator.

@@ -29,6 +29,7 @@ unsafe extern "C-unwind" {
 
     // utils/datum.h
     pub fn datumCopy(datum: Datum, by_value: bool, length: c_int) -> Datum;
+    pub fn datumGetSize(datum: Datum, by_value: bool, length: c_int) -> usize;
 
     // fmgr.h
     pub fn FunctionCall2Coll(

@@ -19,6 +19,7 @@ pub mod memory;
 mod node;
 pub mod planner;
 pub mod text;
+mod time_bin;
 pub mod value;
 pub mod varlena;
 

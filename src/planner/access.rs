@@ -33,6 +33,14 @@ impl<'q> BTreeIndex<'q> {
         found
     }
 
+    /// The tests that a clause implies for those of the columns before the key that are bins of a time.
+    pub fn bin_keys(&self, clause: Clause<'q>) -> impl Iterator<Item = KeyClause<'q>> {
+        let leading = self.columns[..self.key_column].iter().enumerate();
+        leading
+            .flat_map(move |column| ScanKey::for_bin(self.index.table, column, clause.expr()))
+            .map(move |scan_key| KeyClause { clause, scan_key })
+    }
+
     pub fn key(&self) -> Expr<'q> {
         self.columns[self.key_column].expr
     }
@@ -52,8 +60,10 @@ pub struct Access<'a, 'q> {
     pub region_clauses: Vec<Clause<'q>>,
     /// Those of them that are not filters too, and for which a key may be too close to tell.
     pub doubtful_clauses: Vec<Clause<'q>>,
-    /// Set if no clause pins the first column.
-    pub skip: Option<ScanKey<Expr<'q>>>,
+    /// The columns before the key that no clause pins. The scan searches under each of their values.
+    pub skipped: Vec<usize>,
+    /// The ranges of such columns that clauses on a time imply. Each clause is tested elsewhere too.
+    pub bin_keys: Vec<KeyClause<'q>>,
     /// In the order of the index's columns.
     pub key_clauses: Vec<KeyClause<'q>>,
     /// In their given order, which puts row security first.
@@ -61,8 +71,7 @@ pub struct Access<'a, 'q> {
 }
 
 impl<'a, 'q> Access<'a, 'q> {
-    /// `None` unless every column between the first and the key is pinned to one value or a list.
-    pub fn new(btree: &'a BTreeIndex<'q>, clauses: &[Clause<'q>]) -> Option<Self> {
+    pub fn new(btree: &'a BTreeIndex<'q>, clauses: &[Clause<'q>]) -> Self {
         let table = btree.index.table;
         let (mut regions, mut region_clauses, mut doubtful_clauses) =
             (Vec::new(), Vec::new(), Vec::new());
@@ -96,26 +105,36 @@ impl<'a, 'q> Access<'a, 'q> {
         let is_pinned = |column| {
             key_clauses.iter().any(|key| key.scan_key.column() == column && key.scan_key.pins())
         };
-        let skip = (btree.key_column > 0 && !is_pinned(0)).then_some(ScanKey::SKIP);
-        let is_usable = (1..btree.key_column).all(is_pinned);
-        is_usable.then_some(Self {
+        let skipped: Vec<_> = (0..btree.key_column).filter(|&column| !is_pinned(column)).collect();
+        let bin_keys = (clauses.iter().filter(|_| !skipped.is_empty()))
+            .flat_map(|&clause| btree.bin_keys(clause))
+            .filter(|key| skipped.contains(&key.scan_key.column()))
+            .collect();
+        Self {
             table,
             btree,
             condition,
             region_clauses,
             doubtful_clauses,
-            skip,
+            skipped,
+            bin_keys,
             key_clauses,
             filters,
-        })
+        }
     }
 
     pub fn scan_keys(&self) -> impl Iterator<Item = &ScanKey<Expr<'q>>> {
-        self.skip.iter().chain(self.key_clauses.iter().map(|key| &key.scan_key))
+        self.bin_keys.iter().chain(&self.key_clauses).map(|key| &key.scan_key)
+    }
+
+    /// The lists of values that it searches under, one after another.
+    pub fn lists(&self) -> impl Iterator<Item = Expr<'q>> {
+        let searched = self.scan_keys().filter(|key| key.column() <= self.btree.key_column);
+        searched.filter_map(|key| key.list().copied())
     }
 
     pub fn reads_in_order(&self) -> bool {
-        !self.scan_keys().any(|key| key.column() <= self.btree.key_column && key.has_many_values())
+        self.skipped.is_empty() && self.lists().next().is_none()
     }
 
     /// The index columns that the query needs, if it needs nothing else. Row locks and writes need

@@ -26,10 +26,10 @@ pub fn offer(grouping: Grouping<'_>) {
     for btree in BTreeIndex::all_of(grouping.table) {
         let Some((aggregation, _)) = read(grouping, btree.key()) else { continue };
         // A filter, which a policy of row security usually is, needs the rows themselves.
-        let Some(access) = Access::new(&btree, &clauses).filter(|access| access.filters.is_empty())
-        else {
+        let access = Access::new(&btree, &clauses);
+        if !access.filters.is_empty() {
             continue;
-        };
+        }
         let order = match aggregation.cell_bits {
             Some(_) if !access.reads_in_order() => continue,
             Some(_) => Order::Forward,
@@ -43,6 +43,7 @@ pub fn offer(grouping: Grouping<'_>) {
             order,
             index_only: Some(Vec::new()),
             entries: work.entries as u32,
+            entries_per_row: 1,
             table_pages: access.table.pages(),
         };
         let new = NewPath {

@@ -5,6 +5,7 @@
 //! keys. So our estimate is put where the planner caches a clause's selectivity, and the row counts
 //! that it has already worked out are corrected.
 
+use super::clause::first_key;
 use super::selectivity::of_unasked;
 use crate::pg::expr::Call;
 use crate::pg::planner::support::SelectivityQuestion;
@@ -47,6 +48,24 @@ pub fn estimate(relation: Relation<'_>) {
             let semi_join =
                 query.semi_join_inner(clause).and_then(|inner| ask(clause, Some(inner)));
             clause.set_selectivity(per_pair, semi_join.unwrap_or(per_pair));
+        }
+    }
+}
+
+/// Corrects the estimate of a window of time on a table that is also searched by place. Any other
+/// query is left as PostgreSQL would plan it.
+pub fn estimate_window(table: Relation<'_>) {
+    let clauses = [table.restrictions(), table.movable_joins()].concat();
+    let has_region = || clauses.iter().any(|clause| first_key(table, clause.expr()).is_some());
+    if clauses.len() >= 3
+        && has_region()
+        && let Some(window) = table.window_in(&clauses)
+    {
+        table.price_window_scans(&window);
+        let joins = table.top_level_joins();
+        if window.clauses.iter().all(|clause| joins.contains(clause)) {
+            window.clauses[0].set_inner_selectivity(window.selectivity);
+            window.clauses[1].set_inner_selectivity(1.0);
         }
     }
 }

@@ -10,6 +10,7 @@ pub const CANDIDATES_PER_MATCH: f64 = 1.5;
 /// In units of `cpu_operator_cost`. The last is PostgreSQL's own charge for each level.
 const QUEUEING_A_ROW: f64 = 12.0;
 const VISITING_A_ROW: f64 = 8.0;
+const TESTING_A_COLUMN: f64 = 2.0;
 const SUMMING_A_KEY: f64 = 0.4;
 const DESCENDING_A_LEVEL: f64 = 50.0;
 
@@ -33,6 +34,10 @@ pub fn gist_surcharge(is_ordered: bool, settings: &Settings) -> Cost {
 }
 
 impl Work {
+    fn entry_test_cost(&self, settings: &Settings) -> f64 {
+        self.entries * self.entry_tests * TESTING_A_COLUMN * settings.cpu_operator_cost
+    }
+
     /// The cost of the rows that go to the SQL predicates.
     fn recheck_cost(&self, settings: &Settings) -> f64 {
         let page = self.heap_pages_read / self.matches.max(1.0) * self.page_costs.random;
@@ -47,6 +52,8 @@ pub struct Work {
     pub in_region: f64,
     /// Index entries in the region, under the leading columns' values.
     pub entries: f64,
+    /// The tests on later columns that each of those gets.
+    pub entry_tests: f64,
     /// Those that also pass the tests on later columns.
     pub matches: f64,
     /// Those of them that are too close to tell, and what it costs to run the predicates on one.
@@ -106,6 +113,7 @@ pub fn scan_cost(work: &Work, method: Method, settings: &Settings) -> ScanCost {
     let per_match =
         settings.cpu_tuple_cost + work.filters.per_row + operators * settings.cpu_operator_cost;
     let cpu = work.entries * CANDIDATES_PER_MATCH * settings.cpu_index_tuple_cost
+        + work.entry_test_cost(settings)
         + work.matches * per_match
         + work.rows * work.output.per_row
         + along;
@@ -128,6 +136,7 @@ pub fn aggregate_cost(work: &Work, order: Order, groups: f64, settings: &Setting
         + leaves
         + (1.0 - work.all_visible_fraction) * visits
         + keys
+        + work.entry_test_cost(settings)
         + work.recheck_cost(settings)
         + groups * settings.cpu_tuple_cost;
     ScanCost { rows: groups, startup: startup + (total - startup) / groups.max(1.0), total }
@@ -175,6 +184,7 @@ mod tests {
         rechecks: 0.0,
         recheck: 0.0,
         entries: 1000.0,
+        entry_tests: 0.0,
         matches: 1000.0,
         rows: 1000.0,
         passes: 1.0,

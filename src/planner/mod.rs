@@ -79,6 +79,7 @@ impl Hooks for Planner {
 
     fn table_has_paths(table: Relation<'_>) {
         if ENABLE_SCAN.get() && Settings::current().enable_index_scan {
+            comparisons::estimate_window(table);
             paths::offer(table);
             bitmap::offer(table);
             table.offer_gist_order_for_ties();

@@ -21,9 +21,7 @@ pub fn offer(table: Relation<'_>) {
         for outer in outer_sets(&btree) {
             let parameters = table.parameters(outer);
             let joins = parameters.map_or(Vec::new(), JoinParameters::clauses);
-            if let Some(access) = Access::new(&btree, &[&restrictions[..], &joins].concat()) {
-                offer_orders(&access, parameters);
-            }
+            offer_orders(&Access::new(&btree, &[&restrictions[..], &joins].concat()), parameters);
         }
     }
 }
@@ -35,6 +33,7 @@ fn outer_sets<'q>(btree: &BTreeIndex<'q>) -> Vec<RelationSet<'q>> {
     joins.retain(|join| {
         clause::region_of(table, btree.key(), join.expr()).is_some()
             || ScanKey::read(table, &btree.columns, join.expr()).is_some()
+            || btree.bin_keys(*join).next().is_some()
     });
     joins.extend(
         btree.columns[..btree.key_column].iter().flat_map(|column| table.equijoins_on(column.expr)),
@@ -88,6 +87,7 @@ fn offer_orders<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
             order,
             index_only,
             entries: work.entries as u32,
+            entries_per_row: (work.matches / work.rows.max(1.0)) as u32,
             table_pages: table.pages(),
         };
         let measured_from =
@@ -104,7 +104,7 @@ fn offer_orders<'q>(access: &Access<'_, 'q>, parameters: Option<JoinParameters<'
                 is_parallel_safe: measured_from
                     .into_iter()
                     .all(|&expr| table.query.is_parallel_safe(expr)),
-                can_scroll_backward: !is_nearest && workers == 0 && access.skip.is_none(),
+                can_scroll_backward: !is_nearest && workers == 0 && access.skipped.is_empty(),
             },
         );
     };

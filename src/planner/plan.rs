@@ -34,8 +34,7 @@ impl ScanPath {
         clauses: &[Clause<'q>],
         aggregation: Option<Aggregation<Expr<'q>>>,
     ) -> PlannedScan<'q, ScanPlan> {
-        let access =
-            Access::new(btree, clauses).expect("the clauses matched when the path was made");
+        let access = Access::new(btree, clauses);
         let distance = (self.order == Order::Nearest)
             .then(|| access.distance_in(order).expect("the path is by distance"));
 
@@ -90,6 +89,7 @@ impl ScanPath {
             path: self,
             condition,
             scan_keys,
+            skipped: access.skipped.clone(),
             unneeded_sort_column: nearest_to
                 .as_ref()
                 .and_then(|_| access.table.unneeded_sort_column()),

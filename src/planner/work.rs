@@ -1,6 +1,6 @@
 //! Estimates what a search has to do, from the statistics. This is the cost model's input.
 
-use super::access::Access;
+use super::access::{Access, BTreeIndex, KeyClause};
 use super::cost::{CANDIDATES_PER_MATCH, Work};
 use super::selectivity;
 use super::statistics::KeyStatistics;
@@ -26,10 +26,7 @@ pub fn estimate<'q>(
         (Some(condition), _) => selectivity::of_condition(query, &statistics, condition),
         (None, _) => 1.0,
     };
-    let first_later = access.key_clauses.partition_point(|key| key.scan_key.column() <= key_column);
-    let (leading, later) = access.key_clauses.split_at(first_later);
-    let [leading, later] =
-        [leading, later].map(|keys| table.selectivity(keys.iter().map(|key| key.clause)));
+    let Narrowing { leading, later, passes } = Narrowing::of(access);
 
     // Every search for PostGIS reads and rechecks all that is no point.
     let postgis =
@@ -50,15 +47,6 @@ pub fn estimate<'q>(
     let share_read = if stops_early { 1.0 / rows.max(1.0) } else { 1.0 };
     let entries = index.tuples() * (in_region + unplaced).min(1.0) * leading * share_read;
     let matches = (entries * later).max(1.0);
-    let passes = access
-        .scan_keys()
-        .filter(|key| key.column() <= key_column)
-        .filter_map(|key| key.list())
-        .map(|&list| query.array_length(list))
-        .product::<f64>();
-    // A skip seeks each value before it searches under it, which doubles the descents.
-    let values = access.skip.as_ref().map(|_| index.distinct_values(access.btree.columns[0]));
-    let passes = passes * values.map_or(1.0, |values| 2.0 * values);
     // A join restarts the scan, which then finds in the cache what earlier searches read.
     let loops = parameters.map_or(1.0, |parameters| parameters.outer_relations().fewest_rows());
     let pages_read =
@@ -83,9 +71,55 @@ pub fn estimate<'q>(
         all_visible_fraction: table.all_visible_fraction(),
         // A table in key order is in no order within one tenant.
         correlation: if key_column == 0 { statistics.correlation } else { 0.0 },
+        entry_tests: access
+            .key_clauses
+            .iter()
+            .filter(|key| key.scan_key.column() > key_column)
+            .count() as f64,
         filters: table.cost_of(&access.filters),
         output: table.output_cost(),
         page_costs: table.page_costs(),
+    }
+}
+
+/// What the tests on an index's other columns do for a search.
+struct Narrowing {
+    /// The fraction of the entries that are in the groups that it searches.
+    leading: f64,
+    /// The fraction of those that pass the tests on later columns.
+    later: f64,
+    /// How many times it descends for each range.
+    passes: f64,
+}
+
+impl Narrowing {
+    fn of<'q>(access: &Access<'_, 'q>) -> Self {
+        if access.key_clauses.is_empty() && access.skipped.is_empty() {
+            return Self { leading: 1.0, later: 1.0, passes: 1.0 };
+        }
+        let (table, BTreeIndex { index, columns, key_column }) = (access.table, access.btree);
+        let selectivity = |keys: &[KeyClause<'q>], is_wanted: &dyn Fn(usize) -> bool| {
+            let keys = keys.iter().filter(|key| is_wanted(key.scan_key.column()));
+            let mut clauses: Vec<_> = keys.map(|key| key.clause).collect();
+            clauses.dedup();
+            let window = table.window_in(&clauses);
+            clauses.retain(|clause| !window.iter().any(|window| window.clauses.contains(clause)));
+            table.selectivity(clauses) * window.map_or(1.0, |window| window.selectivity)
+        };
+        let mut leading = selectivity(&access.key_clauses, &|column| column <= *key_column);
+        let mut later = selectivity(&access.key_clauses, &|column| column > *key_column);
+        let mut passes: f64 = access.lists().map(|list| table.query.array_length(list)).product();
+        for &column in &access.skipped {
+            let all = index.distinct_values(columns[column]);
+            let [in_range, in_period] = [&access.key_clauses, &access.bin_keys]
+                .map(|keys| selectivity(keys, &|other| other == column));
+            // A period is searched in whole bins, and so in about one more than its own share.
+            let in_bins = (in_period + 1.0 / all).min(1.0);
+            (leading, later) = (leading * in_bins, (later / in_bins).min(1.0));
+            // Seeking each value after the first adds half as much as searching under it.
+            passes *= 1.0 + 1.5 * (all * in_range * in_bins - 1.0).max(0.0);
+        }
+        Self { leading, later, passes }
     }
 }
 

@@ -177,8 +177,12 @@ impl RunningScan<Shared> for Scan<'_> {
             plan.nearest_to.as_ref().map(|to| expressions[to.args[0]]).as_slice(),
         );
         output.flag(c"Index Only", plan.path.index_only.is_some());
-        if plan.scan_keys.iter().any(|key| key.skips()) {
+        let has_range = |&column: &usize| plan.scan_keys.iter().any(|key| key.column() == column);
+        if plan.skipped.contains(&0) {
             output.flag(c"Skips First Column", true);
+        }
+        if plan.skipped.iter().any(has_range) {
+            output.flag(c"Leading Range", true);
         }
         if plan.aggregation.is_some() {
             output.flag(c"Aggregates From Index", true);

@@ -28,6 +28,8 @@ pub struct ScanPath {
     pub index_only: Option<Vec<usize>>,
     /// The index entries expected in the region.
     pub entries: u32,
+    /// The entries expected for each row that passes the filters.
+    pub entries_per_row: u32,
     pub table_pages: u32,
 }
 
@@ -39,6 +41,8 @@ pub struct ScanPlan {
     pub path: ScanPath,
     pub condition: Option<Condition<usize>>,
     pub scan_keys: Vec<ScanKey<usize>>,
+    /// The columns before the key under each of whose values it searches.
+    pub skipped: Vec<usize>,
     pub nearest_to: Option<Distance<usize>>,
     /// The `ressortgroupref` of that distance, if the query may not need its value.
     pub unneeded_sort_column: Option<u32>,

@@ -11,7 +11,7 @@ use geoprefix_core::search::btree::{LeafSource, Reader, Reuse};
 use geoprefix_core::search::{Entry, Rank, Search, Sweep};
 
 use super::counts::Counts;
-use super::plan::ScanPath;
+use super::plan::{ScanPath, ScanPlan};
 use crate::pg::error::check_for_interrupts;
 use crate::pg::executor::{self, BTree, Fetched, RowExpr, Rows};
 
@@ -19,31 +19,38 @@ use crate::pg::executor::{self, BTree, Fetched, RowExpr, Rows};
 const READS_PER_ORDERED_ROW: usize = 12;
 /// A shorter search is quick in any case.
 const LEAST_TAKEN: usize = 256;
+/// A search that has taken so many times the expected entries was misjudged.
+const SURPRISE: usize = 4;
 /// It gives up if more than one row in this many passes, beyond the first [`LEAST_TAKEN`].
 const PASSING_SHARE: usize = 8;
 
 pub struct Sieve<'q> {
     filter: RowExpr<'q>,
-    /// The entries that a search gives out before the sieve is tried. By then it has spent as much
-    /// time, and visited as many pages, as the sieve is expected to.
+    /// What the sieve is expected to cost, as a number of rows put in order.
+    cost: usize,
+    /// The entries that a search gives out before the sieve is tried.
     patience: usize,
     /// It is tried once in each search.
     was_tried: bool,
 }
 
-/// How many values fill a quarter of `work_mem`. The sieve has two vectors, and one that is growing
-/// may take twice its length.
-fn room<T>() -> usize {
-    executor::work_memory() / 4 / size_of::<T>()
+/// The sieve's batch of entries may fill `work_mem`, since each batch visits the table's pages again.
+fn batch_room() -> usize {
+    executor::work_memory() / size_of::<Entry>()
 }
 
 impl<'q> Sieve<'q> {
-    pub fn new(filter: RowExpr<'q>, path: &ScanPath) -> Self {
-        let entries = path.entries as usize;
-        let batches = entries.div_ceil(room::<Entry>());
-        let page_visits = entries.min(batches * path.table_pages as usize);
-        let patience = (entries / READS_PER_ORDERED_ROW).max(page_visits).max(LEAST_TAKEN);
-        Self { filter, patience, was_tried: false }
+    /// A search is given as much time as the sieve would take. But if it is already far longer than the
+    /// planner expected, the filter has to do with the place, and the rows may be anywhere. Then it
+    /// is given only as many visits as the table has pages.
+    pub fn new(filter: RowExpr<'q>, plan: &ScanPlan) -> Self {
+        let ScanPath { entries, entries_per_row, table_pages, .. } = plan.path;
+        let (entries, pages) = (entries as usize, table_pages as usize);
+        let page_visits = entries.min(entries.div_ceil(batch_room()) * pages);
+        let cost = (entries / READS_PER_ORDERED_ROW).max(page_visits).max(LEAST_TAKEN);
+        let expected = plan.limit.map_or(entries, |rows| rows as usize * entries_per_row as usize);
+        let patience = expected.saturating_mul(SURPRISE).max(page_visits).clamp(LEAST_TAKEN, cost);
+        Self { filter, cost, patience, was_tried: false }
     }
 
     pub fn restart(&mut self) {
@@ -83,7 +90,7 @@ impl<'q> Sieve<'q> {
         loop {
             batch.clear();
             let source = &mut LeafSource { reader, pages: btree };
-            while batch.len() < room::<Entry>() && sweep.next_run(source, region, &mut batch) {}
+            while batch.len() < batch_room() && sweep.next_run(source, region, &mut batch) {}
             btree.unpin();
             if batch.is_empty() {
                 break;
@@ -91,7 +98,7 @@ impl<'q> Sieve<'q> {
             interrupt::sort_by(&mut batch, |a, b| a.row().block.cmp(&b.row().block));
             page_visits += batch.chunk_by(|a, b| a.row().block == b.row().block).count();
             let cost = page_visits.max((tested + batch.len()) / READS_PER_ORDERED_ROW);
-            if cost > 2 * self.patience {
+            if cost > 2 * self.cost {
                 return None;
             }
             for entry in &batch {
@@ -106,7 +113,7 @@ impl<'q> Sieve<'q> {
                     continue;
                 }
                 passed += 1;
-                let is_full = rest.len() >= room::<(Rank, Entry)>();
+                let is_full = size_of_val(&rest[..]) >= executor::work_memory() / 4;
                 if is_full || passed > LEAST_TAKEN + tested / PASSING_SHARE {
                     return None;
                 }

@@ -107,6 +107,11 @@ impl Search {
         Some((&**region, self.nearest.as_ref()?.target()))
     }
 
+    /// [`Nearest::is_within_a_range`]
+    pub fn is_within_a_range(&self) -> bool {
+        self.nearest.as_ref().is_some_and(Nearest::is_within_a_range)
+    }
+
     /// The entries that have been tested or taken, over all searches.
     pub fn candidates(&self) -> u64 {
         self.sweep.candidates + self.nearest.as_ref().map_or(0, Nearest::candidates)

@@ -106,13 +106,9 @@ pub trait Source {
     type Run: Run;
 
     /// Goes back to the first group. False if there is none.
-    fn first_group(&mut self) -> bool {
-        true
-    }
+    fn first_group(&mut self) -> bool;
 
-    fn next_group(&mut self) -> bool {
-        false
-    }
+    fn next_group(&mut self) -> bool;
 
     /// Moves to the run where the group's entries in `range` begin. False if there is none.
     fn seek(&mut self, range: KeyRange) -> bool;

@@ -105,6 +105,14 @@ impl Run for Sorted {
 impl Source for Sorted {
     type Run = Self;
 
+    fn first_group(&mut self) -> bool {
+        true
+    }
+
+    fn next_group(&mut self) -> bool {
+        false
+    }
+
     fn seek(&mut self, range: KeyRange) -> bool {
         self.go_to(self.keys.partition_point(|&key| key < range.lo))
     }

@@ -11,6 +11,7 @@ use geoprefix_core::search::btree::{
 use geoprefix_core::search::{Nearest, Sweep};
 use geoprefix_core::{Key, Region};
 
+use super::tenants::{Leading, TENANTS, Tenants};
 use super::{Tree, bytes, grid};
 
 /// A sound tree takes a few hundred.
@@ -25,23 +26,38 @@ const COLUMNS: [ColumnLayout; 3] = [
 pub struct File {
     pub pages: Vec<Vec<u8>>,
     root: Block,
+    tenants: Tenants,
     reads: usize,
 }
 
 impl Pages for File {
-    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8]) -> T) -> T {
+    type Group = Tenants;
+
+    fn group(&self) -> &Tenants {
+        &self.tenants
+    }
+
+    fn first_group(&mut self) -> bool {
+        self.tenants.first()
+    }
+
+    fn next_group(&mut self) -> bool {
+        self.tenants.advance()
+    }
+
+    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8], &Tenants) -> T) -> T {
         self.reads += 1;
         assert!(self.reads < MOST_READS, "the search doesn't end");
         assert_ne!(block, Block::MAX, "that would add a page to the index");
         match self.pages.get(block as usize) {
-            Some(page) => look(page),
+            Some(page) => look(page, &self.tenants),
             None => self.damaged(block, Damage("it is past the end")),
         }
     }
 
-    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8]) -> T) -> Option<T> {
+    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8], &Tenants) -> T) -> Option<T> {
         let root = self.root;
-        Some(self.read(root, |page| look(root, page)))
+        Some(self.read(root, |page, tenants| look(root, page, tenants)))
     }
 
     fn damaged(&self, _: Block, damage: Damage) -> ! {
@@ -51,16 +67,20 @@ impl Pages for File {
 
 impl File {
     pub fn new(tree: &Tree) -> Self {
-        Self { pages: tree.nodes.iter().map(bytes::page).collect(), root: tree.root, reads: 0 }
+        let pages = tree.nodes.iter().map(|node| bytes::page(tree.leading, node)).collect();
+        Self { pages, root: tree.root, tenants: Tenants::new(tree.leading, &TENANTS), reads: 0 }
     }
 
-    /// The sample tree, with a byte changed for every four of `edits`: a page, an offset, a value.
+    /// A sample tree, with a byte changed for every four of `edits`: a page, an offset, a value. Their
+    /// number chooses what comes before the key.
     pub fn edited(edits: &[u8]) -> Self {
-        static SOUND: LazyLock<File> = LazyLock::new(|| File::new(&Tree::sample()));
-        let mut file = SOUND.clone();
+        static SOUND: LazyLock<[File; 3]> =
+            LazyLock::new(|| Leading::ALL.map(|leading| File::new(&Tree::sample(leading))));
+        let mut file = SOUND[edits.len() / 4 % SOUND.len()].clone();
         for &[page, low, high, value] in edits.as_chunks().0 {
             let offset = usize::from(u16::from_le_bytes([low, high])) % bytes::PAGE_BYTES;
-            file.pages[usize::from(page) % SOUND.pages.len()][offset] = value;
+            let page = usize::from(page) % file.pages.len();
+            file.pages[page][offset] = value;
         }
         file
     }

@@ -2,9 +2,11 @@
 
 pub mod bytes;
 pub mod damage;
+pub mod tenants;
 
 use geoprefix_core::Key;
 use geoprefix_core::search::btree::Block;
+use tenants::{Leading, TENANTS};
 
 const PAGE_CAPACITY: usize = 8;
 /// Rows up to this number were there from the start.
@@ -13,9 +15,18 @@ const OLD_ROWS: u32 = 420;
 /// What entries and pivots are sorted by. A pivot whose row has been truncated has row 0.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
+    pub tenant: u8,
+    /// False for a pivot whose key has been truncated too.
+    pub has_key: bool,
     pub is_null: bool,
     pub key: Key,
     pub row: u32,
+}
+
+impl Position {
+    fn before(tenant: u8) -> Self {
+        Self { tenant, has_key: false, is_null: false, key: Key::MIN, row: 0 }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +54,7 @@ pub struct Node {
 
 #[derive(Clone)]
 pub struct Tree {
+    pub leading: Leading,
     /// By block. The first stands for the metapage.
     pub nodes: Vec<Node>,
     pub root: Block,
@@ -62,15 +74,19 @@ pub fn grid() -> impl Iterator<Item = Key> + Clone {
 }
 
 impl Tree {
-    /// Keys with one row, keys with enough to span leaves, and then NULLs.
-    pub fn sample() -> Self {
+    /// Each tenant has keys with one row, keys with enough to span leaves, and then NULLs.
+    pub fn sample(leading: Leading) -> Self {
         let nodes = vec![Node::default(); 2];
-        let mut tree = Self { nodes, root: 1, unfinished: Vec::new(), rows: 0 };
-        let copies = [1, 1, 2, 1, 1, 14, 1, 3].into_iter().cycle();
-        let keys = grid().zip(copies).flat_map(|(key, copies)| vec![Some(key); copies]);
-        for key in keys.chain(std::iter::repeat(None)).take(OLD_ROWS as usize) {
-            tree.insert(key);
-            tree.finish_splits();
+        let mut tree = Self { leading, nodes, root: 1, unfinished: Vec::new(), rows: 0 };
+        let tenants: &[u8] = if leading == Leading::Nothing { &[0] } else { &TENANTS };
+        for &tenant in tenants {
+            let copies = [1, 1, 2, 1, 1, 14, 1, 3].into_iter().cycle();
+            let places = grid().step_by(tenants.len());
+            let keys = places.zip(copies).flat_map(|(key, copies)| vec![Some(key); copies]);
+            for key in keys.chain(std::iter::repeat(None)).take(OLD_ROWS as usize / tenants.len()) {
+                tree.insert(tenant, key);
+                tree.finish_splits();
+            }
         }
         tree
     }
@@ -93,10 +109,10 @@ impl Tree {
     }
 
     /// Adds a row. If its leaf splits, the parent is not told yet.
-    pub fn insert(&mut self, key: Option<Key>) {
+    pub fn insert(&mut self, tenant: u8, key: Option<Key>) {
         self.rows += 1;
-        let position =
-            Position { is_null: key.is_none(), key: key.unwrap_or(Key::MIN), row: self.rows };
+        let (is_null, key) = (key.is_none(), key.unwrap_or(Key::MIN));
+        let position = Position { tenant, has_key: true, is_null, key, row: self.rows };
         self.add(0, Item { position, child: 0 });
     }
 
@@ -117,17 +133,15 @@ impl Tree {
             return false;
         }
         let (level, items) = (left.level, left.items.split_off(left.items.len() / 2));
-        let mut position = items[0].position;
-        let truncated = Position { row: 0, ..position };
-        if level == 0 && left.items.iter().all(|item| item.position < truncated) {
-            position = truncated;
-        }
+        let first = items[0].position;
+        let truncated = [Position::before(first.tenant), Position { row: 0, ..first }];
+        let separates = |at: &Position| level == 0 && left.items.iter().all(|i| i.position < *at);
+        let position = truncated.into_iter().find(separates).unwrap_or(first);
         let link = Item { position, child };
         let right = left.right.replace(link);
         self.nodes.push(Node { level, items, right, state: State::Live });
         if block == self.root {
-            let lowest = Position { is_null: false, key: Key::MIN, row: 0 };
-            let items = vec![Item { position: lowest, child: block }, link];
+            let items = vec![Item { position: Position::before(0), child: block }, link];
             self.nodes.push(Node { level: level + 1, items, ..Node::default() });
             self.root = child + 1;
         } else {

@@ -19,6 +19,7 @@ from bench.sections import (
     postgis_delivery,
     queries,
     shapes,
+    tenants,
     writes,
 )
 
@@ -28,6 +29,7 @@ SECTIONS: dict[str, Callable[[Bench], list[Table]]] = {
     "shapes": shapes.run,
     "postgis": postgis.run,
     "joins": joins.run,
+    "tenants": tenants.run,
     "clients": clients.run,
     "writes": writes.run,
     "estimates": estimates.run,

@@ -72,7 +72,7 @@ impl<'q> BTree<'q> {
             assert!(key.attbyval && key.attlen == 8 && key_column < about.indnkeyatts as usize);
 
             let mut entry_tests: Vec<_> =
-                tests.iter().filter_map(|test| ColumnTest::new(index, test)).collect();
+                tests.iter().map(|test| ColumnTest::new(index, test)).collect();
             let groups = Groups::take(&mut entry_tests, key_column, table, index, query);
             Self {
                 index,
@@ -121,8 +121,7 @@ impl<'q> BTree<'q> {
     /// if one is NULL, so that no entry can pass.
     pub fn set_values(&mut self, values: &Values) -> bool {
         self.has_values = false;
-        self.groups.keys.clear();
-        let mut tests = self.groups.tests().chain(&mut self.key_tests).chain(&mut self.entry_tests);
+        let mut tests = self.groups.reset().chain(&mut self.key_tests).chain(&mut self.entry_tests);
         // SAFETY: a source reads nothing until it seeks again, which gives it the new values. They
         // last until the next call.
         self.has_values = self.value_memory.is_none_or(|context| unsafe {
@@ -130,6 +129,11 @@ impl<'q> BTree<'q> {
             memory::in_context(context, || tests.all(|test| test.set_value(values)))
         });
         self.has_values
+    }
+
+    /// Whether a search may go through more than one group.
+    pub fn has_many_groups(&self) -> bool {
+        self.groups.are_many
     }
 
     /// Drops the entries from `first` on that fail a test. Their columns are in `bytes`, which are
@@ -154,8 +158,9 @@ impl<'q> BTree<'q> {
                 for i in 0..new.len() {
                     self.columns.decode(bytes, new[i].offset())?;
                     new[kept] = new[i];
-                    kept +=
-                        usize::from(self.entry_tests.iter_mut().all(|t| t.passes(&self.columns)));
+                    let passes =
+                        |test: &mut ColumnTest| test.passes(self.columns.get(test.column()));
+                    kept += usize::from(self.entry_tests.iter_mut().all(passes));
                 }
                 Ok(())
             })

@@ -4,8 +4,8 @@ use geoprefix_core::interrupt;
 use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid, ScanKeyData};
 
 use super::arguments::Values;
-use super::columns::Columns;
 use crate::pg::planner::{Check, ScanKey};
+use crate::pg::time_bin::BinBound;
 use crate::pg::value::{copy_datum, elements};
 use crate::pg::{catalog, ffi};
 
@@ -15,6 +15,8 @@ pub struct ColumnTest {
     /// The position and the type of the scan's argument that gives the value, if there is one.
     argument: Option<(usize, Oid)>,
     list: Option<List>,
+    /// Set if the column is a bin of the time that the argument bounds.
+    bin: Option<BinBound<usize>>,
 }
 
 /// The array of `column = ANY (array)`.
@@ -27,18 +29,16 @@ struct List {
 }
 
 impl ColumnTest {
-    /// `None` for the key that only says that the first column is skipped.
-    ///
     /// # Safety
     /// `index` is the open B-tree that the key was planned for.
-    pub(super) unsafe fn new(index: pg_sys::Relation, planned: &ScanKey<usize>) -> Option<Self> {
+    pub(super) unsafe fn new(index: pg_sys::Relation, planned: &ScanKey<usize>) -> Self {
         let column = planned.column();
-        let of_null = |wanted| Self { key: null_key(column, wanted), argument: None, list: None };
-        let (how, position) = match planned.check {
-            Check::EachValue => return None,
-            Check::IsNull => return Some(of_null(pg_sys::SK_SEARCHNULL)),
-            Check::IsNotNull => return Some(of_null(pg_sys::SK_SEARCHNOTNULL)),
-            Check::Compare(how, position) => (how, position),
+        let of_null =
+            |wanted| Self { key: null_key(column, wanted), argument: None, list: None, bin: None };
+        let (how, position, bin) = match &planned.check {
+            Check::IsNull => return of_null(pg_sys::SK_SEARCHNULL),
+            Check::IsNotNull => return of_null(pg_sys::SK_SEARCHNOTNULL),
+            Check::Compare(how, position, bin) => (how, *position, bin.clone()),
         };
         // SAFETY: the caller's promise. The planner has checked that a list has both functions.
         let list = how.is_list.then(|| unsafe {
@@ -57,7 +57,7 @@ impl ColumnTest {
         let flags = if how.is_list { pg_sys::SK_SEARCHARRAY } else { 0 };
         let key =
             new_key(column, flags, how.strategy, how.operand_type, how.collation, how.function);
-        Some(Self { key, argument: Some((position, how.value_type)), list })
+        Self { key, argument: Some((position, how.value_type)), list, bin }
     }
 
     pub(super) fn column(&self) -> usize {
@@ -72,6 +72,13 @@ impl ColumnTest {
 
     pub(super) fn is_list(&self) -> bool {
         self.list.is_some()
+    }
+
+    /// The type of the values that its keys have.
+    pub(super) fn value_type(&self) -> Option<Oid> {
+        let (_, given) = self.argument?;
+        // SAFETY: a look-up by OID.
+        Some(if self.is_list() { unsafe { pg_sys::get_element_type(given) } } else { given })
     }
 
     /// For a test that [pins](Self::pins) its column, the key that finds one of its values.
@@ -89,6 +96,11 @@ impl ColumnTest {
         let Some((position, value_type)) = self.argument else { return true };
         let Some(value) = values.get(position) else { return false };
         assert_eq!(value.of_type.oid, value_type, "a scan key's value has the wrong type");
+        if let Some(bin) = &self.bin {
+            let constant = |&position: &usize| values.get(position).expect("the planner saw it");
+            self.key.sk_argument = bin.bin_of(value, constant);
+            return true;
+        }
         let (mut length, mut by_value, collation) = (0, false, self.key.sk_collation);
         // SAFETY: the value has the type that is looked up. A list's is an array of what the
         // function compares.
@@ -109,11 +121,10 @@ impl ColumnTest {
     }
 
     /// # Safety
-    /// The columns are those of an entry of the index, the test has its value, and the call is
-    /// under `intact`.
+    /// `stored` is a value of its column or NULL, the test has its value, and the call is under `intact`.
     #[inline]
-    pub(super) unsafe fn passes(&mut self, columns: &Columns) -> bool {
-        let (stored, flags) = (columns.get(self.column()), self.key.sk_flags as u32);
+    pub(super) unsafe fn passes(&mut self, stored: Option<Datum>) -> bool {
+        let flags = self.key.sk_flags as u32;
         let Some(stored) = stored.filter(|_| flags & pg_sys::SK_ISNULL == 0) else {
             return stored.is_none() == (flags & pg_sys::SK_SEARCHNULL != 0);
         };

@@ -53,18 +53,24 @@ impl Columns {
         }
         split_columns(bytes, offset, &self.layouts, |column, found| {
             let Some((by_value, value)) = self.values.get_mut(column) else { return };
-            *value = found.map(|found| match (found, *by_value) {
-                (&[a], true) => (a as i8).into(),
-                (&[a, b], true) => i16::from_ne_bytes([a, b]).into(),
-                (&[a, b, c, d], true) => i32::from_ne_bytes([a, b, c, d]).into(),
-                (_, true) => found.try_into().map_or(0, i64::from_ne_bytes).into(),
-                (_, false) => found.as_ptr().into(),
-            });
+            *value = found.map(|found| datum_of(found, *by_value));
         })
     }
 }
 
-fn layout(attribute: &pg_sys::FormData_pg_attribute) -> ColumnLayout {
+/// A column's stored bytes as a datum, which points to them unless it is passed by value.
+#[inline]
+pub(super) fn datum_of(stored: &[u8], by_value: bool) -> Datum {
+    match (stored, by_value) {
+        (&[a], true) => (a as i8).into(),
+        (&[a, b], true) => i16::from_ne_bytes([a, b]).into(),
+        (&[a, b, c, d], true) => i32::from_ne_bytes([a, b, c, d]).into(),
+        (_, true) => stored.try_into().map_or(0, i64::from_ne_bytes).into(),
+        (_, false) => stored.as_ptr().into(),
+    }
+}
+
+pub(super) fn layout(attribute: &pg_sys::FormData_pg_attribute) -> ColumnLayout {
     let alignment = match attribute.attalign as u8 {
         b'c' => 1,
         b's' => 2,

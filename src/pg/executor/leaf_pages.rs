@@ -5,13 +5,15 @@ use geoprefix_core::search::btree::{Block, Damage, Leaf, Pages};
 use pgrx::pg_sys::{self, Buffer};
 
 use super::btree::BTree;
+use super::groups::Groups;
 use crate::pg::error::intact;
 use crate::pg::{compat, ffi};
 
 impl BTree<'_> {
     /// False where the leaf reader doesn't know the layout, or its reasoning doesn't hold.
     pub fn suits_leaf_reader(&self) -> bool {
-        let is_known = self.key_column == 0 && self.key_options() == 0 && self.key_tests.is_empty();
+        let is_known =
+            self.key_options() == 0 && self.key_tests.is_empty() && self.groups.are_comparable();
         // SAFETY: the query's snapshot is valid, and the index is an open B-tree.
         unsafe {
             // Links stay good only under an MVCC snapshot that VACUUM respects. SERIALIZABLE needs
@@ -44,13 +46,13 @@ impl BTree<'_> {
     /// # Safety
     /// `self.pinned` is locked for reading.
     #[inline]
-    unsafe fn look_and_unlock<T>(&mut self, look: impl FnOnce(&[u8]) -> T) -> T {
+    unsafe fn look_and_unlock<T>(&mut self, look: impl FnOnce(&[u8], &Groups) -> T) -> T {
         // SAFETY: the lock keeps every line pointer and tuple in place. Another process may set a
         // hint bit meanwhile, as it may under PostgreSQL's own scans; either value is right, and no
-        // bound depends on one. If `look` panics, the handling of that error frees the lock.
+        // bound depends on one. If `look` fails, the handling of that error frees the lock.
         unsafe {
-            let result =
-                look(std::slice::from_raw_parts(page_of(self.pinned), pg_sys::BLCKSZ as usize));
+            let page = std::slice::from_raw_parts(page_of(self.pinned), pg_sys::BLCKSZ as usize);
+            let result = look(page, &self.groups);
             intact(|| ffi::LockBuffer(self.pinned, pg_sys::BUFFER_LOCK_UNLOCK as i32));
             result
         }
@@ -58,8 +60,25 @@ impl BTree<'_> {
 }
 
 impl Pages for BTree<'_> {
+    type Group = Groups;
+
     #[inline]
-    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8]) -> T) -> T {
+    fn group(&self) -> &Groups {
+        &self.groups
+    }
+
+    #[inline]
+    fn first_group(&mut self) -> bool {
+        self.has_values && self.groups.first()
+    }
+
+    #[inline]
+    fn next_group(&mut self) -> bool {
+        self.has_values && self.groups.next()
+    }
+
+    #[inline]
+    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8], &Groups) -> T) -> T {
         assert_ne!(block, pg_sys::InvalidBlockNumber, "that would add a page to the index");
         let old = std::mem::take(&mut self.pinned);
         // SAFETY: the old pin is ours, and the index is open. A page past its end raises an error.
@@ -76,14 +95,14 @@ impl Pages for BTree<'_> {
         }
     }
 
-    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8]) -> T) -> Option<T> {
+    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8], &Groups) -> T) -> Option<T> {
         self.unpin();
         // SAFETY: the index is an open B-tree, and a root that is found comes pinned and locked.
         unsafe {
             self.pinned = intact(|| compat::btree_root(self.index));
             (self.pinned != 0).then(|| {
                 let block = ffi::BufferGetBlockNumber(self.pinned);
-                self.look_and_unlock(|bytes| look(block, bytes))
+                self.look_and_unlock(|bytes, group| look(block, bytes, group))
             })
         }
     }

@@ -20,6 +20,7 @@ mod prefetch;
 mod result_row;
 mod row_expr;
 mod rows;
+mod skip;
 mod spool;
 mod stock_cursor;
 mod visibility;

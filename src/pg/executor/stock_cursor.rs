@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use geoprefix_core::search::btree::Pages;
 use geoprefix_core::search::{Entry, Run, Source};
 use geoprefix_core::{Key, KeyRange};
 use pgrx::pg_sys::{self, ScanKeyData};
@@ -188,12 +189,12 @@ impl Source for StockSource<'_, '_> {
 
     fn first_group(&mut self) -> bool {
         self.cursor.open_until = None;
-        self.btree.has_values && self.btree.groups.first()
+        self.btree.first_group()
     }
 
     fn next_group(&mut self) -> bool {
         self.cursor.open_until = None;
-        self.btree.has_values && self.btree.groups.next()
+        self.btree.next_group()
     }
 
     fn seek(&mut self, range: KeyRange) -> bool {

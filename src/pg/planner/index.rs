@@ -3,6 +3,7 @@
 use pgrx::pg_sys::{self, IndexOptInfo, Oid};
 
 use super::relation::{Clause, Relation};
+use crate::pg::catalog;
 use crate::pg::error::intact;
 use crate::pg::expr::Expr;
 use crate::pg::node::items;
@@ -22,6 +23,14 @@ pub struct IndexColumn<'q> {
     pub input_type: Oid,
     pub family: Oid,
     pub(super) collation: Oid,
+}
+
+impl<'q> IndexColumn<'q> {
+    /// The column that an ordinary index on a date or a timestamp would have.
+    pub(super) fn of_time(expr: Expr<'q>) -> Self {
+        let family = catalog::btree_family(pg_sys::TIMESTAMPOID);
+        Self { expr, input_type: expr.base_type(), family, collation: Oid::INVALID }
+    }
 }
 
 impl<'q> Relation<'q> {

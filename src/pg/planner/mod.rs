@@ -17,6 +17,7 @@ mod settings;
 mod statistics;
 pub(super) mod stock;
 pub mod support;
+mod window;
 
 pub use bitmap::{ImpliedOr, RangeEstimate};
 pub use grouping::{AggregateCall, AggregatePath, Grouping};

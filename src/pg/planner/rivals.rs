@@ -23,7 +23,7 @@ pub struct Rivalry<'a, 'q> {
 ///
 /// # Safety
 /// `path` is valid.
-unsafe fn index_search(mut path: *mut pg_sys::Path) -> Option<*mut IndexPath> {
+pub(super) unsafe fn index_search(mut path: *mut pg_sys::Path) -> Option<*mut IndexPath> {
     // SAFETY: the caller's promise, and each node's tag says what it is.
     unsafe {
         if (*path).type_ == NodeTag::T_BitmapHeapPath {

@@ -38,6 +38,11 @@ impl Clause<'_> {
         self.set_selectivity(-1.0, -1.0);
     }
 
+    /// Fills the planner's cache for a restriction or an inner join alone.
+    pub fn set_inner_selectivity(self, inner: f64) {
+        self.set_selectivity(inner, self.info().outer_selec);
+    }
+
     /// Fills the planner's cache: for a restriction or an inner join, and for any other join.
     pub fn set_selectivity(self, inner: f64, outer: f64) {
         // SAFETY: the clause is valid, and no reference to it is held.

@@ -7,6 +7,7 @@ use super::index::IndexColumn;
 use super::relation::Relation;
 use crate::pg::catalog;
 use crate::pg::expr::Expr;
+use crate::pg::time_bin::{BinBound, End};
 
 /// `Arg` stands for the value compared with: an expression while planning, and the position of an
 /// argument in the plan.
@@ -20,9 +21,8 @@ pub struct ScanKey<Arg> {
 pub enum Check<Arg> {
     IsNull,
     IsNotNull,
-    /// Passes every row, but the scan searches under each of the column's values in turn.
-    EachValue,
-    Compare(Comparison, Arg),
+    /// With a bound, the column is compared with the value's bin.
+    Compare(Comparison, Arg, Option<BinBound<Arg>>),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -47,21 +47,54 @@ impl<'q> ScanKey<Expr<'q>> {
         let on = |(column, info)| Some(Self { column, check: check_of(table, info, clause)? });
         columns.iter().enumerate().find_map(on)
     }
+
+    /// The tests that a clause implies for a column that is a bin of a time, as `seen < x` does for
+    /// `date_trunc('day', seen)`. The clause itself must still be tested.
+    pub fn for_bin(
+        table: Relation<'q>,
+        (column, info): (usize, &IndexColumn<'q>),
+        clause: Expr<'q>,
+    ) -> Vec<Self> {
+        let on_time = |(time, bound): (Expr<'q>, BinBound<Expr<'q>>)| match check_of(
+            table,
+            &IndexColumn::of_time(time),
+            clause,
+        )? {
+            Check::Compare(how, limit, _) if !how.is_list => Some((how, limit, bound)),
+            _ => None,
+        };
+        let Some((how, limit, bound)) = BinBound::all_in(info.expr).into_iter().find_map(on_time)
+        else {
+            return Vec::new();
+        };
+        let ends: &[End] = match u32::from(how.strategy) {
+            pg_sys::BTLessStrategyNumber => &[End::Below],
+            pg_sys::BTLessEqualStrategyNumber => &[End::AtMost],
+            pg_sys::BTEqualStrategyNumber => &[End::AtLeast, End::AtMost],
+            _ => &[End::AtLeast],
+        };
+        let key = |&end: &End| {
+            let strategy = match end {
+                End::AtLeast => pg_sys::BTGreaterEqualStrategyNumber,
+                End::AtMost | End::Below => pg_sys::BTLessEqualStrategyNumber,
+            };
+            let operator =
+                catalog::family_operator(info.family, info.input_type, info.input_type, strategy)?;
+            let how = comparison(info, operator, Oid::INVALID, limit, false)?;
+            let mut bound = bound.clone();
+            bound.end = end;
+            Some(Self { column, check: Check::Compare(how, limit, Some(bound)) })
+        };
+        // The limit is computed a second time for the bin.
+        let is_usable = info.family == catalog::btree_family(info.input_type)
+            && limit.is_repeatable()
+            && [pg_sys::DATEOID, pg_sys::TIMESTAMPOID, pg_sys::TIMESTAMPTZOID]
+                .contains(&how.value_type);
+        ends.iter().filter(|_| is_usable).filter_map(key).collect()
+    }
 }
 
 impl<Arg> ScanKey<Arg> {
-    /// Stands in for a missing test of the first column.
-    pub const SKIP: Self = Self { column: 0, check: Check::EachValue };
-
-    pub fn skips(&self) -> bool {
-        matches!(self.check, Check::EachValue)
-    }
-
-    /// Whether it leaves several values of the column, which are searched one after another.
-    pub fn has_many_values(&self) -> bool {
-        self.skips() || self.list().is_some()
-    }
-
     pub fn column(&self) -> usize {
         self.column
     }
@@ -69,39 +102,40 @@ impl<Arg> ScanKey<Arg> {
     /// Whether it leaves one value of the column, or a list of them.
     pub fn pins(&self) -> bool {
         match &self.check {
-            Check::IsNull | Check::EachValue => true,
+            Check::IsNull => true,
             Check::IsNotNull => false,
-            Check::Compare(how, _) => u32::from(how.strategy) == pg_sys::BTEqualStrategyNumber,
+            Check::Compare(how, ..) => u32::from(how.strategy) == pg_sys::BTEqualStrategyNumber,
         }
     }
 
     /// The array of `column = ANY (array)`.
     pub fn list(&self) -> Option<&Arg> {
         match &self.check {
-            Check::Compare(how, value) if how.is_list => Some(value),
+            Check::Compare(how, value, _) if how.is_list => Some(value),
             _ => None,
         }
     }
 
-    pub fn map<New>(&self, change: impl FnOnce(&Arg) -> New) -> ScanKey<New> {
+    pub fn map<New>(&self, mut change: impl FnMut(&Arg) -> New) -> ScanKey<New> {
         let check = match &self.check {
             Check::IsNull => Check::IsNull,
             Check::IsNotNull => Check::IsNotNull,
-            Check::EachValue => Check::EachValue,
-            Check::Compare(how, value) => Check::Compare(*how, change(value)),
+            Check::Compare(how, value, bin) => {
+                Check::Compare(*how, change(value), bin.as_ref().map(|bin| bin.map(change)))
+            }
         };
         ScanKey { column: self.column, check }
     }
 }
 
-fn check_of<'q>(
+pub(super) fn check_of<'q>(
     table: Relation<'q>,
     column: &IndexColumn<'q>,
     clause: Expr<'q>,
 ) -> Option<Check<Expr<'q>>> {
     let compare = |operator, collation, value, is_list| {
         let how = comparison(column, operator, collation, value, is_list)?;
-        table.is_fixed(value).then_some(Check::Compare(how, value))
+        table.is_fixed(value).then_some(Check::Compare(how, value, None))
     };
 
     if let Some(operator) = clause.view::<pg_sys::OpExpr>() {

@@ -66,6 +66,12 @@ impl ColumnStatistics<'_> {
         slot.and_then(|slot| slot.numbers.first().copied()).unwrap_or(0.0).into()
     }
 
+    /// The bounds of its histogram, for a type that is a 64-bit integer underneath.
+    pub(super) fn histogram(&self) -> Option<Vec<i64>> {
+        let kind = pg_sys::STATISTIC_KIND_HISTOGRAM as i16;
+        self.read(kind, pg_sys::ATTSTATSSLOT_VALUES).map(|slot| slot.values)
+    }
+
     /// `None` for the statistics of `CREATE STATISTICS`, which are kept inside an array.
     pub fn version(&self) -> Option<StatisticsVersion> {
         let row = self.row();

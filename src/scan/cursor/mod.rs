@@ -32,6 +32,8 @@ const LARGEST_BATCH: usize = 16_384;
 const SORTED_BATCH: usize = 512;
 /// Nearest-first goes to and fro among the leaves round its centre, so it keeps several.
 const NEAREST_LEAVES: usize = 16;
+/// A search of several groups keeps leaves for about so many of them.
+const KEPT_GROUPS: usize = 4;
 /// This bounds the memory for dead entries. The next scan marks the rest.
 const MAX_DEAD: usize = 32_768;
 
@@ -82,10 +84,11 @@ impl<'q> Cursor<'q> {
             Some(columns) => Rows::from_index(node, &btree, columns),
             None => Rows::from_heap(node),
         };
+        let groups = if btree.has_many_groups() { KEPT_GROUPS } else { 1 };
         let reuse = match order {
             _ if rows.is_index_only() => Reuse::Never,
-            Order::Nearest => Reuse::Keep(NEAREST_LEAVES),
-            _ => Reuse::Keep(1),
+            Order::Nearest => Reuse::Keep(NEAREST_LEAVES * groups),
+            _ => Reuse::Keep(groups),
         };
         let direction = match order {
             Order::Forward => Some(Direction::Forward),
@@ -113,7 +116,7 @@ impl<'q> Cursor<'q> {
             expected_rows: 0,
             taken: 0,
             dead: Vec::new(),
-            sieve: filter.map(|filter| Sieve::new(filter, path)),
+            sieve: filter.map(|filter| Sieve::new(filter, plan)),
             history: can_scroll.then(|| History::new(node)),
             is_serializable: executor::is_serializable(),
             counts: Counts::default(),
@@ -314,6 +317,8 @@ impl<'q> Cursor<'q> {
         btree.unpin();
         btree.count_in_statistics(0, search.candidates() - before);
         if let Some(sieve) = self.sieve.as_mut().filter(|sieve| sieve.is_due(self.taken))
+            // The sieve goes through the groups too, and would lose the search's place among them.
+            && !(btree.has_many_groups() && search.is_within_a_range())
             && let Some(next) = batch.first().filter(|next| Some(next.key) != last_key)
             // SAFETY: this runs only when the executor asks for a row.
             && let Some(rest) = unsafe { sieve.sift(next, search, btree, rows, counts) }

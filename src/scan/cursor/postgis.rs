@@ -14,7 +14,8 @@ impl Cursor<'_> {
     /// Whether the index may have an entry that `zkey_postgis` could not place. Most have none, and a
     /// join needs to find that out only once.
     pub(super) fn may_have_unplaced(&mut self, plan: &ScanPlan) -> bool {
-        let is_one_group = plan.scan_keys.iter().all(|key| key.column() > plan.path.key_column);
+        let is_one_group =
+            plan.path.key_column == 0 && plan.scan_keys.iter().all(|key| key.column() > 0);
         if self.has_unplaced.is_none() && is_one_group && !self.stock.is_mirrored {
             let before = self.search.candidates();
             self.search.start(Box::new(WithUnplaced(nowhere())), Goal::All);

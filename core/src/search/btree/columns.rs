@@ -28,18 +28,42 @@ pub fn split_columns<'a>(
     layouts: &[ColumnLayout],
     mut found: impl FnMut(usize, Option<&'a [u8]>),
 ) -> Result<(), Damage> {
-    if !offset.is_multiple_of(8) {
-        return Err(Damage("an entry is not aligned"));
+    let mut fields = Fields::of(Tuple::at(page, offset.into())?, offset.into())?;
+    for (column, &layout) in layouts.iter().enumerate() {
+        found(column, fields.next(layout)?);
     }
-    let tuple = Tuple::at(page, offset.into())?;
-    let (bytes, mut at) = (tuple.bytes()?, tuple.first_column_at());
-    for (column, layout) in layouts.iter().enumerate() {
-        if tuple.is_null(column) {
-            found(column, None);
-            continue;
+    Ok(())
+}
+
+/// Reads a tuple's columns one after another.
+pub(super) struct Fields<'a> {
+    tuple: Tuple<'a>,
+    bytes: &'a [u8],
+    column: usize,
+    /// Where the last column that was read ends.
+    pub end: usize,
+}
+
+impl<'a> Fields<'a> {
+    /// `offset` is where the tuple starts in its page.
+    #[inline]
+    pub fn of(tuple: Tuple<'a>, offset: usize) -> Result<Self, Damage> {
+        if !offset.is_multiple_of(8) {
+            return Err(Damage("an entry is not aligned"));
+        }
+        Ok(Self { tuple, bytes: tuple.bytes()?, column: 0, end: tuple.first_column_at() })
+    }
+
+    /// `None` is NULL.
+    #[inline]
+    pub fn next(&mut self, layout: ColumnLayout) -> Result<Option<&'a [u8]>, Damage> {
+        let (bytes, at) = (self.bytes, self.end);
+        self.column += 1;
+        if self.tuple.is_null(self.column - 1) {
+            return Ok(None);
         }
         let aligned = |alignment: usize| (at + alignment - 1) & !(alignment - 1);
-        let (start, length) = match *layout {
+        let (start, length) = match layout {
             ColumnLayout::Fixed { length, alignment } => (aligned(alignment), length),
             ColumnLayout::Varlena { alignment } => {
                 match short_length(*bytes.get(at).ok_or(CUT_SHORT)?) {
@@ -52,10 +76,9 @@ pub fn split_columns<'a>(
                 (at, 1 + bytes.iter().skip(at).position(|&byte| byte == 0).ok_or(CUT_SHORT)?)
             }
         };
-        at = start + length;
-        found(column, Some(bytes.get(start..at).ok_or(CUT_SHORT)?));
+        self.end = start + length;
+        bytes.get(start..self.end).ok_or(CUT_SHORT).map(Some)
     }
-    Ok(())
 }
 
 /// A short varlena has a header of one byte, and is not aligned. Padding is zeros, so it can't be

@@ -7,27 +7,30 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::columns::ColumnLayout;
+use super::group::{Group, Place, key_offset};
 use super::page::{Block, Damage, LinePointer, NEW_PAGE, Page, Tid, Tuple};
 use crate::Key;
 use crate::search::source::{Entry, RowId, Run, first_where};
 
-/// The keys that a page is known to be the right place to start looking for.
+/// The keys of one group that a page is known to be the right place to start looking for.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Reach {
-    /// Every entry above this key lies on the page or to its right. `None` is minus infinity.
-    pub above: Option<Key>,
-    /// `None` is infinity. Entries that equal it may go on to the right.
-    pub high_key: Option<Key>,
+    /// Every entry above this lies on the page or to its right.
+    pub above: Place,
+    /// Entries that equal it may go on to the right.
+    pub high_key: Place,
 }
 
 impl Reach {
-    /// Widens it by the page's own first key, which no entry to the left exceeds.
-    pub fn down_to(self, first_key: Option<Key>) -> Self {
-        Self { above: first_key.map_or(self.above, |key| self.above.min(Some(key))), ..self }
+    /// Widens it by the page's own first tuple, which no entry to the left exceeds.
+    pub fn down_to(self, first: Place) -> Self {
+        Self { above: self.above.min(first), ..self }
     }
 
+    #[inline]
     pub fn includes(self, key: Key) -> bool {
-        self.above < Some(key) && self.high_key.is_none_or(|high| key <= high)
+        self.above < Place::At(key) && Place::At(key) <= self.high_key
     }
 }
 
@@ -35,8 +38,13 @@ impl Reach {
 pub struct Leaf {
     pub(super) block: Block,
     bytes: Vec<u8>,
-    /// The positions of the line pointers of the entries whose keys are not NULL.
-    pub(super) entries: Range<usize>,
+    /// The name of the group that it was copied for, and how the columns before the key are stored.
+    pub(super) group: Vec<u8>,
+    leading: Vec<ColumnLayout>,
+    /// The positions of the line pointers of that group's entries whose keys are not NULL.
+    entries: Range<usize>,
+    /// How far each entry's key lies after its first column, if that is the same for all.
+    key_offset: Option<usize>,
     pub(super) reach: Reach,
     /// The right link at the time of the copy. If the page splits later, the entries that move to
     /// the new page are still in the copy, and this link skips that page.
@@ -48,24 +56,53 @@ pub struct Leaf {
 
 impl Leaf {
     /// This runs under the page's lock.
-    pub(super) fn copy(&mut self, block: Block, page: &Page, reach: Reach) -> Result<(), Damage> {
-        self.bytes.clear();
-        self.bytes.extend_from_slice(page.bytes);
-        (self.block, self.right, self.reach) = (block, page.right, reach);
-        let all = page.first_entry()..page.count;
-        let has_key = |position| match self.tuple(position).and_then(Tuple::key) {
-            Ok(key) => key.is_some(),
-            Err(damage) => {
+    pub(super) fn copy(
+        &mut self,
+        block: Block,
+        page: &Page,
+        reach: Reach,
+        group: &impl Group,
+    ) -> Result<(), Damage> {
+        page.bytes.clone_into(&mut self.bytes);
+        group.name().clone_into(&mut self.group);
+        group.layouts().clone_into(&mut self.leading);
+        let place = |position| {
+            page.place(position, group).unwrap_or_else(|damage| {
                 self.damage.set(Some(damage));
-                false
-            }
+                Place::After
+            })
         };
-        let is_null = |position| !has_key(position);
-        let has_nulls = !all.is_empty() && is_null(all.end - 1);
-        let end = if has_nulls { first_where(all.clone(), is_null) } else { all.end };
-        self.entries = all.start..end;
-        self.reach = reach.down_to(self.entries.clone().next().map(|first| self.key(first)));
+        let all = page.first_entry()..page.count;
+        let first = all.clone().next().map_or(Place::After, place);
+        let start = match first {
+            Place::Before => first_where(all.clone(), |position| place(position) > Place::Before),
+            _ => all.start,
+        };
+        self.entries =
+            start..first_where(start..all.end, |position| place(position) == Place::After);
+        (self.block, self.right, self.reach) = (block, page.right, reach.down_to(first));
+
+        // Equal values of a varying length, such as 1 and 1.0, needn't be equally long.
+        self.key_offset = None;
+        let is_fixed = |layout: &ColumnLayout| matches!(layout, ColumnLayout::Fixed { .. });
+        if self.leading.iter().all(is_fixed) && !self.entries.is_empty() {
+            self.key_offset = Some(self.find_key(LinePointer::at(&self.bytes, start)?.offset())?);
+        }
         self.damage.get().map_or(Ok(()), Err)
+    }
+
+    #[inline(never)]
+    fn find_key(&self, offset: usize) -> Result<usize, Damage> {
+        key_offset(Tuple::at(&self.bytes, offset)?, offset, &self.leading)
+    }
+
+    /// The entry that starts at an offset in the page, and its key.
+    #[inline(always)]
+    fn entry_at(&self, offset: usize) -> Result<(Tuple<'_>, Key), Damage> {
+        let tuple = Tuple::at(&self.bytes, offset)?;
+        let key_offset = self.key_offset.map_or_else(|| self.find_key(offset), Ok)?;
+        let key = tuple.key(self.leading.len(), key_offset)?;
+        Ok((tuple, key.ok_or(Damage("a NULL is out of order"))?))
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -87,8 +124,7 @@ impl Leaf {
         if pointer.is_dead() && self.skips_dead {
             return Ok(0);
         }
-        let tuple = Tuple::at(&self.bytes, pointer.offset())?;
-        let (key, offset) = (non_null_key(tuple)?, pointer.offset() as u16);
+        let ((tuple, key), offset) = (self.entry_at(pointer.offset())?, pointer.offset() as u16);
         let entry = |Tid { block, line }| match block != NEW_PAGE && line != 0 {
             true => Ok(Entry::new(key, RowId { block, line }, offset)),
             false => Err(Damage("an entry leads to no row")),
@@ -112,7 +148,9 @@ impl Run for Leaf {
 
     #[inline]
     fn key(&self, position: usize) -> Key {
-        self.tuple(position).and_then(non_null_key).unwrap_or_else(|damage| {
+        let entry =
+            LinePointer::at(&self.bytes, position).and_then(|at| self.entry_at(at.offset()));
+        entry.map(|(_, key)| key).unwrap_or_else(|damage| {
             self.damage.set(Some(damage));
             Key::MAX
         })
@@ -120,7 +158,7 @@ impl Run for Leaf {
 
     #[inline]
     fn high_key(&self) -> Option<Key> {
-        self.reach.high_key
+        if let Place::At(key) = self.reach.high_key { Some(key) } else { None }
     }
 
     #[inline]
@@ -136,9 +174,4 @@ impl Run for Leaf {
             0
         })
     }
-}
-
-#[inline]
-fn non_null_key(tuple: Tuple) -> Result<Key, Damage> {
-    tuple.key()?.ok_or(Damage("a NULL is out of order"))
 }

@@ -108,15 +108,15 @@ impl<'a> Tuple<'a> {
         self.info() & HAS_NULLS != 0 && self.head[8 + column / 8 % 4] & 1 << (column % 8) == 0
     }
 
-    /// `None` is NULL, which sorts above every key.
+    /// The key in a column that starts so far after the first. `None` is NULL.
     #[inline]
-    pub fn key(self) -> Result<Option<Key>, Damage> {
+    pub fn key(self, column: usize, offset: usize) -> Result<Option<Key>, Damage> {
         let stored = if self.info() & HAS_NULLS == 0 {
-            take(self.head, 8)?
-        } else if self.is_null(0) {
+            take(self.rest, 8 + offset)?
+        } else if self.is_null(column) {
             return Ok(None);
         } else {
-            take(self.rest, 16)?
+            take(self.rest, 16 + offset)?
         };
         Ok(Some(Key::from_bigint(i64::from_ne_bytes(stored))))
     }
@@ -135,12 +135,14 @@ impl<'a> Tuple<'a> {
         list.as_chunks().0.get(..usize::from(line & COUNT_MASK)).map(Some).ok_or(OUT_OF_BOUNDS)
     }
 
-    /// The key of a pivot other than the first of its page. Its later columns may have been cut off.
-    fn pivot_key(self) -> Result<Option<Key>, Damage> {
-        if self.info() & SPECIAL_TID != 0 && self.tid().line & COUNT_MASK == 0 {
-            return Err(Damage("a pivot has no key"));
+    /// The columns of a pivot other than the first of its page. Later ones may have been cut off.
+    #[inline]
+    pub fn pivot_columns(self) -> Result<usize, Damage> {
+        match self.tid().line & COUNT_MASK {
+            _ if self.info() & SPECIAL_TID == 0 => Ok(usize::MAX),
+            0 => Err(Damage("a pivot has no key")),
+            count => Ok(count.into()),
         }
-        self.key()
     }
 }
 
@@ -206,37 +208,26 @@ impl<'a> Page<'a> {
         usize::from(self.right.is_some())
     }
 
-    pub fn tuple(&self, position: usize) -> Result<Tuple<'a>, Damage> {
-        Tuple::at(self.bytes, LinePointer::at(self.bytes, position)?.offset())
-    }
-
-    /// `None` if every page to the right has only NULLs, or there is none.
-    pub fn high_key(&self) -> Result<Option<Key>, Damage> {
-        if self.right.is_some() { self.tuple(0)?.pivot_key() } else { Ok(None) }
-    }
-
-    /// The key of an inner page's first real separator. Any higher key lies here or to the right.
-    pub fn first_separator(&self) -> Result<Option<Key>, Damage> {
-        let position = self.first_entry() + 1;
-        if position < self.count { self.tuple(position)?.pivot_key() } else { Ok(None) }
-    }
-
-    /// The child of an inner page where the first entry at or above `key` is to be looked for.
+    /// The child of an inner page where the first entry that is not below some place is to be looked
+    /// for. `is_below` tests the separator at a position.
     ///
-    /// That is the last whose separator is strictly below `key`, since a run of equal keys can begin
+    /// That is the last whose separator is strictly below the place, since a run of equal keys can begin
     /// to the left of an equal separator. The first child's separator is minus infinity.
-    pub fn child_for(&self, key: Key) -> Result<Block, Damage> {
+    #[inline]
+    pub fn child_for(
+        &self,
+        is_below: impl Fn(usize) -> Result<bool, Damage>,
+    ) -> Result<Block, Damage> {
         let (mut below, mut not_below) = (self.first_entry(), self.count);
         if below == not_below {
             return Err(Damage("an inner page is empty"));
         }
         while below + 1 < not_below {
             let middle = below.midpoint(not_below);
-            let is_below =
-                self.tuple(middle)?.pivot_key()?.is_some_and(|separator| separator < key);
-            (below, not_below) = if is_below { (middle, not_below) } else { (below, middle) };
+            (below, not_below) =
+                if is_below(middle)? { (middle, not_below) } else { (below, middle) };
         }
-        match self.tuple(below)?.tid().block {
+        match Tuple::at(self.bytes, LinePointer::at(self.bytes, below)?.offset())?.tid().block {
             NO_PAGE | NEW_PAGE => Err(Damage("a downlink leads nowhere")),
             child => Ok(child),
         }

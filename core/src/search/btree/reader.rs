@@ -6,18 +6,30 @@
 //! not reused while any snapshot from before its deletion exists. So links, and copies of leaves,
 //! stay good for as long as the reader's snapshot does, and a reader must not outlast that.
 
+use super::group::{Group, Place};
 use super::leaf::{Leaf, Reach};
 use super::page::{Block, Damage, Page};
-use crate::search::source::{Entry, Source};
+use crate::search::source::{Entry, Run, Source};
 use crate::{Key, KeyRange, interrupt};
 
 /// The host's access to one index's pages.
 pub trait Pages {
-    /// Lends a page to `look` under a shared lock. The page stays pinned until the next is read.
-    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8]) -> T) -> T;
+    type Group: Group;
+
+    /// The group that is being searched.
+    fn group(&self) -> &Self::Group;
+
+    /// [`Source::first_group`]
+    fn first_group(&mut self) -> bool;
+
+    fn next_group(&mut self) -> bool;
+
+    /// Lends a page to `look` under a shared lock, with the group. The page stays pinned until the
+    /// next is read.
+    fn read<T>(&mut self, block: Block, look: impl FnOnce(&[u8], &Self::Group) -> T) -> T;
 
     /// The same for the root, whose number `look` is told. `None` if the index is empty.
-    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8]) -> T) -> Option<T>;
+    fn read_root<T>(&mut self, look: impl FnOnce(Block, &[u8], &Self::Group) -> T) -> Option<T>;
 
     /// [`Source::finish`], for entries of `leaf`. That is the last page read, unless it is reused.
     fn finish(&mut self, _leaf: &Leaf, _found: &mut Vec<Entry>, _first: usize) {}
@@ -76,6 +88,8 @@ pub struct Reader {
     current: usize,
     newest: usize,
     parent: Option<Parent>,
+    /// The name of the group that the parent's reach is of.
+    parent_group: Vec<u8>,
     walk: LoopDetector,
     /// The searches that had to go through the inner pages.
     pub descents: u64,
@@ -92,6 +106,7 @@ impl Reader {
             current: 0,
             newest: 0,
             parent: None,
+            parent_group: Vec::new(),
             walk: LoopDetector::default(),
             descents: 0,
         }
@@ -117,35 +132,39 @@ impl Reader {
     #[inline]
     fn seek(&mut self, pages: &mut impl Pages, key: Key) -> bool {
         self.walk = LoopDetector::default();
-        if self.use_copy(|leaf| leaf.reach.includes(key)) {
+        if self.use_copy(pages.group(), |leaf| leaf.reach.includes(key)) {
             return true;
         }
         self.descents += 1;
-        let parent = self.parent.filter(|parent| parent.reach.includes(key));
-        let above = key.0.checked_sub(1).map(Key);
+        let suits = |parent: &Parent| {
+            parent.reach.includes(key) && is_named(pages.group(), &self.parent_group)
+        };
+        let parent = self.parent.filter(suits);
+        let above = key.0.checked_sub(1).map_or(Place::Before, |key| Place::At(Key(key)));
         self.travel(pages, parent.map(|parent| parent.block), parent.map(|_| 1), key, above)
     }
 
     /// Moves to the leaf that follows the current one. False if no more keys follow.
     fn step_right(&mut self, pages: &mut impl Pages) -> bool {
         let leaf = self.leaf();
-        let (Some(right), Some(high_key)) = (leaf.right, leaf.reach.high_key) else { return false };
+        let (Some(right), Some(high_key)) = (leaf.right, leaf.high_key()) else { return false };
         if self.walk.has_seen(right) {
             pages.damaged(right, LOOP);
         }
         // If the leaf has been deleted since, pages to its right may now end below its high key.
         // They hold only entries that were added after the copy, and are passed over.
-        let goes_on = |leaf: &Leaf| leaf.reach.high_key.is_none_or(|next| next >= high_key);
-        self.use_copy(|leaf| leaf.block == right && goes_on(leaf))
-            || self.travel(pages, Some(right), Some(0), high_key, Some(high_key))
+        let goes_on = |leaf: &Leaf| leaf.reach.high_key >= Place::At(high_key);
+        self.use_copy(pages.group(), |leaf| leaf.block == right && goes_on(leaf))
+            || self.travel(pages, Some(right), Some(0), high_key, Place::At(high_key))
     }
 
     #[inline]
-    fn use_copy(&mut self, suits: impl Fn(&Leaf) -> bool) -> bool {
+    fn use_copy(&mut self, group: &impl Group, suits: impl Fn(&Leaf) -> bool) -> bool {
         if self.reuse == Reuse::Never {
             return false;
         }
-        if self.leaves.get(self.current).is_some_and(&suits) {
+        let suits = |leaf: &Leaf| suits(leaf) && is_named(group, &leaf.group);
+        if self.leaves.get(self.current).is_some_and(suits) {
             return true;
         }
         self.leaves.iter().position(suits).map(|found| self.current = found).is_some()
@@ -153,21 +172,22 @@ impl Reader {
 
     /// Goes right and down from a page, or from the root, to the first leaf whose high key is not
     /// below `key`. Every entry that is greater than `above` lies under that page or to its right.
-    fn travel(
+    fn travel<P: Pages>(
         &mut self,
-        pages: &mut impl Pages,
+        pages: &mut P,
         mut next: Option<Block>,
         mut level: Option<u32>,
         key: Key,
-        above: Option<Key>,
+        above: Place,
     ) -> bool {
         let mut on_level = LoopDetector::default();
         loop {
             interrupt::check();
-            let mut look =
-                |block, bytes: &[u8]| (block, self.look(block, bytes, &mut level, key, above));
+            let mut look = |block, bytes: &[u8], group: &P::Group| {
+                (block, self.look(block, bytes, group, &mut level, key, above))
+            };
             let found = match next {
-                Some(block) => Some(pages.read(block, |bytes| look(block, bytes))),
+                Some(block) => Some(pages.read(block, |bytes, group| look(block, bytes, group))),
                 None => pages.read_root(look),
             };
             let Some((block, step)) = found else { return false };
@@ -186,9 +206,10 @@ impl Reader {
         &mut self,
         block: Block,
         bytes: &[u8],
+        group: &impl Group,
         level: &mut Option<u32>,
         key: Key,
-        above: Option<Key>,
+        above: Place,
     ) -> Result<Move, Damage> {
         let page = Page::new(bytes)?;
         let right =
@@ -199,19 +220,24 @@ impl Reader {
         if *level.get_or_insert(page.level) != page.level {
             return Err(Damage("it is on the wrong level"));
         }
-        let reach = Reach { above, high_key: page.high_key()? };
-        if reach.high_key.is_some_and(|high_key| high_key < key) {
+        let high_key = if page.right.is_some() { page.place(0, group)? } else { Place::After };
+        let reach = Reach { above, high_key };
+        if high_key < Place::At(key) {
             return right;
         }
         if page.level == 0 {
-            self.spare_leaf().copy(block, &page, reach)?;
+            self.spare_leaf().copy(block, &page, reach, group)?;
             return Ok(Move::Arrived);
         }
         if page.level == 1 {
-            self.parent = Some(Parent { block, reach: reach.down_to(page.first_separator()?) });
+            // Whatever is above the first real separator lies here or to the right.
+            let first = page.first_entry() + 1;
+            let first = if first < page.count { page.place(first, group)? } else { Place::After };
+            self.parent = Some(Parent { block, reach: reach.down_to(first) });
+            group.name().clone_into(&mut self.parent_group);
         }
         *level = Some(page.level - 1);
-        page.child_for(key).map(Move::Down)
+        page.child_for(|position| Ok(page.place(position, group)? < Place::At(key))).map(Move::Down)
     }
 
     /// Makes a new or the oldest copy the current one, to be overwritten.
@@ -233,6 +259,12 @@ impl Reader {
     }
 }
 
+/// An index that starts with the key has only one group.
+#[inline]
+fn is_named(group: &impl Group, name: &[u8]) -> bool {
+    name.is_empty() || name == group.name()
+}
+
 /// A reader together with the pages that it reads.
 pub struct LeafSource<'a, P> {
     pub reader: &'a mut Reader,
@@ -242,11 +274,16 @@ pub struct LeafSource<'a, P> {
 impl<P: Pages> Source for LeafSource<'_, P> {
     type Run = Leaf;
 
+    #[inline]
+    fn first_group(&mut self) -> bool {
+        self.pages.first_group()
+    }
+
     /// A search calls this as it leaves its last leaf, whose damage may have hidden entries.
     #[inline]
     fn next_group(&mut self) -> bool {
         self.reader.check(self.pages);
-        false
+        self.pages.next_group()
     }
 
     #[inline]

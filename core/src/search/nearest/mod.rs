@@ -207,6 +207,11 @@ impl Nearest {
         }
     }
 
+    /// Whether it has stopped within a range, and so relies on the source's staying in its group.
+    pub fn is_within_a_range(&self) -> bool {
+        self.is_on_heavy_key
+    }
+
     pub fn target(&self) -> &dyn Target {
         &*self.target
     }
