@@ -118,7 +118,8 @@ def compare(conn, rng, template, pin, aggregated):
     fetch, arrange = rng.choice((rows, rows, fetch_slowly)), list if "ORDER" in sql else Counter
     with conn.transaction():
         conn.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        apply(conn, FORCED | {"enable_sort": "off", "enable_bitmapscan": "off"})
+        rivals = ("enable_sort", "enable_hashagg", "enable_bitmapscan")
+        apply(conn, FORCED | dict.fromkeys(rivals, "off"))
         found = {}
         # Either may be the first to meet a dead entry, and mark it.
         for leaves in rng.sample((True, False), 2):

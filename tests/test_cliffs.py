@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import assert_indexed, load, points, value
+from tests.support import assert_indexed, load, pages_read, points, value
 
 
 def make_zones(conn, count, vertices):
@@ -55,3 +55,16 @@ def test_a_cycle_a_little_larger_than_the_cache_mostly_hits(db):
     assert matches == zones * rounds
     # The first round fetches each header and each shape. The second misses some, but not all.
     assert 0 < fetched - 2 * zones < zones / 2
+
+
+def test_a_large_shape_is_not_fetched_again_but_its_successor_is(db):
+    """Each statement is a transaction of its own, and the two shapes are equally long."""
+    circle = "zcircle_polygon(zcircle(zkey({}, 0), 1000), 1000)"
+    db.execute(f"CREATE TABLE large AS SELECT {circle.format(0)} AS shape")
+    holds = "SELECT shape @> zkey(0, 0) FROM large"
+    assert value(db, holds)
+    # The shape is fetched again in each new minute, which may begin during one of the two.
+    assert min(pages_read(db, holds) for _ in range(2)) == 1
+    for lon, expected in ((1, False), (0, True)):
+        db.execute(f"TRUNCATE large; INSERT INTO large SELECT {circle.format(lon)}")
+        assert value(db, holds) == expected

@@ -120,7 +120,7 @@ proptest! {
     #[test]
     fn a_distant_arc_round_the_key_agrees_with_brute_force(
         key in key(),
-        (bearing, meters, width) in (0.0..360.0, 1e4..2e6, 1e1..1e5f64),
+        (bearing, meters, width) in (0.0..360.0f64, 1e4..2e6f64, 1e1..1e5f64),
         bumps in prop::collection::vec(0.0..0.05, 3),
     ) {
         let vertex = |(number, bump): (u32, f64)| {

@@ -195,3 +195,17 @@ pub unsafe fn array_length(root: *mut pg_sys::PlannerInfo, array: *mut pg_sys::N
         return pg_sys::estimate_array_length(array).into();
     }
 }
+
+/// An OID that the server has not gone far past, and before which it will give out no more.
+pub fn next_oid() -> u32 {
+    // SAFETY: a backend has the shared memory. The counter is one aligned word, so it needs no lock.
+    unsafe {
+        #[cfg(any(feature = "pg17", feature = "pg18"))]
+        let shared = pg_sys::TransamVariables;
+        #[cfg(not(any(feature = "pg17", feature = "pg18")))]
+        let shared = pg_sys::ShmemVariableCache;
+        // A standby hears of OIDs 8,192 at a time, before they are used.
+        let unused = if pg_sys::RecoveryInProgress() { 2 * 8192 } else { 0 };
+        (&raw const (*shared).nextOid).read_volatile().to_u32().wrapping_sub(unused)
+    }
+}

@@ -7,12 +7,28 @@ use pgrx::{IntoDatum, varlena};
 
 const TOAST_POINTER_BYTES: usize = 2 + size_of::<pg_sys::varatt_external>();
 
-/// Where a value is stored out of line. It names one value, since it also holds the start of the
-/// transaction: a later one could find another value in the same place.
+/// No server uses up this many OIDs in a minute.
+const DISTANT_OIDS: u32 = 1 << 30;
+const MINUTE: pg_sys::TimestampTz = 60_000_000;
+
+/// Where a value is stored out of line, and when. Another value could take its place, but only once
+/// the server's counter of OIDs has come round to the same one.
 #[derive(PartialEq, Eq, Hash)]
 pub struct ToastPlace {
     pointer: [u8; TOAST_POINTER_BYTES],
-    transaction_start: pg_sys::TimestampTz,
+    /// The minute in which the transaction began, or its very start if the counter is close.
+    time: (pg_sys::TimestampTz, bool),
+}
+
+impl ToastPlace {
+    fn new(pointer: [u8; TOAST_POINTER_BYTES]) -> Self {
+        let at = 2 + std::mem::offset_of!(pg_sys::varatt_external, va_valueid);
+        let oid = u32::from_ne_bytes(*pointer[at..].first_chunk().expect("a pointer has an OID"));
+        let is_distant = oid.wrapping_sub(super::compat::next_oid()) > DISTANT_OIDS;
+        // SAFETY: this reads the state of the current transaction.
+        let start = unsafe { pg_sys::GetCurrentTransactionStartTimestamp() };
+        Self { pointer, time: (if is_distant { start / MINUTE } else { start }, is_distant) }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -56,10 +72,7 @@ impl Varlena<'_> {
             let is_on_disk = varlena::varatt_is_1b_e(self.0)
                 && u32::from(varlena::vartag_external(self.0))
                     == pg_sys::vartag_external::VARTAG_ONDISK;
-            is_on_disk.then(|| ToastPlace {
-                pointer: *self.0.cast(),
-                transaction_start: pg_sys::GetCurrentTransactionStartTimestamp(),
-            })
+            is_on_disk.then(|| ToastPlace::new(*self.0.cast()))
         }
     }
 

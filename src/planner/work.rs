@@ -19,7 +19,10 @@ pub fn estimate<'q>(
 ) -> Work {
     let (table, index, key_column) = (access.table, access.btree.index, access.btree.key_column);
     let query = table.query;
-    let statistics = KeyStatistics::of(query, access.btree.key(), 0);
+    let statistics = match access.condition.is_some() || is_measured {
+        true => KeyStatistics::of(query, access.btree.key(), 0),
+        false => KeyStatistics::default(),
+    };
     let in_region = match (&access.condition, &access.region_clauses[..]) {
         // The planner has asked for this one already, and kept the answer.
         (_, &[only]) if predicate::is_call(only.expr()) => table.selectivity([only]),

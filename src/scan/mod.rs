@@ -70,9 +70,6 @@ impl CustomScan for ScanPlan {
         // `ctid`. Any other, such as a subquery's, is just searched again.
         let may_get_changed_row = node.is_rechecking() && self.path.index_only.is_none();
         let mut cursor = (!node.is_explain_only()).then(|| Cursor::begin(&self, node));
-        if let Some(reference) = self.unneeded_sort_column {
-            node.omit_sort_column(reference);
-        }
         let (expressions, filters) = (node.expressions(), node.filters());
         let clauses = |places: &[ClausePlace]| -> Vec<_> {
             let clause = |place: &ClausePlace| match *place {

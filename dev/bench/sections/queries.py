@@ -179,7 +179,7 @@ def _latencies(cases: Sequence[Case], trip: Latency) -> Table:
 def _indexes(sizes: Mapping[str, float], builds: Mapping[str, timing.Rounds]) -> Table:
     rows: list[list[Cell]] = []
     for system in SYSTEMS:
-        if size := sizes.get(system.name):
+        if (size := sizes.get(system.name)) and system.name in builds:
             judged = Judged.at_most(size, MAX_BYTES_PER_ROW) if system is GEOPREFIX else size
             exact = "yes" if system.exact else "no"
             seconds = Latency.of(builds[system.name]).median_us / 1e6

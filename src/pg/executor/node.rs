@@ -110,17 +110,14 @@ impl<'q> ScanNode<'q> {
     }
 
     /// Returns NULL in place of a column that exists only to be sorted by, so it is never computed.
-    /// `reference` is its `ressortgroupref`. This comes after the node's rows are set up.
+    /// `reference` is its `ressortgroupref`. The node has a projection, and its rows are set up.
     ///
     /// A scan's column is marked as junk only if the scan's output is the query's own, so that no
     /// other column is computed from it. The planner must know that no node sorts by it.
-    pub fn omit_sort_column(&self, reference: u32) {
+    pub(super) fn omit_sort_column(&self, reference: u32) {
         // SAFETY: the list holds the plan's `TargetEntry`s, and the new one has the same types.
         unsafe {
             let state = &mut *self.plan_state();
-            if state.ps_ProjInfo.is_null() {
-                return;
-            }
             let omitted =
                 items::<pg_sys::TargetEntry>(self.plan().scan.plan.targetlist).map(|entry| {
                     if !(*entry).resjunk || (*entry).ressortgroupref != reference {

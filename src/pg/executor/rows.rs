@@ -45,8 +45,9 @@ pub struct Rows<'q> {
 
 impl<'q> Rows<'q> {
     /// Returns whole rows from the heap. This compiles the node's filters and output again, so it
-    /// comes before anything else is compiled for the node.
-    pub fn from_heap(node: &ScanNode<'q>) -> Self {
+    /// comes before anything else is compiled for the node. `unneeded` is a column of the output that
+    /// exists only to be sorted by.
+    pub fn from_heap(node: &ScanNode<'q>, unneeded: Option<u32>) -> Self {
         let (scan, table) = (node.scan, node.table());
         // SAFETY: these are the steps of `ExecInitCustomScan`, with the table's own kind of slot in
         // place of a virtual one.
@@ -58,7 +59,10 @@ impl<'q> Rows<'q> {
                 (*table).rd_att,
                 pg_sys::table_slot_callbacks(table),
             );
-            pg_sys::ExecAssignScanProjectionInfo(scan);
+            match unneeded.filter(|_| !(*scan).ps.ps_ProjInfo.is_null()) {
+                Some(reference) => node.omit_sort_column(reference),
+                None => pg_sys::ExecAssignScanProjectionInfo(scan),
+            }
             node.set_filters(&node.filters());
             Self::new(node, (*scan).ss_ScanTupleSlot)
         }

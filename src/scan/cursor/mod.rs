@@ -82,7 +82,7 @@ impl<'q> Cursor<'q> {
             BTree::open(node, path.index, path.key_column, &plan.scan_keys, index_only.is_some());
         let rows = match index_only {
             Some(columns) => Rows::from_index(node, &btree, columns),
-            None => Rows::from_heap(node),
+            None => Rows::from_heap(node, plan.unneeded_sort_column),
         };
         let groups = if btree.has_many_groups() { KEPT_GROUPS } else { 1 };
         let reuse = match order {
