@@ -98,6 +98,7 @@ def test_every_bound_keeps_its_rows(db, kind, bin):
         "date_bin('1 hour', seen, '4000-01-01Z BC')",
         "date_trunc('fortnight', seen AT TIME ZONE 'UTC')",
         "date_trunc('day', seen, 'Nowhere/Special')",
+        "date_trunc('quarters', seen AT TIME ZONE 'UTC')",
         "timezone('Nowhere/Special', seen)",
         "timezone('AAA100BBB-100', seen)",
         "date_bin('1 hour', '2000-01-01Z', seen)",
@@ -111,6 +112,26 @@ def test_a_bin_that_could_fail_or_is_out_of_order_gets_no_bound(db, bin):
     assert assert_indexed(db, sql) == []
     with settings(db, FORCED):
         assert "Leading Range" not in scan(db, sql)
+
+
+@pytest.mark.parametrize("index", ["(seen, at)", "(at, seen)"])
+@pytest.mark.parametrize("kind", ["timestamp", "timestamptz"])
+def test_times_that_are_equal_only_in_the_sessions_zone(db, kind, index):
+    """In New York that night, 02:00 is read as 03:00."""
+    price_out_filters(db)
+    db.execute(
+        f"""SET TimeZone = 'America/New_York'; SET enable_bitmapscan = off;
+            CREATE TABLE pings AS SELECT n, zkey(13.4 + n % 97 / 1000.0, 52.5) AS at,
+                (timestamp '2024-03-10' + n % 12 * interval '30 min')::{kind} AS seen
+            FROM generate_series(1, 3000) n;
+            CREATE INDEX ON pings {index}; ANALYZE pings"""
+    )
+    other = "timestamp" if kind == "timestamptz" else "timestamptz"
+    for condition in (
+        *(f"seen {sign} {other} '2024-03-10 03:00'" for sign in ("=", "<", "<=", ">=", ">")),
+        f"seen = ANY ('{{2024-03-10 02:30, 2024-03-10 03:00, 2024-03-10 03:30}}'::{other}[])",
+    ):
+        assert assert_indexed(db, f"SELECT n FROM pings WHERE {NEAR} AND {condition}")
 
 
 def test_a_period_of_one_bin_takes_one_descent(db):

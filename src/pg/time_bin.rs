@@ -23,18 +23,9 @@ const MOST_STEPS: usize = 3;
 /// Local time can go backwards, and a zone's rules may have changed since a row was indexed. No two
 /// offsets of any zone differ by this much, so times that are so far apart are always in order.
 const ZONE_SLACK: i64 = DAY * 3 / 2;
-const UNITS: [&str; 10] = [
-    "microsecond",
-    "millisecond",
-    "second",
-    "minute",
-    "hour",
-    "day",
-    "week",
-    "month",
-    "quarter",
-    "year",
-];
+/// Each may be written in the plural too.
+const UNITS: [&str; 9] =
+    ["microsecond", "millisecond", "second", "minute", "hour", "day", "week", "month", "year"];
 
 /// Which bound a comparison puts on a time.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,10 +56,14 @@ pub struct BinBound<Arg> {
 }
 
 impl<'q> BinBound<Expr<'q>> {
+    /// For a `timestamp` that is its own bin.
+    pub const NO_STEPS: Self =
+        Self { steps: Vec::new(), slack: 0, has_zone: false, end: End::AtLeast };
+
     /// Each time that `bin` is a bin of, with the way to bound it from below. There are two for
     /// `(seen AT TIME ZONE 'UTC')::date`, and none for an expression that is no bin.
     pub fn all_in(bin: Expr<'q>) -> Vec<(Expr<'q>, Self)> {
-        let mut bound = Self { steps: Vec::new(), slack: 0, has_zone: false, end: End::AtLeast };
+        let mut bound = Self::NO_STEPS;
         let (mut found, mut time) = (Vec::new(), bin);
         while let Some(call) = time.as_call().filter(|_| found.len() < MOST_STEPS) {
             let (position, slack) = match (call.function.to_u32(), &call.args[..]) {
@@ -126,7 +121,9 @@ fn text_of(constant: Expr) -> Option<String> {
 }
 
 fn is_unit(unit: Expr) -> bool {
-    text_of(unit).is_some_and(|unit| UNITS.contains(&unit.strip_suffix('s').unwrap_or(&unit)))
+    text_of(unit).is_some_and(|unit| {
+        unit == "quarter" || UNITS.contains(&unit.strip_suffix('s').unwrap_or(&unit))
+    })
 }
 
 /// `None` for an unknown zone, for a mere abbreviation, and for one that spells out its own summer time.

@@ -33,6 +33,11 @@ impl<'q> BTreeIndex<'q> {
         found
     }
 
+    /// The test that the index can make in place of a clause.
+    pub fn scan_key(&self, clause: Clause<'q>) -> Option<ScanKey<Expr<'q>>> {
+        ScanKey::read(self.index.table, (&self.columns, self.key_column), clause.expr())
+    }
+
     /// The tests that a clause implies for those of the columns before the key that are bins of a time.
     pub fn bin_keys(&self, clause: Clause<'q>) -> impl Iterator<Item = KeyClause<'q>> {
         let leading = self.columns[..self.key_column].iter().enumerate();
@@ -90,7 +95,7 @@ impl<'a, 'q> Access<'a, 'q> {
                     continue;
                 }
             } else if table.may_test_early(clause)
-                && let Some(scan_key) = ScanKey::read(table, &btree.columns, clause.expr())
+                && let Some(scan_key) = btree.scan_key(clause)
             {
                 key_clauses.push(KeyClause { clause, scan_key });
                 continue;

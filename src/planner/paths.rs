@@ -4,7 +4,7 @@ use super::access::{Access, BTreeIndex};
 use super::cost::{Method, gist_surcharge, scan_cost};
 use super::{clause, work};
 use crate::pg::planner::{
-    Direction, JoinParameters, NewPath, PathKeys, Relation, RelationSet, Rivalry, ScanKey, Settings,
+    Direction, JoinParameters, NewPath, PathKeys, Relation, RelationSet, Rivalry, Settings,
 };
 use crate::scan::plan::{Order, ScanPath};
 
@@ -32,7 +32,7 @@ fn outer_sets<'q>(btree: &BTreeIndex<'q>) -> Vec<RelationSet<'q>> {
     let mut joins = table.movable_joins();
     joins.retain(|join| {
         clause::region_of(table, btree.key(), join.expr()).is_some()
-            || ScanKey::read(table, &btree.columns, join.expr()).is_some()
+            || btree.scan_key(*join).is_some()
             || btree.bin_keys(*join).next().is_some()
     });
     joins.extend(

@@ -35,7 +35,9 @@ impl<'q> Arguments<'q> {
             let compile = |expr: &Expr| Argument {
                 compiled: pg_sys::ExecInitExpr(expr.as_ptr(), node.plan_state()),
                 of_type: Type::new(expr.base_type()),
-                column: expr.view::<pg_sys::Var>().map(|var| var.varattno as usize - 1),
+                column: expr
+                    .view::<pg_sys::Var>()
+                    .map(|var| (var.varattno as usize).wrapping_sub(1)),
                 value: None,
             };
             Self { arguments: exprs.iter().map(compile).collect(), context, query: PhantomData }

@@ -37,14 +37,32 @@ pub struct Comparison {
     pub(in crate::pg) value_type: Oid,
 }
 
+impl Comparison {
+    /// A time with no zone is compared with one that has a zone by placing it in the session's. When the
+    /// clocks go forward, 02:30 and 03:30 then become equal, and both come after 03:00. That spoils the
+    /// sorting of a list, and a search of such a column, though not a test of each entry.
+    fn keeps_order(&self, column: &IndexColumn, is_searched: bool) -> bool {
+        let [stored, given] =
+            [column.input_type, self.operand_type].map(|of| of == pg_sys::TIMESTAMPTZOID);
+        let is_range_of_dates = column.input_type == pg_sys::DATEOID
+            && u32::from(self.strategy) != pg_sys::BTEqualStrategyNumber;
+        stored == given || (!self.is_list && (stored || !is_searched || is_range_of_dates))
+    }
+}
+
 impl<'q> ScanKey<Expr<'q>> {
     /// `None` unless the clause tests one of the columns against what is fixed for a whole scan.
     pub fn read(
         table: Relation<'q>,
-        columns: &[IndexColumn<'q>],
+        (columns, key_column): (&[IndexColumn<'q>], usize),
         clause: Expr<'q>,
     ) -> Option<Self> {
-        let on = |(column, info)| Some(Self { column, check: check_of(table, info, clause)? });
+        let on = |(column, info): (usize, &IndexColumn<'q>)| {
+            let check = check_of(table, info, clause)?;
+            let is_sound = |how: &Comparison| how.keeps_order(info, column < key_column);
+            (!matches!(&check, Check::Compare(how, ..) if !is_sound(how)))
+                .then_some(Self { column, check })
+        };
         columns.iter().enumerate().find_map(on)
     }
 
@@ -63,8 +81,14 @@ impl<'q> ScanKey<Expr<'q>> {
             Check::Compare(how, limit, _) if !how.is_list => Some((how, limit, bound)),
             _ => None,
         };
-        let Some((how, limit, bound)) = BinBound::all_in(info.expr).into_iter().find_map(on_time)
-        else {
+        // A timestamp serves as its own bin where it can't be searched for the limit itself.
+        let as_own_bin = || {
+            (info.input_type == pg_sys::TIMESTAMPOID).then_some(())?;
+            on_time((info.expr, BinBound::NO_STEPS))
+                .filter(|(how, ..)| !how.keeps_order(info, true))
+        };
+        let found = BinBound::all_in(info.expr).into_iter().find_map(on_time).or_else(as_own_bin);
+        let Some((how, limit, bound)) = found else {
             return Vec::new();
         };
         let ends: &[End] = match u32::from(how.strategy) {

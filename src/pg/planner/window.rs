@@ -98,7 +98,8 @@ impl<'q> Relation<'q> {
                     .collect();
                 let is_all_served = window.clauses.iter().all(|clause| served.contains(clause));
                 // With more columns, it might read just as much of the index.
-                if is_all_served && (*(*search).indexinfo).nkeycolumns == 1 {
+                let is_disabled = (*path).startup_cost >= pg_sys::disable_cost;
+                if is_all_served && (*(*search).indexinfo).nkeycolumns == 1 && !is_disabled {
                     let descent = (*search).path.startup_cost.min((*path).startup_cost);
                     let scaled = |cost: f64| descent + (cost - descent) * factor;
                     (*path).startup_cost = scaled((*path).startup_cost);
