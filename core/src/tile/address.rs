@@ -47,11 +47,18 @@ impl Tile {
 
     /// The tile whose [box](Self::bbox) contains the key. `None` beyond Mercator's latitudes.
     pub fn of_key(key: Key, zoom: i32) -> Result<Option<Self>> {
-        let zoom = in_range("zoom", zoom, 0..=MAX_ZOOM)?;
+        Ok(Self::containing(key, in_range("zoom", zoom, 0..=MAX_ZOOM)?))
+    }
+
+    pub(super) fn containing(key: Key, zoom: u32) -> Option<Self> {
         let rows = f64::from(1u32 << zoom);
         let row = map_y(key.position().y) * rows;
         let x = key.steps().0.unbounded_shr(32 - zoom);
-        Ok((0.0..rows).contains(&row).then_some(Self { zoom, x, y: row as u32 }))
+        (0.0..rows).contains(&row).then_some(Self { zoom, x, y: row as u32 })
+    }
+
+    pub(super) fn zoom(self) -> u32 {
+        self.zoom
     }
 
     pub fn x(self) -> i32 {

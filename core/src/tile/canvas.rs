@@ -6,10 +6,10 @@ use geo_types::{Coord, Rect};
 
 use super::address::{Tile, northing};
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
-use crate::interrupt;
 use crate::plane::clip::{HalfPlane, Window};
 use crate::plane::simplify::{Vertex, simplify};
 use crate::shape::stored::{Part, Path};
+use crate::{Key, interrupt};
 
 /// How far, in grid units, simplifying may move a path.
 const TOLERANCE: f64 = 0.5;
@@ -31,6 +31,7 @@ pub struct Drawing {
 
 /// A tile with its margin.
 pub struct Canvas {
+    tile: Tile,
     window: Window,
     /// The width of the whole map, in grid units.
     world: f64,
@@ -45,6 +46,7 @@ impl Canvas {
         let offset = |index: i32| world / 2.0 - f64::from(index) * extent;
         let bounds = tile.bounds(f64::from(MARGIN) / extent);
         Self {
+            tile,
             window: Window { min: bounds.min(), max: bounds.max() },
             world,
             origin: Coord { x: offset(tile.x()), y: offset(tile.y()) },
@@ -56,8 +58,7 @@ impl Canvas {
         match part {
             Part::Point(point) => {
                 let turns = self.turns(Rect::new(point, point));
-                let copies = turns.map(|turn| round(self.project(point + turn)));
-                drawing.points.extend(copies);
+                drawing.points.extend(turns.map(|turn| self.place(point, turn)));
             }
             Part::Line(line) => {
                 for turn in bounds(&[line]).into_iter().flat_map(|bounds| self.turns(bounds)) {
@@ -88,6 +89,28 @@ impl Canvas {
         TURNS.into_iter().map(|x| Coord { x, y: 0.0 }).filter(move |&turn| {
             self.window.outcode(bounds.min() + turn) & self.window.outcode(bounds.max() + turn) == 0
         })
+    }
+
+    /// Rounds a point to the grid, but never across an edge of the tile. A viewer draws a point only
+    /// where it is from 0 to 4095, and that must be true in the one tile that has its key.
+    fn place(&self, point: Coord, turn: Coord) -> GridPoint {
+        let rounded = round(self.project(point + turn));
+        if rounded.x % EXTENT != 0 && rounded.y % EXTENT != 0 {
+            return rounded;
+        }
+        let Ok(key) = Key::new(point.x, point.y) else { return rounded };
+        let Some(home) = Tile::containing(key, self.tile.zoom()) else { return rounded };
+        let laps = ((point.x + turn.x - key.position().x) / 360.0).round();
+        let column = f64::from(home.x()) + laps * self.tile.per_side();
+        let keep_side = |value: i32, is_home: bool| match value {
+            EXTENT if is_home => EXTENT - 1,
+            0 if !is_home => -1,
+            _ => value,
+        };
+        GridPoint::new(
+            keep_side(rounded.x, column == f64::from(self.tile.x())),
+            keep_side(rounded.y, home.y() == self.tile.y()),
+        )
     }
 
     fn ring(&self, ring: Path, turn: Coord) -> Option<GridPath> {
