@@ -39,3 +39,31 @@ CREATE AGGREGATE ztile_mvt(
 ) (SFUNC = ztile_mvt_add_shape, STYPE = internal, FINALFUNC = ztile_mvt_final, PARALLEL = SAFE);
 COMMENT ON AGGREGATE ztile_mvt(text, integer, integer, integer, zshape, jsonb) IS
     'one layer of a Mapbox Vector Tile, from shapes';
+
+CREATE FUNCTION ztile_mvt_add_key(
+    state internal, layer text, z integer, x integer, y integer, geometry zkey, properties jsonb, id bigint
+) RETURNS internal
+    IMMUTABLE PARALLEL SAFE
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ztile_mvt_add_key_with_id_wrapper';
+COMMENT ON FUNCTION ztile_mvt_add_key(internal, text, integer, integer, integer, zkey, jsonb, bigint) IS
+    'adds a key and its id to the state of ztile_mvt';
+
+CREATE AGGREGATE ztile_mvt(
+    layer text, z integer, x integer, y integer, geometry zkey, properties jsonb, id bigint
+) (SFUNC = ztile_mvt_add_key, STYPE = internal, FINALFUNC = ztile_mvt_final, PARALLEL = SAFE);
+COMMENT ON AGGREGATE ztile_mvt(text, integer, integer, integer, zkey, jsonb, bigint) IS
+    'one layer of a Mapbox Vector Tile, from keys with ids';
+
+CREATE FUNCTION ztile_mvt_add_shape(
+    state internal, layer text, z integer, x integer, y integer, geometry zshape, properties jsonb, id bigint
+) RETURNS internal
+    IMMUTABLE PARALLEL SAFE
+    LANGUAGE c AS 'MODULE_PATHNAME', 'ztile_mvt_add_shape_with_id_wrapper';
+COMMENT ON FUNCTION ztile_mvt_add_shape(internal, text, integer, integer, integer, zshape, jsonb, bigint) IS
+    'adds a shape and its id to the state of ztile_mvt';
+
+CREATE AGGREGATE ztile_mvt(
+    layer text, z integer, x integer, y integer, geometry zshape, properties jsonb, id bigint
+) (SFUNC = ztile_mvt_add_shape, STYPE = internal, FINALFUNC = ztile_mvt_final, PARALLEL = SAFE);
+COMMENT ON AGGREGATE ztile_mvt(text, integer, integer, integer, zshape, jsonb, bigint) IS
+    'one layer of a Mapbox Vector Tile, from shapes with ids';

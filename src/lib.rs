@@ -36,6 +36,7 @@ extension_sql_file!("../sql/90-formats.sql", name = "formats", requires = ["gist
 extension_sql_file!("../sql/91-measures.sql", name = "measures", requires = ["formats"]);
 extension_sql_file!("../sql/92-tiles.sql", name = "tiles", requires = ["measures"]);
 extension_sql_file!("../sql/93-postgis.sql", name = "postgis", requires = ["tiles"]);
+extension_sql_file!("../sql/94-zones.sql", name = "zones", requires = ["postgis"]);
 
 #[pg_guard]
 pub extern "C-unwind" fn _PG_init() {

@@ -89,6 +89,15 @@ CALLBACKS = {
     "zbox_extent_add_shape": SUMMARIES,
     "zshape_line_add": f"{KEYS} SELECT zshape_line(at ORDER BY at) FROM keys",
     "zshape_line_final": f"{KEYS} SELECT zshape_line(at ORDER BY at) FROM keys",
+    **{
+        f"zshape_union_{step}": f"{KEYS} SELECT zshape_union(zshape(zcell(at, 10))) FROM keys"
+        for step in ("add", "final")
+    },
+    **{
+        f"zshape_collect_{step}": f"""{KEYS} SELECT zshape_collect(at), zshape_collect(at::zshape)
+                                             FROM keys"""
+        for step in ("add_key", "add_shape", "final")
+    },
     "ztile_mvt_add_key": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at, NULL) FROM keys",
     "ztile_mvt_add_shape": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at::zshape, NULL) FROM keys",
     "ztile_mvt_final": f"{KEYS} SELECT ztile_mvt('a', 0, 0, 0, at, '{{}}') FROM keys",
@@ -112,6 +121,8 @@ def call_back(conn: Connection, function: declared.Function) -> list[Any]:
         if function.name.endswith("_recv"):
             return copy_in_binary(conn, function.name.removesuffix("_recv"))
         *setup, query = CALLBACKS[function.name].split(";")
+        if function.name.startswith("ztile_mvt_add") and function.types[-1] == "bigint":
+            query = query.replace("NULL)", "NULL, 7)")  # the overload that takes a feature's id
         conn.execute(";".join(setup))
         return rows(conn, query)
 

@@ -11,6 +11,8 @@ import pytest
 from harness import build, client, postgres, valgrind, versions
 from harness.client import Connection
 from harness.server import Server
+from tests.layers import FOLDERS
+from tests.layers import load as load_layers
 from tests.support import Connect, need
 
 # Autovacuum would change plans and heap fetch counts in the middle of a test.
@@ -67,3 +69,8 @@ def postgis_template(server: Server) -> str:
     with client.connect(server, "with_postgis") as conn:
         need(conn, "postgis")
     return "with_postgis"
+
+
+@pytest.fixture(params=FOLDERS)
+def layers(db: Connection, request: pytest.FixtureRequest) -> None:
+    load_layers(db, request.param)

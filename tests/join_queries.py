@@ -25,6 +25,8 @@ class JoinGenerator(Generator):
             return self.pick("areas", "covered"), self.pick(
                 f"t.shape {self.pick('&&', '@>', '<@')} {other}",
                 f"{other} {self.pick('&&', '@>', '<@')} t.shape",
+                f"zshape_{self.pick('overlaps', 'touches')}(t.shape, q.shape)",
+                f"zshape_within_distance(q.shape, t.shape, {self.pick('q.r', 't.r', '9e4')})",
                 "t.shape @> q.at",
                 "t.shape &&& q.circle",
                 "zcircle(t.at, t.r) && q.box",

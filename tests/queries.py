@@ -410,6 +410,8 @@ class Generator:
         where = self.pick(
             f"a.shape {self.pick('&&', '@>', '<@')} {self.pick(box, shape)}",
             f"a.shape @> {center}",
+            f"zshape_{self.pick('overlaps', 'touches')}(a.shape, {shape})",
+            f"zshape_within_distance({shape}, a.shape, {self.radius(0, 7)})",
             f"zshape_dwithin(a.shape, {center}, {self.radius(0, 7)})",
             f"zcircle(a.at, a.r) @> {center}",
             f"zcircle(a.at, a.r) && {box}",

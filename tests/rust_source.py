@@ -103,7 +103,7 @@ def sql_type(tokens: list[str], names: dict[str, str]) -> str:
             return sql_type(rest, names)
         case ["[", "u8", "]"] | ["Vec", "<", "u8", ">"]:
             return "bytea"
-        case ["Option" | "Sql", *_]:
+        case ["Option" | "Sql" | "Remembered", *_]:
             return inner()
         case ["ArrayOf", *_]:
             return f"{inner()}[]"

@@ -165,6 +165,24 @@ def test_the_margin_wraps_round_the_antimeridian(db):
     assert draw(db, "POINT(179 0)", 3, 0, 4) == [shapely.Point(-91, 0)]
 
 
+@pytest.mark.parametrize("kind", ["zkey", "zshape"])
+@pytest.mark.parametrize("z", [0, 1, 5, 14])
+def test_a_viewer_draws_a_point_in_its_own_tile_and_in_no_other(db, kind, z):
+    """A viewer leaves out the points of a tile that are not from 0 to 4095."""
+    unit, last = 360 / 2**z / 4096, 2**z - 1
+    steps = (-0.6 * unit, -0.2 * unit, 0, 0.2 * unit)
+    corners = [(lon + dx, dy) for lon in (0, 180) for dx in steps for dy in steps]
+    sql = f"""SELECT (x, y) = (SELECT x, y FROM zkey_tile(k, {z})),
+                     ztile_mvt('a', {z}, x, y, k::{kind}, NULL)
+              FROM zkey(%s, %s) k, unnest(%s::int[]) x, unnest(%s::int[]) y GROUP BY k, x, y"""
+    nearby = sorted({0, last, last // 2, (last + 1) // 2})
+    for place in [*corners, *[(24.71248, 48.92312)] * (z == 5)]:
+        columns, lines = (nearby, nearby) if place in corners else ([17, 18, 19], [10, 11])
+        for is_home, tile in rows(db, sql, [*place, columns, lines]):
+            drawn = shapely.get_coordinates(geometries(tile))
+            assert sum(0 <= x < 4096 and 0 <= y < 4096 for x, y in drawn) == is_home, place
+
+
 def test_layers_of_keys_and_shapes_join(db):
     sql = """SELECT ztile_mvt('keys', 1, 1, 0, k, NULL) || ztile_mvt('none', 1, 0, 1, k, NULL)
                     || ztile_mvt('shapes', 1, 1, 0, k::zshape, 'null')
@@ -190,6 +208,16 @@ def test_layers_of_keys_and_shapes_join(db):
 )
 def test_nothing_to_draw_gives_an_empty_value(db, rest):
     assert value(db, f"SELECT ztile_mvt('a', 0, 0, 0, {rest}") == b""
+
+
+@pytest.mark.parametrize("kind", ["zkey", "zshape"])
+def test_a_feature_has_its_id_or_none(db, kind):
+    sql = f"SELECT ztile_mvt('a', 0, 0, 0, zkey(1, 1)::{kind}, NULL, id) FROM unnest(%s::int8[]) id"
+    features = decode(value(db, sql, [[7, 2**63 - 1]]))["a"]["features"]
+    assert [feature["id"] for feature in features] == [7, 2**63 - 1]
+    without = f"SELECT ztile_mvt('a', 0, 0, 0, zkey(1, 1)::{kind}, NULL)"
+    assert value(db, sql, [[None]]) == value(db, without) != value(db, sql, [[0]])
+    assert error(db, sql, [[-1]]).message_primary == "feature id -1 is negative"
 
 
 def test_groups_and_windows_keep_their_own_layers(db):

@@ -124,7 +124,7 @@ proptest! {
         bumps in prop::collection::vec(0.0..0.05, 3),
     ) {
         let vertex = |(number, bump): (u32, f64)| {
-            travel(key, bearing + (f64::from(number) * width / meters).to_degrees(), meters + bump)
+            travel(key, bearing + f64::to_degrees(f64::from(number) * width / meters), meters + bump)
         };
         let vertices: Vec<_> = (0..).zip(bumps).map(vertex).collect();
         let positions: Vec<_> = vertices.iter().map(|vertex| vertex.position()).collect();

@@ -15,11 +15,13 @@ use crate::predicate::{Kind, Predicate, Syntax};
 
 /// It takes any radius. A circle with a negative or NaN one is empty.
 const MAKE_CIRCLE: Declared = Declared { name: c"zcircle", symbol: "zcircle_new" };
+const MAKE_BOX: Declared = Declared { name: c"geoprefix_reach", symbol: "box_within_distance" };
 
 /// Restates a call of a predicate as an operator, which an index can then serve.
 ///
 /// An index condition has only two operands, so `zshape_dwithin(shape, k, meters)` becomes
-/// `shape &&& zcircle(k, meters)`, which is true for exactly the same rows.
+/// `shape &&& zcircle(k, meters)`, which is true for exactly the same rows. Between two shapes, the
+/// index finds those that intersect the other or a box round it, and the call is tested on each.
 pub fn as_index_condition(request: IndexCondition<'_>) -> Option<Answer> {
     if ![pg_sys::GIN_AM_OID, pg_sys::GIST_AM_OID].contains(&request.access_method()) {
         return None;
@@ -32,10 +34,14 @@ pub fn as_index_condition(request: IndexCondition<'_>) -> Option<Answer> {
     }
     let (kind, other) = match (written.syntax, written.operands[1 - side], &call.args[..]) {
         (Syntax::Plain, kind, &[other]) => (kind, other),
-        (Syntax::Radius, Kind::Key, &[center, meters]) => {
-            let make =
-                MAKE_CIRCLE.find(call.function, &[center.base_type(), meters.base_type()])?;
-            (Kind::Circle, Expr::function_call(make, &call.args))
+        (Syntax::Radius, from, &[center, meters]) => {
+            let (kind, make) = if from == Kind::Key {
+                (Kind::Circle, MAKE_CIRCLE)
+            } else {
+                (Kind::BBox, MAKE_BOX)
+            };
+            let make = make.find(call.function, &[center.base_type(), meters.base_type()])?;
+            (kind, Expr::function_call(make, &call.args))
         }
         _ => return None,
     };
@@ -44,7 +50,9 @@ pub fn as_index_condition(request: IndexCondition<'_>) -> Option<Answer> {
         .find(|p| p.syntax == Syntax::Plain && p.contact == contact && p.operands[1] == kind)?;
     let [left, right] = [indexed, other].map(Expr::base_type);
     let operator = catalog::family_operator(request.family(), left, right, served.strategy.into())?;
-    Some(request.answer_exactly(Expr::operator_call(operator, indexed, other)))
+    let is_exact =
+        written.is_plain_contact() && (written.syntax == Syntax::Plain || kind == Kind::Circle);
+    Some(request.answer(Expr::operator_call(operator, indexed, other), is_exact))
 }
 
 /// The predicate that an operator class for this kind of value has under a strategy number.

@@ -18,6 +18,7 @@ pub mod jsonb;
 pub mod memory;
 mod node;
 pub mod planner;
+pub mod remembered;
 pub mod text;
 mod time_bin;
 pub mod value;

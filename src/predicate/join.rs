@@ -9,10 +9,10 @@ use geoprefix_core::shape::{Prepared, SmallPolygon};
 use geoprefix_core::statistics::boxes::Contact;
 use serde::{Deserialize, Serialize};
 
-use super::Predicate;
 use super::form::{Form, Reach};
 use super::operand::{Kind, Operand};
 use super::reading::{Use, read_predicate};
+use super::{Detail, Predicate, Syntax};
 use crate::pg::expr::{Call, Expr};
 use crate::pg::planner::Query;
 use crate::pg::value::Value;
@@ -37,14 +37,22 @@ pub enum ShapeTest {
     Intersects,
     Covers,
     Within,
+    Overlaps,
+    Touches,
+    /// Within the radius that follows the build side's shape.
+    Near,
 }
 
 /// A shape that the join has prepared for itself, and holds for as long as its row.
-pub struct HeldShape(Rc<Prepared>);
+pub struct HeldShape {
+    shape: Rc<Prepared>,
+    meters: f64,
+}
 
 impl HeldShape {
     pub fn new(args: &[Value]) -> Self {
-        Self(args[0].get::<ShapeArg>().uncached().prepared())
+        let shape = args[0].get::<ShapeArg>().uncached().prepared();
+        Self { shape, meters: args.get(1).map_or(0.0, |meters| meters.get()) }
     }
 }
 
@@ -52,18 +60,27 @@ impl ShapeTest {
     fn of(predicate: &Predicate, probe_side: usize) -> Option<Self> {
         let contact =
             if probe_side == 0 { predicate.contact } else { predicate.contact.commuted() };
-        (predicate.operands == [Kind::Shape; 2]).then_some(match contact {
-            Contact::Intersects => Self::Intersects,
-            Contact::Covers => Self::Covers,
-            Contact::Within => Self::Within,
+        (predicate.operands == [Kind::Shape; 2]).then_some(())?;
+        Some(match (predicate.syntax, predicate.detail, contact) {
+            (Syntax::Distance, ..) => return None,
+            (Syntax::Radius, ..) => Self::Near,
+            (_, Detail::Overlaps, _) => Self::Overlaps,
+            (_, Detail::Touches, _) => Self::Touches,
+            (.., Contact::Intersects) => Self::Intersects,
+            (.., Contact::Covers) => Self::Covers,
+            (.., Contact::Within) => Self::Within,
         })
     }
 
-    pub fn passes(self, HeldShape(probe): &HeldShape, HeldShape(build): &HeldShape) -> bool {
+    pub fn passes(self, probe: &HeldShape, build: &HeldShape) -> bool {
+        let (probe, HeldShape { shape: build, meters }) = (&probe.shape, build);
         match self {
             Self::Intersects => probe.intersects(build),
             Self::Covers => probe.covers(build),
             Self::Within => build.covers(probe),
+            Self::Overlaps => probe.overlaps(build),
+            Self::Touches => probe.touches(build),
+            Self::Near => probe.is_near(build, *meters),
         }
     }
 }
@@ -117,16 +134,13 @@ pub fn region_to_keep(form: Form, args: &[Value]) -> Box<dyn Region> {
 
 /// What an operand must meet to pass a predicate with these arguments, for [`JoinMethod::Boxes`].
 pub fn reach_of(args: &[Value]) -> Envelope {
-    let widened = |center, meters: f64| {
-        // PostgreSQL puts a limit of NaN above every distance.
-        let meters = if meters.is_nan() { f64::INFINITY } else { meters + DOUBT };
-        Envelope::of_circle(StoredCircle::new(center, meters))
-    };
+    // PostgreSQL puts a limit of NaN above every distance.
+    let reach = |meters: f64| if meters.is_nan() { f64::INFINITY } else { meters + DOUBT };
+    let circle = |center, meters| Envelope::of_circle(StoredCircle::new(center, reach(meters)));
     match (Operand::of(args[0]).expect("the predicate is one of ours"), args.get(1)) {
-        (Operand::Key(center), Some(meters)) => widened(center, meters.get()),
-        (Operand::Circle(circle), _) if !circle.is_empty() => {
-            widened(circle.center(), circle.meters())
-        }
-        (operand, _) => operand.envelope(),
+        (Operand::Key(center), Some(meters)) => circle(center, meters.get()),
+        (Operand::Circle(own), _) if !own.is_empty() => circle(own.center(), own.meters()),
+        (operand, Some(meters)) => operand.envelope().widened(reach(meters.get())),
+        (operand, None) => operand.envelope(),
     }
 }

@@ -26,7 +26,7 @@ pub use reading::{BoxCondition, Reading, is_call, needs_estimate, read_distance,
 
 use crate::pg::catalog;
 use crate::pg::expr::Call;
-use Detail::{Boxes, Interiors, OnSphere, OnSpheroid};
+use Detail::{Boxes, Interiors, OnSphere, OnSpheroid, Overlaps, Touches};
 use Kind::{BBox, Cell, Circle, Geography, Geometry, Key, PlanePoint, Shape};
 
 /// One function. Each is strict: it is not true if an argument is NULL.
@@ -43,7 +43,7 @@ pub struct Predicate {
     detail: Detail,
 }
 
-/// How one of PostGIS's functions differs from the plain meaning of its row.
+/// How a function differs from the plain meaning of its row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Detail {
     None,
@@ -53,6 +53,9 @@ enum Detail {
     Interiors,
     OnSphere,
     OnSpheroid,
+    /// Only some of the shapes that intersect pass.
+    Overlaps,
+    Touches,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,6 +86,10 @@ const TABLE: &[Predicate] = &[
     plain("zshape_meets_shape", Shape, Intersects, Shape).strategy(2),
     plain("zshape_holds_shape", Shape, Covers, Shape).strategy(3),
     plain("zshape_in_shape", Shape, Within, Shape).strategy(4),
+    plain("zshape_overlaps", Shape, Intersects, Shape).detail(Overlaps),
+    plain("zshape_touches", Shape, Intersects, Shape).detail(Touches),
+    radius("zshape_within_distance", Shape, Shape),
+    distance("zshape_separation", Shape, Shape),
     plain("zshape_meets_box", Shape, Intersects, BBox).strategy(5),
     plain("zshape_holds_box", Shape, Covers, BBox).strategy(6),
     plain("zshape_in_box", Shape, Within, BBox).strategy(7),
@@ -137,6 +144,11 @@ impl Predicate {
 
     const fn detail(self, detail: Detail) -> Self {
         Self { detail, ..self }
+    }
+
+    /// Whether its contact says all that it means.
+    pub fn is_plain_contact(&self) -> bool {
+        self.detail == Detail::None
     }
 
     pub fn is_postgis(&self) -> bool {

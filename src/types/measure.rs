@@ -10,6 +10,7 @@ use super::zshape::ShapeArg;
 use crate::pg::aggregate::State;
 use crate::pg::datum::Sql;
 use crate::pg::error::OrRaise;
+use crate::pg::remembered::Remembered;
 
 #[pg_extern(sql = false)]
 fn zkey_azimuth(from: Sql<Key>, to: Sql<Key>) -> Option<f64> {
@@ -97,7 +98,9 @@ fn zshape_locate(line: Sql<ShapeArg<'_>>, key: Sql<Key>) -> Option<f64> {
     line.prepared().route(|| line.decode()).or_raise().locate(key.0)
 }
 
+/// A join passes the same few zones again and again, as in `zshape_boundary(shape) <-> k`.
 #[pg_extern(sql = false)]
-fn zshape_boundary(shape: Sql<ShapeArg<'_>>) -> Sql<Shape> {
-    Sql(shape.decode().into_boundary())
+fn zshape_boundary(shape: Sql<ShapeArg<'_>>, call: pg_sys::FunctionCallInfo) -> Remembered<Shape> {
+    // SAFETY: this is the function's only use of `fn_extra`.
+    unsafe { Remembered::new(call, shape.identity(), || shape.decode().into_boundary()) }
 }

@@ -9,6 +9,7 @@ mod zbox;
 mod zcell;
 mod zcircle;
 mod zkey;
+mod zones;
 mod zshape;
 
 pub use zshape::{ShapeArg, ShapeIdentity};

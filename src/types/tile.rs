@@ -1,7 +1,7 @@
 //! Web-map tiles: their boxes, a key's tile, and the aggregate that draws one.
 
 use geoprefix_core::region::BBox;
-use geoprefix_core::tile::{Layer, Tile};
+use geoprefix_core::tile::{About, Layer, Tile};
 use geoprefix_core::{Error, ErrorKind, Key};
 use pgrx::pg_sys::Datum;
 use pgrx::prelude::*;
@@ -29,7 +29,7 @@ fn zkey_tile(key: Sql<Key>, zoom: i32, call: pg_sys::FunctionCallInfo) -> Option
 fn required<T>(name: &str, argument: Option<T>) -> T {
     argument.unwrap_or_else(|| {
         let message = format!("argument {name} of ztile_mvt is NULL");
-        let hint = "Only the geometry and the properties may be NULL.";
+        let hint = "Only the geometry, the properties and the id may be NULL.";
         raise(Error::new(ErrorKind::InvalidArgument, message, hint))
     })
 }
@@ -49,9 +49,13 @@ fn layer_of<'a>(
     layer
 }
 
+fn about(properties: &Option<Sql<Jsonb>>, id: Option<i64>) -> About<'_> {
+    About { properties: properties.as_ref().map(|Sql(Jsonb(json))| &json[..]), id }
+}
+
 #[pg_extern(sql = false)]
 fn ztile_mvt_add_key<'call>(
-    mut state: State<'call, Layer>,
+    state: State<'call, Layer>,
     name: Option<Sql<Text<'call>>>,
     zoom: Option<i32>,
     x: Option<i32>,
@@ -59,16 +63,31 @@ fn ztile_mvt_add_key<'call>(
     key: Option<Sql<Key>>,
     properties: Option<Sql<Jsonb>>,
 ) -> State<'call, Layer> {
+    ztile_mvt_add_key_with_id(state, name, zoom, x, y, key, properties, None)
+}
+
+#[pg_extern(sql = false)]
+#[allow(clippy::too_many_arguments)] // They are the aggregate's.
+fn ztile_mvt_add_key_with_id<'call>(
+    mut state: State<'call, Layer>,
+    name: Option<Sql<Text<'call>>>,
+    zoom: Option<i32>,
+    x: Option<i32>,
+    y: Option<i32>,
+    key: Option<Sql<Key>>,
+    properties: Option<Sql<Jsonb>>,
+    id: Option<i64>,
+) -> State<'call, Layer> {
     let layer = layer_of(&mut state, name, zoom, x, y);
     if let Some(Sql(key)) = key {
-        layer.add_key(key, properties.as_ref().map(|Sql(Jsonb(json))| &json[..])).or_raise();
+        layer.add_key(key, about(&properties, id)).or_raise();
     }
     state
 }
 
 #[pg_extern(sql = false)]
 fn ztile_mvt_add_shape<'call>(
-    mut state: State<'call, Layer>,
+    state: State<'call, Layer>,
     name: Option<Sql<Text<'call>>>,
     zoom: Option<i32>,
     x: Option<i32>,
@@ -76,10 +95,24 @@ fn ztile_mvt_add_shape<'call>(
     shape: Option<Sql<ShapeArg<'call>>>,
     properties: Option<Sql<Jsonb>>,
 ) -> State<'call, Layer> {
+    ztile_mvt_add_shape_with_id(state, name, zoom, x, y, shape, properties, None)
+}
+
+#[pg_extern(sql = false)]
+#[allow(clippy::too_many_arguments)] // They are the aggregate's.
+fn ztile_mvt_add_shape_with_id<'call>(
+    mut state: State<'call, Layer>,
+    name: Option<Sql<Text<'call>>>,
+    zoom: Option<i32>,
+    x: Option<i32>,
+    y: Option<i32>,
+    shape: Option<Sql<ShapeArg<'call>>>,
+    properties: Option<Sql<Jsonb>>,
+    id: Option<i64>,
+) -> State<'call, Layer> {
     let layer = layer_of(&mut state, name, zoom, x, y);
-    if let Some(shape) = shape {
-        let properties = properties.as_ref().map(|Sql(Jsonb(json))| &json[..]);
-        shape.with_bytes(|stored| layer.add_shape(stored, properties)).or_raise();
+    if let Some(Sql(shape)) = shape {
+        shape.with_bytes(|stored| layer.add_shape(stored, about(&properties, id))).or_raise();
     }
     state
 }

@@ -245,7 +245,7 @@ impl Window {
 
     /// Replaces each run of vertices that are all beyond one side with its two ends. The shortcut
     /// is beyond that side too, so nothing changes inside the window.
-    fn shorten_outside(&self, vertices: impl Iterator<Item = Coord>) -> Vec<Coord> {
+    pub fn shorten_outside(&self, vertices: impl Iterator<Item = Coord>) -> Vec<Coord> {
         let mut kept = Vec::new();
         let (mut shared_sides, mut run_end) = (0, None);
         for vertex in vertices {

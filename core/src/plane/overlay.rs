@@ -1,8 +1,10 @@
-//! Makes polygons valid on a grid of integers, with `i_overlay`.
+//! Combines polygons and makes them valid, on a grid of integers, with `i_overlay`.
 //!
 //! A call into that library can't be cancelled, so its work is counted first. It compares pairs of
 //! edges, cuts them where they meet, and rounds each cut to the grid. Rounding bends the edges, so
 //! it repeats all this on the pieces until none cross.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use geo::line_intersection::{LineIntersection, line_intersection};
 use geo_types::{Coord, Line};
@@ -42,15 +44,76 @@ pub(crate) enum Collinear {
     Drop,
 }
 
+/// How much work a call may take.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Allowance {
+    /// Whatever can be done between two checks for cancellation.
+    Full,
+    /// Only work in proportion to the edges, for a caller that can divide its task instead.
+    Linear,
+}
+
+/// One call into the library.
+#[derive(Clone, Copy)]
+pub(crate) struct Operation {
+    pub rule: OverlayRule,
+    pub fill: FillRule,
+    pub collinear: Collinear,
+    pub allowance: Allowance,
+}
+
+impl Operation {
+    /// Turns the subject into valid polygons.
+    pub const fn filling(fill: FillRule, collinear: Collinear) -> Self {
+        Self { rule: OverlayRule::Subject, fill, collinear, allowance: Allowance::Full }
+    }
+
+    /// `None` if the rings are too large or too tangled for the allowance, or for the library.
+    pub fn run<I: OverlayInt>(
+        self,
+        subject: &[&Ring<I>],
+        clip: &[&Ring<I>],
+    ) -> Option<Vec<Rings<I>>> {
+        is_within_limits(&[subject, clip].concat(), self.allowance).then_some(())?;
+        self.run_unbounded(subject, clip)
+    }
+
+    /// The caller sees to it that the work is bounded.
+    pub fn run_unbounded<I: OverlayInt>(
+        self,
+        subject: &[&Ring<I>],
+        clip: &[&Ring<I>],
+    ) -> Option<Vec<Rings<I>>> {
+        interrupt::check();
+        let options = match self.collinear {
+            Collinear::Keep => {
+                IntOverlayOptions { ogc: true, ..IntOverlayOptions::keep_all_points() }
+            }
+            Collinear::Drop => IntOverlayOptions::ogc(),
+        };
+        let edges = count_edges(subject) + count_edges(clip);
+        let solver = if edges > MANY_EDGES { Solver::TREE } else { Solver::AUTO };
+        let mut overlay = Overlay::new_custom(edges, options, solver);
+        subject.iter().for_each(|ring| overlay.add_contour(ring, ShapeType::Subject));
+        clip.iter().for_each(|ring| overlay.add_contour(ring, ShapeType::Clip));
+        // No check for cancellation runs in there, so only the library's own panics are caught.
+        catch_unwind(AssertUnwindSafe(|| overlay.overlay(self.rule, self.fill))).ok()
+    }
+}
+
+/// Every ring of some polygons.
+pub(crate) fn rings_of<I: OverlayInt>(polygons: &[Rings<I>]) -> Vec<&Ring<I>> {
+    polygons.iter().flatten().collect()
+}
+
 /// The union of polygons, each of which is filled by the even-odd rule, as valid polygons. `None`
-/// if they are too large or too tangled.
+/// if they are too large or too tangled for one call.
 pub(crate) fn valid_union<I: OverlayInt>(
     polygons: &[Rings<I>],
     collinear: Collinear,
 ) -> Option<Vec<Rings<I>>> {
-    let bounded = |rings: &[Ring<I>], rule| {
-        let solver = if count_edges(rings) > MANY_EDGES { Solver::TREE } else { Solver::AUTO };
-        is_within_limits(rings).then(|| fill(rings, rule, collinear, solver))
+    let bounded = |rings: &Rings<I>, fill| {
+        Operation::filling(fill, collinear).run(&Vec::from_iter(rings), &[])
     };
     if let [only] = polygons {
         return bounded(only, FillRule::EvenOdd);
@@ -58,7 +121,7 @@ pub(crate) fn valid_union<I: OverlayInt>(
     let (mut all, mut edges) = (Vec::new(), 0);
     for rings in polygons {
         for part in bounded(rings, FillRule::EvenOdd)? {
-            edges += count_edges(&part);
+            edges += part.iter().map(Vec::len).sum::<usize>();
             all.extend(part);
         }
         if edges > MAX_PIECES {
@@ -68,28 +131,11 @@ pub(crate) fn valid_union<I: OverlayInt>(
     bounded(&all, FillRule::NonZero)
 }
 
-/// One call into the library. The caller sees to it that the work is bounded.
-pub(crate) fn fill<I: OverlayInt>(
-    rings: &[Ring<I>],
-    rule: FillRule,
-    collinear: Collinear,
-    solver: Solver,
-) -> Vec<Rings<I>> {
-    interrupt::check();
-    let options = match collinear {
-        Collinear::Keep => IntOverlayOptions { ogc: true, ..IntOverlayOptions::keep_all_points() },
-        Collinear::Drop => IntOverlayOptions::ogc(),
-    };
-    let mut overlay = Overlay::new_custom(count_edges(rings), options, solver);
-    rings.iter().for_each(|ring| overlay.add_contour(ring, ShapeType::Subject));
-    overlay.overlay(OverlayRule::Subject, rule)
+pub(crate) fn count_edges<I: OverlayInt>(rings: &[&Ring<I>]) -> usize {
+    rings.iter().map(|ring| ring.len()).sum()
 }
 
-fn count_edges<I: OverlayInt>(rings: &[Ring<I>]) -> usize {
-    rings.iter().map(Vec::len).sum()
-}
-
-fn is_within_limits<I: OverlayInt>(rings: &[Ring<I>]) -> bool {
+fn is_within_limits<I: OverlayInt>(rings: &[&Ring<I>], allowance: Allowance) -> bool {
     let pieces = count_edges(rings);
     if pieces <= FEW_EDGES || pieces > MAX_PIECES {
         return pieces <= FEW_EDGES;
@@ -102,7 +148,13 @@ fn is_within_limits<I: OverlayInt>(rings: &[Ring<I>]) -> bool {
     };
     let mut edges: Vec<Line> = interrupt::checked(ends).map(eastwards).collect();
     interrupt::sort_by(&mut edges, |a, b| a.start.x.total_cmp(&b.start.x));
-    let mut work = Work { pieces, comparisons: 0 };
+    let (most_pieces, most_comparisons) = match allowance {
+        Allowance::Full => (MAX_PIECES, MAX_COMPARISONS),
+        Allowance::Linear => {
+            ((2 * pieces + 200).min(MAX_PIECES), (1000 * pieces).min(MAX_COMPARISONS))
+        }
+    };
+    let mut work = Work { pieces, comparisons: 0, most_pieces, most_comparisons };
     work.first_round(&edges).and_then(|crossings| work.later_rounds(&edges, crossings)).is_some()
 }
 
@@ -111,11 +163,13 @@ fn is_within_limits<I: OverlayInt>(rings: &[Ring<I>]) -> bool {
 struct Work {
     pieces: usize,
     comparisons: usize,
+    most_pieces: usize,
+    most_comparisons: usize,
 }
 
 impl Work {
     fn check(&self) -> Option<()> {
-        (self.pieces <= MAX_PIECES && self.comparisons <= MAX_COMPARISONS).then_some(())
+        (self.pieces <= self.most_pieces && self.comparisons <= self.most_comparisons).then_some(())
     }
 
     /// Counts the pairs that are compared and the cuts that they make. Returns the crossings.

@@ -104,3 +104,58 @@ where
         Err(parts) => multi(parts).into(),
     }
 }
+
+/// A geometry's parts that are not empty, by dimension.
+#[derive(Clone, Default)]
+pub struct Parts {
+    pub points: Vec<Point>,
+    pub lines: Vec<LineString>,
+    pub polygons: Vec<Polygon>,
+}
+
+impl Parts {
+    pub fn of(geometry: Geometry) -> Self {
+        let mut parts = Self::default();
+        for_each_part(geometry, &mut |part| parts.add(part));
+        parts
+    }
+
+    /// Takes a point, a line or a polygon.
+    pub fn add(&mut self, part: Geometry) {
+        match part {
+            Geometry::Point(point) => self.points.push(point),
+            Geometry::LineString(line) => self.lines.push(line),
+            Geometry::Polygon(polygon) => self.polygons.push(polygon),
+            _ => unreachable!("a part has no parts"),
+        }
+    }
+
+    /// The simplest type that has them all. With none, it is an empty multipolygon.
+    pub fn into_geometry(self) -> Geometry {
+        let Self { points, lines, polygons } = self;
+        let has_others = !points.is_empty() || !lines.is_empty();
+        let kinds = [
+            (!polygons.is_empty() || !has_others).then(|| single_or(polygons, MultiPolygon)),
+            (!lines.is_empty()).then(|| single_or(lines, MultiLineString)),
+            (!points.is_empty()).then(|| single_or(points, MultiPoint)),
+        ];
+        let kinds: Vec<_> = kinds.into_iter().flatten().collect();
+        <[_; 1]>::try_from(kinds).map_or_else(collection, |[only]| only)
+    }
+}
+
+/// Gives `visit` each point, line and polygon that is not empty, in order.
+pub fn for_each_part(geometry: Geometry, visit: &mut impl FnMut(Geometry)) {
+    fn each<T: Into<Geometry>>(all: Vec<T>, visit: &mut impl FnMut(Geometry)) {
+        interrupt::checked(all).for_each(|part| for_each_part(part.into(), visit));
+    }
+    match geometry {
+        Geometry::MultiPoint(all) => each(all.0, visit),
+        Geometry::MultiLineString(all) => each(all.0, visit),
+        Geometry::MultiPolygon(all) => each(all.0, visit),
+        Geometry::GeometryCollection(all) => each(all.0, visit),
+        Geometry::LineString(line) if line.0.is_empty() => {}
+        Geometry::Polygon(polygon) if rings(&polygon).next().is_none() => {}
+        part => visit(part),
+    }
+}

@@ -178,7 +178,15 @@ pub struct Origin {
 
 impl Origin {
     pub fn new(key: Key) -> Self {
-        let position = key.position();
+        Self::with_key(key, key.position())
+    }
+
+    /// For a place on the map that lies between keys.
+    pub(crate) fn at(position: Coord) -> Self {
+        Self::with_key(Key::from_steps(LON.step(position.x), LAT.step(position.y)), position)
+    }
+
+    fn with_key(key: Key, position: Coord) -> Self {
         let (sin_lat, cos_lat) = position.y.to_radians().sin_cos();
         let parallel = Parallel::from_sin_cos(sin_lat, cos_lat);
         Self { key, lon: position.x, lat: position.y, sin_lat, cos_lat, parallel }

@@ -70,6 +70,19 @@ impl Crossing {
         }
     }
 
+    /// About what share of `walk` comes before it, and where that is. The bounds are loose only where
+    /// the line runs within a rounding error of the walk.
+    pub fn place(&self, walk: &Edge) -> (f64, Coord) {
+        let share_at = |ratio: f64| 1.0 - 1.0 / (1.0 + ratio);
+        let share = share_at(self.least_ratio).midpoint(share_at(self.greatest_ratio));
+        let ([a, b], near) = (self.line, walk.a + (walk.b - walk.a) * share);
+        let on_line = Coord {
+            x: if a.x == b.x { a.x } else { near.x },
+            y: if a.y == b.y { a.y } else { near.y },
+        };
+        (share, [a, b].into_iter().find(|&vertex| walk.contains(vertex)).unwrap_or(on_line))
+    }
+
     fn exact_ratio(&self, walk: &Edge) -> BigRational {
         let exact = |number| BigRational::from_float(number).expect("vertices are finite");
         let [origin, toward] = self.line;

@@ -5,17 +5,18 @@
 //! meant as geodesics.
 
 use geo::{BoundingRect, Centroid, CoordsIter};
-use geo_types::{Coord, LineString, Point, Polygon};
+use geo_types::{Coord, Geometry, LineString, Point, Polygon};
 use geographiclib_rs::{DirectGeodesic, InverseGeodesic};
 
-use super::validity::{assemble, check_polygons, repair};
+use super::overlay::{area_union, on_map};
+use super::validity::check_polygons;
 use super::{Shape, edge_length, ring_area, snap};
 use crate::plane::clip::HalfPlane;
 use crate::plane::overlay::MAX_PIECES;
 use crate::plane::parts::{self, Rewrite, flat_map, members, polygons, rings};
 use crate::region::geodesy::WGS84;
 use crate::search::summary::Extent;
-use crate::{Error, ErrorKind, Key, Result, curve::longitude, interrupt};
+use crate::{Error, ErrorKind, Key, Result, interrupt};
 
 /// The name that GeoJSON gives its type.
 pub fn type_name(shape: &Shape) -> &'static str {
@@ -52,7 +53,8 @@ pub fn area(shape: &Shape) -> Result<f64> {
         let areas = interrupt::checked(members).map(|member| valid_area(polygons(member)));
         return Ok(areas.fold(0.0, |total, area| total + area));
     }
-    let pieces = flat_map(&all, |&p| if overlaps_itself { wrapped(p) } else { vec![p.clone()] });
+    let pieces = flat_map(&all, |&polygon| [polygon.clone()]);
+    let pieces = if overlaps_itself { on_map(pieces) } else { pieces };
     if overlaps_itself && check_polygons(&pieces).is_ok() {
         return Ok(valid_area(&pieces));
     }
@@ -84,7 +86,7 @@ fn union_area(polygons: &[Polygon]) -> Result<f64> {
             return halves.iter().map(|half| union_area(half)).sum();
         }
     }
-    Ok(valid_area(&repair(polygons)?))
+    Ok(valid_area(&area_union(polygons)?))
 }
 
 /// The area of polygons that do not overlap, less their holes.
@@ -97,25 +99,11 @@ fn valid_area(polygons: &[Polygon]) -> f64 {
     polygons.iter().fold(0.0, |total, polygon| total + each(polygon).max(0.0))
 }
 
-/// Cuts a polygon at the antimeridian, and moves each piece to between -180 and 180.
-fn wrapped(polygon: &Polygon) -> Vec<Polygon> {
-    flat_map(&[0.0, -360.0, 360.0], |&by| {
-        let turn = |&vertex| [Coord { x: longitude::turn(snap(vertex).x, by), ..snap(vertex) }];
-        let turned = rings(polygon).map(|ring| LineString(flat_map(&ring.0, turn))).collect();
-        assemble(HalfPlane::West(180.0).cut_rings(HalfPlane::East(-180.0).cut_rings(turned)))
-    })
-}
-
 /// The centre of its polygons, or else of its lines, or else of its points. `None` if it is empty.
 ///
 /// Parts on both sides of the antimeridian are first brought together, if that makes it narrower.
 pub fn centroid(shape: &Shape) -> Result<Option<Key>> {
-    let mut extent = Extent::default();
-    extent.add_stored_shape(&shape.to_stored())?;
-    let Some(bbox) = extent.finish() else { return Ok(None) };
-    let (west, east) = (bbox.southwest().position().x, bbox.northeast().position().x);
-    let middle = (west + east) / 2.0 + if west > east { 180.0 } else { 0.0 };
-    let gathered = Gather { middle }.apply(shape.geometry())?;
+    let gathered = gathered(shape)?;
     let Some(bounds) = gathered.bounding_rect() else { return Ok(None) };
     // The signed areas of an invalid polygon can cancel out, and put the quotient anywhere.
     let (min, max) = (bounds.min(), bounds.max());
@@ -126,6 +114,17 @@ pub fn centroid(shape: &Shape) -> Result<Option<Key>> {
         _ => bounds.center(),
     };
     center.try_into().map(Some)
+}
+
+/// Its geometry, with parts on both sides of the antimeridian brought together if that is narrower.
+pub(super) fn gathered(shape: &Shape) -> Result<Geometry> {
+    let mut extent = Extent::default();
+    extent.add_stored_shape(&shape.to_stored())?;
+    let middle = extent.finish().map_or(0.0, |bbox| {
+        let (west, east) = (bbox.southwest().position().x, bbox.northeast().position().x);
+        (west + east) / 2.0 + if west > east { 180.0 } else { 0.0 }
+    });
+    Gather { middle }.apply(shape.geometry())
 }
 
 /// Moves each part by whole turns, to within half a turn of a meridian.

@@ -12,14 +12,18 @@ pub mod edit;
 mod features;
 pub mod gin;
 mod integral;
+mod interiors;
 pub mod measure;
+pub mod overlay;
 mod prepared;
 mod small_polygon;
 pub(crate) mod stored;
 pub mod validity;
 mod value;
+mod walk;
 
 pub use crate::region::cover::Budget;
+pub(crate) use distance::reach_in_degrees;
 pub use distance::{Corridor, Route};
 pub use features::{Feature, features};
 pub(crate) use integral::{edge_length, ring_area};

@@ -7,7 +7,7 @@ use geo::Intersects;
 use super::distance::route::Route;
 use super::edges::{Edge, EdgeIndex, flatten};
 use super::value::Shape;
-use super::{cell_count, covers, stored};
+use super::{cell_count, covers, interiors, stored};
 use crate::region::BBox;
 use crate::region::cover::{self, Budget, CoverCell};
 use crate::{Cell, Key, Rect, Region, Relation, Result, interrupt};
@@ -28,6 +28,8 @@ use crate::{Cell, Key, Rect, Region, Relation, Result, interrupt};
 pub struct Prepared {
     pub(super) index: EdgeIndex,
     route: OnceCell<Box<Route>>,
+    /// Whether it has points, lines and polygons.
+    dimensions: OnceCell<[bool; 3]>,
     /// The last answer of `distance_to`, or NaN before the first. A nearest-first scan asks twice
     /// for each row: once to put it in order, and once to return it.
     pub(super) last_distance: std::cell::Cell<(Key, f64)>,
@@ -47,6 +49,7 @@ impl Prepared {
         Self {
             index: EdgeIndex::new(edges),
             route: OnceCell::new(),
+            dimensions: OnceCell::new(),
             last_distance: (Key::MIN, f64::NAN).into(),
         }
     }
@@ -117,6 +120,32 @@ impl Prepared {
     /// Whether `other` is not empty and has no point outside this shape, as in `ST_Covers`.
     pub fn covers(&self, other: &Self) -> bool {
         other.edge_count() > 0 && covers::covers(&self.index, &other.index)
+    }
+
+    /// Whether they intersect, but their interiors don't, as in `ST_Touches`.
+    pub fn touches(&self, other: &Self) -> bool {
+        self.intersects(other) && !interiors::meet(&self.index, &other.index, 0)
+    }
+
+    /// Whether they have the same dimension, share a part of that dimension, and each has a point
+    /// that the other lacks, as in `ST_Overlaps`.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let highest = |shape: &Self| (0..3).rfind(|&dimension| shape.has_dimension(dimension));
+        let shared = highest(self).filter(|_| highest(self) == highest(other));
+        shared.is_some_and(|dimension| interiors::meet(&self.index, &other.index, dimension))
+            && !self.covers(other)
+            && !other.covers(self)
+    }
+
+    /// Whether it has a point (0), a line (1) or a polygon (2). A line of no length is a point.
+    pub(super) fn has_dimension(&self, dimension: usize) -> bool {
+        let find = || {
+            interrupt::checked(&self.index.edges).fold([false; 3], |mut has, edge| {
+                has[if edge.polygon.is_some() { 2 } else { usize::from(!edge.is_point()) }] = true;
+                has
+            })
+        };
+        self.dimensions.get_or_init(find)[dimension]
     }
 
     /// The shape's [`cover::cells`].

@@ -30,6 +30,14 @@ const EXTENT_FIELD: [u8; 3] = [5 << 3, EXTENT as u8 | 0x80, (EXTENT >> 7) as u8]
 /// A little under the most that a `bytea` holds.
 const MAX_BYTES: usize = 1_000_000_000;
 
+/// What a row says of its feature.
+#[derive(Clone, Copy)]
+pub struct About<'a> {
+    /// The text of a JSON object.
+    pub properties: Option<&'a str>,
+    pub id: Option<i64>,
+}
+
 /// Features are encoded as they come, so a layer takes little more memory than its result.
 pub struct Layer {
     name: String,
@@ -76,23 +84,27 @@ impl Layer {
         Err(Error::new(ErrorKind::InvalidArgument, message, hint))
     }
 
-    /// `properties` is the text of a JSON object.
-    pub fn add_key(&mut self, key: Key, properties: Option<&str>) -> Result<()> {
+    pub fn add_key(&mut self, key: Key, about: About) -> Result<()> {
         let mut drawing = Drawing::default();
         self.canvas.draw(Part::Point(key.position()), &mut drawing);
-        self.add(&drawing, properties)
+        self.add(&drawing, about)
     }
 
     /// Takes a shape in its stored form, and adds a feature for each kind of part that shows.
-    pub fn add_shape(&mut self, stored: &[u8], properties: Option<&str>) -> Result<()> {
+    pub fn add_shape(&mut self, stored: &[u8], about: About) -> Result<()> {
         let mut drawing = Drawing::default();
         stored::for_each(stored, |part| self.canvas.draw(part, &mut drawing))?;
-        self.add(&drawing, properties)
+        self.add(&drawing, about)
     }
 
-    fn add(&mut self, drawing: &Drawing, json: Option<&str>) -> Result<()> {
-        let mut unread = json.map(properties::object).transpose()?.flatten();
-        let mut feature = Feature::default();
+    fn add(&mut self, drawing: &Drawing, about: About) -> Result<()> {
+        let mut unread = about.properties.map(properties::object).transpose()?.flatten();
+        let unsigned = |id: i64| {
+            let hint = "A tile's ids start at 0. Pass NULL for a feature that has none.";
+            let message = || format!("feature id {id} is negative");
+            u64::try_from(id).map_err(|_| Error::new(ErrorKind::InvalidArgument, message(), hint))
+        };
+        let mut feature = Feature { id: about.id.map(unsigned).transpose()?, ..Feature::default() };
         for (kind, paths) in [
             (GeomType::Polygon, &repair::valid_rings(&drawing.polygons)[..]),
             (GeomType::Linestring, &drawing.lines),

@@ -6,14 +6,14 @@
 //!
 //! ```
 //! use geoprefix_core::Key;
-//! use geoprefix_core::tile::{Layer, Tile};
+//! use geoprefix_core::tile::{About, Layer, Tile};
 //!
 //! let berlin = Key::new(13.405, 52.52)?;
 //! let tile = Tile::of_key(berlin, 10)?.unwrap();
 //! assert_eq!(tile.to_string(), "10/550/335");
 //!
 //! let mut layer = Layer::new("cities", tile)?;
-//! layer.add_key(berlin, Some(r#"{"name": "Berlin"}"#))?;
+//! layer.add_key(berlin, About { properties: Some(r#"{"name": "Berlin"}"#), id: Some(7) })?;
 //! assert!(!layer.to_bytes().is_empty());
 //! # Ok::<(), geoprefix_core::Error>(())
 //! ```
@@ -26,7 +26,7 @@ mod properties;
 mod repair;
 
 pub use address::Tile;
-pub use layer::Layer;
+pub use layer::{About, Layer};
 
 /// The width of a tile, in the units of its grid.
 const EXTENT: i32 = 4096;

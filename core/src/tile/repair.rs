@@ -4,11 +4,10 @@
 //! integers. A drawing that is too tangled for that is replaced by a mosaic of small squares.
 
 use i_overlay::core::fill_rule::FillRule;
-use i_overlay::core::solver::Solver;
 
 use super::{EXTENT, GridPath, GridPoint, MARGIN};
 use crate::interrupt;
-use crate::plane::overlay::{self, Collinear};
+use crate::plane::overlay::{self, Collinear, Operation};
 
 /// The side of a mosaic's square, in grid units: a pixel of a tile that is shown 256 wide.
 const SQUARE: i32 = 16;
@@ -21,10 +20,10 @@ pub fn valid_rings(polygons: &[Vec<GridPath>]) -> Vec<GridPath> {
         return Vec::new();
     }
     // A mosaic has a bounded number of strips, and they never cross.
-    let coarse =
-        || overlay::fill(&mosaic(polygons), FillRule::NonZero, Collinear::Drop, Solver::AUTO);
-    let valid = overlay::valid_union(polygons, Collinear::Drop).unwrap_or_else(coarse);
-    valid.into_iter().flatten().collect()
+    let filling = Operation::filling(FillRule::NonZero, Collinear::Drop);
+    let coarse = || filling.run_unbounded(&Vec::from_iter(&mosaic(polygons)), &[]);
+    let valid = overlay::valid_union(polygons, Collinear::Drop).or_else(coarse);
+    valid.expect("rectangles can be joined").into_iter().flatten().collect()
 }
 
 /// An edge, with its western end first.

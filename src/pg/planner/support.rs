@@ -187,9 +187,9 @@ impl<'q> IndexCondition<'q> {
         unsafe { pg_sys::is_pseudo_constant_for_index(self.0.root, expr.as_ptr(), self.0.index) }
     }
 
-    /// `condition` is true for exactly the same rows as the call.
-    pub fn answer_exactly(self, condition: Expr<'q>) -> Answer {
-        self.0.lossy = false;
+    /// `condition` is true wherever the call is. Unless it is exact, the call is still tested.
+    pub fn answer(self, condition: Expr<'q>, is_exact: bool) -> Answer {
+        self.0.lossy = !is_exact;
         Answer(Expr::to_list([condition]).into())
     }
 }

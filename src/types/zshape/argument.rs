@@ -23,7 +23,7 @@ pub struct ShapeArg<'a> {
 }
 
 /// Equal only for equal shapes, though two copies of one shape may differ in it.
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 pub enum ShapeIdentity {
     Inline(Digest),
     OutOfLine(ToastPlace),

@@ -1,4 +1,4 @@
-//! Whether shapes intersect or contain one another. A box takes part as the shape with the same keys.
+//! How two shapes lie, and how far apart. A box takes part as the shape with the same keys.
 
 use std::rc::Rc;
 
@@ -32,6 +32,34 @@ fn zshape_holds_shape(outer: Sql<ShapeArg<'_>>, inner: Sql<ShapeArg<'_>>) -> boo
 #[pg_extern(sql = false)]
 fn zshape_in_shape(inner: Sql<ShapeArg<'_>>, outer: Sql<ShapeArg<'_>>) -> bool {
     zshape_holds_shape(outer, inner)
+}
+
+#[pg_extern(sql = false)]
+fn zshape_overlaps(a: Sql<ShapeArg<'_>>, b: Sql<ShapeArg<'_>>) -> bool {
+    bounds_intersect(a.0, b.0) && a.prepared().overlaps(&b.prepared())
+}
+
+#[pg_extern(sql = false)]
+fn zshape_touches(a: Sql<ShapeArg<'_>>, b: Sql<ShapeArg<'_>>) -> bool {
+    bounds_intersect(a.0, b.0) && a.prepared().touches(&b.prepared())
+}
+
+#[pg_extern(sql = false)]
+fn zshape_separation(a: Sql<ShapeArg<'_>>, b: Sql<ShapeArg<'_>>) -> Option<f64> {
+    a.prepared().separation(&b.prepared())
+}
+
+/// NULL for an empty shape, as the comparison of its separation is.
+#[pg_extern(sql = false)]
+fn zshape_within_distance(a: Sql<ShapeArg<'_>>, b: Sql<ShapeArg<'_>>, meters: f64) -> Option<bool> {
+    let (a, b) = (a.prepared(), b.prepared());
+    (a.edge_count() > 0 && b.edge_count() > 0).then(|| a.is_near(&b, meters))
+}
+
+/// A box that every shape within the distance intersects, which an index can search for.
+#[pg_extern(sql = false)]
+fn box_within_distance(shape: Sql<ShapeArg<'_>>, meters: f64) -> Option<Sql<BBox>> {
+    shape.envelope().widened(meters).to_box().map(Sql)
 }
 
 #[pg_extern(sql = false)]

@@ -48,6 +48,33 @@ impl Envelope {
         circle.bbox().map_or(Self::EMPTY, Self::from)
     }
 
+    /// One that contains every place within a distance of this one. A negative or NaN distance gives none.
+    pub fn widened(self, meters: f64) -> Self {
+        if self.is_empty() || meters.is_nan() || meters < 0.0 {
+            return Self::EMPTY;
+        }
+        let Self { longitudes, south, north } = self;
+        // The distance is right only to a millimetre, and at a pole even none spans every longitude.
+        let meters = meters + 0.01;
+        let reach =
+            shape::reach_in_degrees(Rect { south, north, ..Rect::WORLD }.positions(), meters);
+        let [x, y] = [(LON, reach.x), (LAT, reach.y)]
+            .map(|(axis, degrees)| ((degrees / axis.step_degrees()) as u32).saturating_add(MARGIN));
+        let width = u64::from(longitudes.width()) + 2 * u64::from(x);
+        Self {
+            longitudes: Longitudes::new(longitudes.west.wrapping_sub(x), width),
+            south: south.saturating_sub(y),
+            north: north.saturating_add(y),
+        }
+    }
+
+    /// The box of the same steps. `None` if it is empty.
+    pub fn to_box(self) -> Option<BBox> {
+        let Self { longitudes: Longitudes { west, east }, south, north } = self;
+        (!self.is_empty())
+            .then(|| BBox::from_corners(Key::from_steps(west, south), Key::from_steps(east, north)))
+    }
+
     /// The stored form: the west, south, east and north steps, each big-endian.
     pub fn to_bytes(self) -> [u8; 16] {
         let Self { longitudes: Longitudes { west, east }, south, north } = self;

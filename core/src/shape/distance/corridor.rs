@@ -97,7 +97,7 @@ const SMALL_NODE: f64 = 0.25;
 /// lies in the window, so the box of what lies there, grown likewise, contains every match.
 fn trim(shape: &Prepared, meters: f64, rect: Rect) -> Option<Rect> {
     let degrees = rect.positions();
-    let reach = reach(degrees, meters + MARGIN);
+    let reach = reach_in_degrees(degrees, meters + MARGIN);
     let (min, max) = (degrees.min() - reach, degrees.max() + reach);
     let trim_turned = |turn: f64| {
         let turn = Coord { x: turn, y: 0.0 };
@@ -110,7 +110,7 @@ fn trim(shape: &Prepared, meters: f64, rect: Rect) -> Option<Rect> {
 
 /// The most degrees that a path of `meters` from the box can gain on each axis. No meridian is
 /// tighter than at the equator, and no parallel is shorter than on a sphere of the equator's radius.
-fn reach(from: Degrees, meters: f64) -> Coord {
+pub(crate) fn reach_in_degrees(from: Degrees, meters: f64) -> Coord {
     let lat = (meters / LEAST_CURVATURE_RADIUS).to_degrees().min(180.0);
     let poleward = (from.max().y.max(-from.min().y) + lat).min(90.0);
     let lon = (meters / (EQUATORIAL_RADIUS * poleward.to_radians().cos())).to_degrees();

@@ -1,4 +1,4 @@
-//! The geodesic distance from a key to a shape, and the keys within a distance of one.
+//! The geodesic distance from a key or a shape to a shape, and the keys within a distance of one.
 //!
 //! Three tools answer, each slower and more precise than the last:
 //!
@@ -15,6 +15,8 @@ mod corridor;
 mod flat;
 mod queries;
 pub(super) mod route;
+mod separation;
 
 pub use corridor::Corridor;
+pub(crate) use corridor::reach_in_degrees;
 pub use route::Route;

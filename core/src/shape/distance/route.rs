@@ -1,12 +1,12 @@
-//! Linear referencing: how far along a line its nearest point to a key lies.
+//! Linear referencing: how far along a line a place lies, and what lies so far along it.
 
 use geo::CoordsIter;
-use geo_types::Geometry;
+use geo_types::{Coord, Geometry, LineString, MultiLineString, Point};
 
 use super::closest::{ClosestPoint, Nearest};
 use super::flat::Flat;
 use crate::curve::longitude::TURN;
-use crate::plane::parts::{lines, members, polygons, rings};
+use crate::plane::parts::{lines, members, polygons, rings, single_or};
 use crate::region::geodesy::{DistanceBounds, Origin};
 use crate::shape::edges::{Edge, EdgeBox, EdgeIndex, Visitor};
 use crate::shape::integral::edge_length;
@@ -70,6 +70,86 @@ impl Route {
         }
         Some((start + edge_length(edge.a, position)).min(end))
     }
+
+    /// The place so many metres from the start, or the end that they are past. `None` if it is empty.
+    pub fn interpolate(&self, meters: f64) -> Result<Option<Key>> {
+        self.place_at(meters)?.map(|(_, position)| position.try_into()).transpose()
+    }
+
+    /// The stretch between two distances from the start, which is a point if it has no length.
+    pub fn substring(&self, from: f64, to: f64) -> Result<Shape> {
+        let ends = self.place_at(from)?.zip(self.place_at(to)?);
+        if from > to {
+            let message = format!("start {from} is past end {to}");
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                message,
+                "Give the smaller distance first.",
+            ));
+        }
+        let Some(((first, start), (last, end))) = ends else {
+            return Shape::new(LineString(Vec::new()).into());
+        };
+        let mut lines: Vec<LineString> = Vec::new();
+        for number in interrupt::checked(first..=last) {
+            let Edge { a, b, .. } = self.index.edges[number];
+            let (a, b) =
+                (if number == first { start } else { a }, if number == last { end } else { b });
+            match lines.last_mut() {
+                _ if a == b => {}
+                Some(line) if line.0.last() == Some(&a) => line.0.push(b),
+                _ => lines.push(LineString(vec![a, b])),
+            }
+        }
+        Shape::new(if lines.is_empty() {
+            Point(start).into()
+        } else {
+            single_or(lines, MultiLineString)
+        })
+    }
+
+    /// The number of the first edge that reaches so far, and the place on it.
+    fn place_at(&self, meters: f64) -> Result<Option<(usize, Coord)>> {
+        if meters.is_nan() {
+            let hint = "Give the metres from the line's start.";
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                "distance NaN is out of range",
+                hint,
+            ));
+        }
+        let Some(last) = self.index.edges.len().checked_sub(1) else { return Ok(None) };
+        let number = self.travelled[1..].partition_point(|&end| end < meters).min(last);
+        let (edge, start, end) =
+            (self.index.edges[number], self.travelled[number], self.travelled[number + 1]);
+        Ok(Some((
+            number,
+            match meters {
+                _ if meters <= start => edge.a,
+                _ if meters >= end => edge.b,
+                _ => along_edge(&edge, meters - start, end - start),
+            },
+        )))
+    }
+}
+
+/// The place so many metres along an edge of this length. The speed along it changes with the latitude,
+/// so the place is bracketed: by proportion, and every other time by halving, which can't stall.
+fn along_edge(edge: &Edge, meters: f64, length: f64) -> Coord {
+    const STEPS: usize = 100;
+    const CLOSE_ENOUGH: f64 = 1e-6;
+    let (mut before, mut after, mut place) = ((0.0, 0.0), (1.0, length), edge.a);
+    for step in 0..STEPS {
+        let share = if step % 2 == 0 { (meters - before.1) / (after.1 - before.1) } else { 0.5 };
+        let fraction = before.0 + (after.0 - before.0) * share;
+        place = edge.a + (edge.b - edge.a) * fraction;
+        match edge_length(edge.a, place) {
+            reached if (reached - meters).abs() <= CLOSE_ENOUGH => break,
+            reached if reached < meters => before = (fraction, reached),
+            reached => after = (fraction, reached),
+        }
+    }
+    place
 }
 
 fn edges_of_lines(geometry: &Geometry) -> Result<Vec<Edge>> {

@@ -5,7 +5,8 @@ use geo_types::{Coord, LineString, Point, Polygon};
 use crate::plane::clip::{HalfPlane, Window};
 use crate::plane::parts::{Rewrite, flat_map, rings};
 use crate::region::BBox;
-use crate::shape::validity::{assemble, keep_valid};
+use crate::shape::overlay::keep_valid;
+use crate::shape::validity::assemble;
 use crate::shape::{Shape, snap};
 use crate::{Key, Region, Result, curve::longitude, interrupt};
 

@@ -168,7 +168,7 @@ impl Arc<'_> {
 /// A curve that takes unit time strays from its chord by at most an eighth of its sideways
 /// acceleration. On the unit sphere, a straight edge's is `sin(lat) lon (east² + 2 north²) / speed`.
 /// Geodesics converge, which the secant allows for.
-fn greatest_gap(a: Coord, b: Coord) -> f64 {
+pub fn greatest_gap(a: Coord, b: Coord) -> f64 {
     let degrees = short_step(a.x, b.x).abs();
     let (lon, north) = (degrees.to_radians(), (b.y - a.y).abs().to_radians());
     let lowest = if a.y * b.y < 0.0 { 0.0 } else { a.y.abs().min(b.y.abs()) };

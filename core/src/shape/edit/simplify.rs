@@ -7,7 +7,7 @@ use geo_types::{Coord, Line, LineString, Polygon};
 use crate::plane::parts::{Rewrite, flat_map};
 use crate::plane::simplify::{self, Vertex, farthest};
 use crate::region::geodesy::{LEAST_CURVATURE_RADIUS, Parallel};
-use crate::shape::{Shape, validity::keep_valid};
+use crate::shape::{Shape, overlay::keep_valid};
 use crate::{Error, ErrorKind, Result, interrupt};
 
 /// Drops vertices that are within `meters` of what remains. A hole that collapses is dropped, and
@@ -30,12 +30,12 @@ pub fn simplify(shape: &Shape, meters: f64) -> Result<Shape> {
     Shape::new(keep_valid(shape.geometry(), Simplify { meters }.apply(shape.geometry())?)?)
 }
 
-struct Simplify {
-    meters: f64,
+pub(super) struct Simplify {
+    pub meters: f64,
 }
 
 impl Simplify {
-    fn path(&self, path: &LineString) -> LineString {
+    pub fn path(&self, path: &LineString) -> LineString {
         if path.0.len() < 3 {
             return path.clone();
         }

@@ -1,18 +1,14 @@
-//! Validity as the OGC's Simple Features define it, and how a changed shape keeps it.
+//! Validity as the OGC's Simple Features define it.
 
 mod sweep;
 
-use std::collections::HashMap;
-
-use geo_types::{Coord, Geometry, LineString, MultiPolygon, Polygon};
-use i_overlay::i_float::int::point::IntPoint;
+use geo_types::{LineString, Polygon};
 
 pub use self::sweep::Defect;
 use self::sweep::{Ring, TOO_FEW_POINTS, nest};
-use crate::plane::overlay::{self, Collinear, MAX_PIECES};
-use crate::plane::parts::{collection, flat_map, lines, members, polygons, rings, single_or};
-use crate::shape::{Shape, snap};
-use crate::{Error, ErrorKind, interrupt};
+use crate::interrupt;
+use crate::plane::parts::{lines, members, polygons, rings};
+use crate::shape::Shape;
 
 /// `None` if the shape is valid. The members of a collection are checked one by one.
 ///
@@ -78,84 +74,4 @@ pub(super) fn assemble(mut rings: Vec<LineString>) -> Vec<Polygon> {
     }
     let polygon = |(number, ring)| Polygon::new(ring, std::mem::take(&mut holes[number]));
     interrupt::checked(outer_rings).map(polygon).collect()
-}
-
-/// Repairs each polygon or multipolygon of `after` that is invalid, unless the one of `before` that
-/// it was made from is invalid too.
-pub(super) fn keep_valid(before: &Geometry, after: Geometry) -> crate::Result<Geometry> {
-    let (old, new) = (polygons(before), polygons(&after));
-    if old != new && check_polygons(new).is_err() && check_polygons(old).is_ok() {
-        let repaired = repair(new)?;
-        return Ok(match before {
-            Geometry::Polygon(_) => single_or(repaired, MultiPolygon),
-            _ => MultiPolygon(repaired).into(),
-        });
-    }
-    match (before, after) {
-        (Geometry::GeometryCollection(old), Geometry::GeometryCollection(new)) => {
-            let members = interrupt::checked(old).zip(new).map(|(old, new)| keep_valid(old, new));
-            members.collect::<Result<_, _>>().map(collection)
-        }
-        (_, after) => Ok(after),
-    }
-}
-
-/// Valid polygons over the union of polygons, each of which is filled by the even-odd rule.
-///
-/// The overlay's result is valid on its grid, but converting it to degrees can close a gap as thin
-/// as a rounding error. A coarser grid then removes that gap. As a last resort the vertices stay on
-/// a grid whose every point is an `f64`, which moves them by under 10 nanometres.
-pub(super) fn repair(polygons: &[Polygon]) -> crate::Result<Vec<Polygon>> {
-    for bits in [52, 43, 40, 37] {
-        let repaired = overlay_on_grid(polygons, bits, Vertices::Unchanged)?;
-        if check_polygons(&repaired).is_ok() {
-            return Ok(repaired);
-        }
-    }
-    overlay_on_grid(polygons, 43, Vertices::Rounded)
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Vertices {
-    Unchanged,
-    Rounded,
-}
-
-/// A degree is 2^`bits` units of the grid. Up to 52 bits, longitude 540 is in the overlay's range.
-fn overlay_on_grid(
-    polygons: &[Polygon],
-    bits: i32,
-    vertices: Vertices,
-) -> crate::Result<Vec<Polygon>> {
-    let too_large = || {
-        let count: usize = polygons.iter().flat_map(rings).map(|ring| ring.0.len()).sum();
-        let message = format!("result with {count} vertices is too intricate to be made valid");
-        let hint = format!(
-            "Use a smaller box or a larger tolerance, or divide the shape. The limit is \
-             {MAX_PIECES} edges and crossings, or fewer if long edges lie side by side."
-        );
-        Error::new(ErrorKind::LimitExceeded, message, hint)
-    };
-    let scale = 2_f64.powi(bits);
-    let mut originals = HashMap::new();
-    let mut to_grid = |&vertex: &Coord| {
-        let vertex = snap(vertex);
-        let [x, y] = [vertex.x, vertex.y].map(|degrees| (degrees * scale).round() as i64);
-        if vertices == Vertices::Unchanged && originals.len() < MAX_PIECES {
-            originals.insert((x, y), vertex);
-        }
-        [IntPoint::new(x, y)]
-    };
-    let on_grid = flat_map(polygons, |polygon| {
-        [rings(polygon).map(|ring| flat_map(&ring.0[1..], &mut to_grid)).collect()]
-    });
-    let valid = overlay::valid_union(&on_grid, Collinear::Keep).ok_or_else(too_large)?;
-    let to_degrees = |&IntPoint { x, y }: &IntPoint<i64>| {
-        let crossing = Coord { x: x as f64 / scale, y: y as f64 / scale };
-        [originals.get(&(x, y)).copied().unwrap_or(crossing)]
-    };
-    Ok(flat_map(&valid, |rings| {
-        let mut rings = flat_map(rings, |ring| [LineString(flat_map(ring, to_degrees))]);
-        [Polygon::new(rings.remove(0), rings)]
-    }))
 }
