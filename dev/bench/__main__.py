@@ -55,7 +55,7 @@ def main() -> None:
     packages = {package for system in systems for package in system.packages}
     if "queries" in sections and any(w.layer == COUNTRIES for w in workloads):
         packages.update(POSTGIS)  # repairs the downloaded ones
-    if {*ROWS_BY_SECTION, "tenants", "delivery", "postgis-delivery"} & set(sections):
+    if {*ROWS_BY_SECTION, "tenants", "zones", "delivery", "postgis-delivery"} & set(sections):
         packages.update(POSTGIS)
     effort = timing.QUICK if options.quick else timing.FULL
     has_tenfold = bool({"growth", "tenants"} & set(sections))
@@ -72,14 +72,13 @@ def main() -> None:
     towns = places.load(options.data, CACHE)
     data = points.generate(towns, count)
     directory = OUTPUT / time.strftime("%Y%m%d-%H%M%S")
-    with _server(options.dsn, packages, buffered) as server:
-        dsn = server.dsn() if server else options.dsn
+    with _server(options.dsn, packages, buffered) as dsn:
         with database.connect(dsn, count) as conn:
             database.ensure_extensions(conn, systems)
             database.copy_points(conn, "source", data)
             results = Results(count, _machine(), database.describe(conn), effort)
         bench = Bench(
-            dsn, server, options.data, towns, data, systems, workloads, rows, effort, joins, results
+            dsn, options.data, towns, data, systems, workloads, rows, effort, joins, results
         )
         for name in (name for name in SECTIONS if name in sections):
             say(f"Section {name}")
@@ -102,9 +101,9 @@ def _machine() -> str:
 
 
 @contextmanager
-def _server(dsn: str | None, packages: set[str], rows: int) -> Iterator[Server | None]:
+def _server(dsn: str | None, packages: set[str], rows: int) -> Iterator[str]:
     if dsn is not None:
-        yield None
+        yield dsn
         return
     version = postgres.find().version
     ensure_packages(*sorted(package.format(version=version) for package in packages))
@@ -115,10 +114,9 @@ def _server(dsn: str | None, packages: set[str], rows: int) -> Iterator[Server |
         "max_wal_size": "4GB",
         "checkpoint_timeout": "1h",
         "autovacuum": "off",
-        "max_locks_per_transaction": "256",  # to load and drop 4,000 partitions
     }
     with Server(installation, settings) as server:
-        yield server
+        yield server.dsn()
 
 
 def _options() -> argparse.Namespace:

@@ -13,7 +13,6 @@ from bench.systems import System
 from bench.timing import Effort
 from bench.workloads import BY_NAME, Arguments, Workload
 from harness import TARGET
-from harness.server import Server
 
 OUTPUT = TARGET / "bench"
 CACHE = OUTPUT / "cache"
@@ -29,7 +28,6 @@ class JoinOptions:
 @dataclass(frozen=True)
 class Bench:
     dsn: str
-    server: Server | None  # if it is ours to restart
     data: Path | None
     places: Floats
     points: Floats

@@ -91,11 +91,6 @@ def ensure_points(conn: Connection, system: System, points: Floats, logged: bool
     return size(conn, f"{system.table}_index") / len(points)
 
 
-def forget(conn: Connection, table: str) -> None:
-    """Have the next run load a table again."""
-    conn.execute(f"COMMENT ON INDEX {table}_index IS NULL")
-
-
 def ensure_shapes(conn: Connection, system: System, layer: str, geometries: Sequence[str]) -> None:
     if shapes := system.shapes:
         table, source = system.shape_table(layer), "".join([*geometries, shapes.column]).encode()

@@ -1,10 +1,8 @@
 """One query, sent straight through libpq so that the clock sees almost no Python."""
 
 import itertools
-import json
 from string import Formatter
 from time import perf_counter_ns
-from typing import Any
 
 import psycopg
 from psycopg.pq import DiagnosticField, ExecStatus
@@ -47,11 +45,6 @@ class Statement:
 
     def rows(self, arguments: Arguments) -> list[str]:
         return text_rows(self.run(arguments)[1])
-
-    def analyze(self, arguments: Arguments) -> dict[str, Any]:
-        """The top node of the executed plan."""
-        [result] = json.loads(self.plan(arguments, b"(ANALYZE, BUFFERS, TIMING off, FORMAT json) "))
-        return dict(result["Plan"])
 
     def plan(self, arguments: Arguments, options: bytes = b"") -> str:
         if self._name:

@@ -19,7 +19,6 @@ class System:
     queries: Mapping[str, str]  # fields: {select}, {table}, {shapes} and a workload's arguments
     exact: bool  # gives the geodesic answer on WGS84
     hand_tuned: bool = False
-    slow: bool = False  # gets fewer queries, and sits out the costlier sections
     extensions: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()  # Debian's names; {version} is PostgreSQL's
     shapes: Shapes | None = None
@@ -167,37 +166,4 @@ LATLON = System(
     hand_tuned=True,
 )
 
-Q3C = System(
-    "q3c",
-    "q3c pixel, B-tree, on a sphere",
-    columns="lon, lat",
-    index="btree (q3c_ang2ipix(lon, lat))",
-    queries={
-        "radius": FROM + "q3c_radial_query(lon, lat, {lon}, {lat}, {degrees})",
-        "join": JOIN + "q3c_join(p.lon, p.lat, t.lon, t.lat, 0.008993)",
-    },
-    exact=False,
-    slow=True,
-    extensions=("q3c",),
-    packages=("postgresql-{version}-q3c",),
-)
-
-EARTHDISTANCE = System(
-    "earthdistance",
-    "stored cube, GiST, on a sphere",
-    columns="ll_to_earth(lat, lon) AS at",
-    index="gist (at)",
-    queries={
-        # Comparing chords, with subqueries that run once, spares trigonometry for every row.
-        "radius": FROM + "at <@ earth_box(ll_to_earth({lat}, {lon}), {meters})"
-        " AND at <-> (SELECT ll_to_earth({lat}, {lon})) <= (SELECT gc_to_sec({meters}))",
-        "nearest": NEAREST.format("ll_to_earth({lat}, {lon})"),
-        "join": JOIN + "t.at <@ earth_box(p.at, 1000) AND t.at <-> p.at <= gc_to_sec(1000)",
-    },
-    exact=False,
-    slow=True,
-    extensions=("cube", "earthdistance"),
-)
-
-# No peer: it answers no spatial question, and shows what fetching the rows alone costs.
-SYSTEMS = (GEOPREFIX, GEOGRAPHY, GEOMETRY, SUBDIVIDED, POINT, LATLON, Q3C, EARTHDISTANCE)
+SYSTEMS = (GEOPREFIX, GEOGRAPHY, GEOMETRY, SUBDIVIDED, POINT, LATLON)

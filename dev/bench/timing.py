@@ -1,6 +1,6 @@
 """Systems take turns in rounds, so that a machine's slow spells fall on all of them."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 
@@ -36,12 +36,10 @@ def measure(
     statements: Mapping[str, Statement],
     draw: Callable[[str, int], list[Arguments]],
     effort: Effort,
-    slow: Collection[str] = (),
 ) -> dict[str, Rounds]:
     """Each round draws new queries, and each system runs as many of the first as fit its turn."""
     warm_up = draw("warm-up", effort.min_queries)
-    few = max(effort.min_queries // 3, 1)
-    counts = {name: few if name in slow else effort.min_queries for name in statements}
+    counts = dict.fromkeys(statements, effort.min_queries)
     # With no turn to fill, the check of the rows is warm-up enough.
     if effort.turn_seconds:
         for name, statement in statements.items():

@@ -135,5 +135,3 @@ MAX_BYTES_PER_ROW = 23
 GROWTH = 10  # times as many points
 MAX_GROWTH_SLOWDOWN = 1.5  # for a query that returns the same rows
 MAX_GROWTH_COST = 15  # in time and memory, for one whose input grows
-MAX_ESTIMATE_FACTOR = 2  # for a radius
-MAX_OTHER_ESTIMATE_FACTOR = 3  # for shapes, circles and joins

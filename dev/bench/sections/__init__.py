@@ -5,15 +5,10 @@ from collections.abc import Callable
 from bench.context import Bench
 from bench.results import Table
 from bench.sections import (
-    buffers,
     clients,
-    cluster,
     delivery,
-    estimates,
     growth,
     joins,
-    memory,
-    partitions,
     points,
     postgis,
     postgis_delivery,
@@ -21,6 +16,7 @@ from bench.sections import (
     shapes,
     tenants,
     writes,
+    zones,
 )
 
 SECTIONS: dict[str, Callable[[Bench], list[Table]]] = {
@@ -30,14 +26,10 @@ SECTIONS: dict[str, Callable[[Bench], list[Table]]] = {
     "postgis": postgis.run,
     "joins": joins.run,
     "tenants": tenants.run,
+    "zones": zones.run,
     "clients": clients.run,
     "writes": writes.run,
-    "estimates": estimates.run,
     "delivery": delivery.run,
     "postgis-delivery": postgis_delivery.run,
-    "partitions": partitions.run,
-    "memory": memory.run,
-    "buffers": buffers.run,
     "growth": growth.run,
-    "cluster": cluster.run,  # last, since it reorders the tables that the others share
 }

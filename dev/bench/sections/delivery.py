@@ -13,21 +13,19 @@ from bench.delivery_queries import SEARCHES, Search
 from bench.delivery_tables import OURS, PEER
 from bench.results import Cell, Judged, Table
 from bench.statement import Statement
-from bench.workloads import GROWTH, Arguments
+from bench.workloads import Arguments
 from harness.system import say
 
 PLANS = ("custom", "generic")
 PARAMETERS: Arguments = {"day": 1, "meters": 10_000, "rows": 20}  # beside the centre
 CENTRES = 6
-TIMEOUT_SECONDS = 10
+SHARE = 4  # of the run's points
+TIMEOUT_SECONDS = 5
 MAX_SLOWDOWN = 2
 
 
 def run(bench: Bench) -> list[Table]:
-    return [_at_size(bench, len(bench.points) // share) for share in (GROWTH, 1)]
-
-
-def _at_size(bench: Bench, size: int) -> Table:
+    size = len(bench.points) // SHARE
     data = delivery_tables.generate(bench.places, size)
     centres = points.centres(data, CENTRES, "delivery").tolist()
     queries: list[Arguments] = [{"lon": lon, "lat": lat, **PARAMETERS} for lon, lat in centres]
@@ -52,7 +50,7 @@ def _at_size(bench: Bench, size: int) -> Table:
         f" and parallel workers. The target is at most {MAX_SLOWDOWN} times PostGIS's figure. A"
         f" query is stopped after {TIMEOUT_SECONDS} s."
     )
-    return Table(f"A delivery application: {size:,} rows", header, rows, note)
+    return [Table(f"A delivery application: {size:,} rows", header, rows, note)]
 
 
 def compare(

@@ -10,7 +10,7 @@ from bench.places import Floats
 from bench.results import Cell, Judged, Ratio, Table
 from bench.sections import growth_inputs
 from bench.statement import Statement, for_workload
-from bench.systems import GEOGRAPHY, GEOPREFIX, POINT, System
+from bench.systems import GEOGRAPHY, GEOPREFIX, System
 from bench.timing import Rounds
 from bench.workloads import BY_NAME, GROWTH, MAX_GROWTH_SLOWDOWN, Arguments, circle
 from harness.system import say
@@ -30,7 +30,7 @@ def run(bench: Bench) -> list[Table]:
 
 
 def _more_points(bench: Bench) -> Table:
-    systems = bench.among(GEOPREFIX, GEOGRAPHY, POINT)
+    systems = bench.among(GEOPREFIX, GEOGRAPHY)
     more = points.generate(bench.places, GROWTH * len(bench.points))
     count, rounds = 2 * bench.effort.min_queries, bench.effort.rounds
     rows: list[list[Cell]] = []

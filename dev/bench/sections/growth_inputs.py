@@ -2,11 +2,10 @@
 
 from statistics import median
 
-from bench import database, points
+from bench import database, memory, points
 from bench.context import Bench
 from bench.database import Connection
 from bench.results import Cell, Judged, Table
-from bench.sections import memory
 from bench.systems import GEOPREFIX
 from bench.workloads import GROWTH, MAX_GROWTH_COST
 

@@ -19,14 +19,12 @@ from bench.database import Connection
 from bench.delivery_queries import SEARCHES, Search
 from bench.delivery_tables import PEER
 from bench.results import Cell, Judged, Ratio, Table
-from bench.sections.delivery import CENTRES, PARAMETERS, PLANS
+from bench.sections.delivery import CENTRES, PARAMETERS, PLANS, SHARE, TIMEOUT_SECONDS
 from bench.statement import Statement, text_rows
 from bench.workloads import Arguments
 from harness.system import say
 
-SHARE = 4  # of the run's points
 MAX_SLOWDOWN = 1.2
-TIMEOUT_SECONDS = 5
 SECONDS_PER_CASE = 1  # after which no round starts, unless the case looks like a miss
 ROUNDS_FOR_A_MISS = 3
 

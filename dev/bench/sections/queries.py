@@ -1,7 +1,6 @@
 """Every workload on every system that can answer it: load, check, then time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from statistics import fmean, median
 
 from bench import check, database, layers, timing
@@ -10,11 +9,9 @@ from bench.database import Connection
 from bench.results import Case, Cell, Judged, Latency, Ratio, Table
 from bench.statement import Statement, for_workload
 from bench.systems import (
-    EARTHDISTANCE,
     GEOGRAPHY,
     GEOMETRY,
     GEOPREFIX,
-    Q3C,
     SUBDIVIDED,
     SYSTEMS,
     System,
@@ -37,7 +34,6 @@ Groups = Mapping[str, Sequence[System]]
 POINT_PEERS: Groups = {
     "geography": [GEOGRAPHY],
     "hand_tuned": [system for system in SYSTEMS if system.hand_tuned],
-    "other": [Q3C, EARTHDISTANCE],
 }
 SHAPE_PEERS: Groups = {"geometry": [GEOMETRY], "subdivided": [SUBDIVIDED]}
 
@@ -97,7 +93,7 @@ def time(
     say(f"Timing {workload.name}, {mode}")
     effort = bench.effort.at(workload.pace)
     statements = {s.name: for_workload(conn, s, workload, mode) for s in able(systems, workload)}
-    times = timing.measure(statements, draw, effort, [s.name for s in systems if s.slow])
+    times = timing.measure(statements, draw, effort)
     sample = bench.queries(workload, "sample", ROW_SAMPLE[workload.pace])
     listing = for_workload(conn, GEOPREFIX, workload, mode, workload.identity)
     rows = [listing.run(arguments)[1].ntuples for arguments in sample]
@@ -122,8 +118,7 @@ def _time_builds(bench: Bench, conn: Connection) -> dict[str, timing.Rounds]:
         for s in bench.systems
         if s.name in bench.results.index_bytes_per_row
     }
-    effort = replace(bench.effort.at(Pace.BULK), rounds=bench.effort.rounds)
-    return timing.measure(statements, lambda _, n: [{}] * n, effort)
+    return timing.measure(statements, lambda _, n: [{}] * n, bench.effort.at(Pace.BULK))
 
 
 def _speedups(times: Mapping[str, timing.Rounds]) -> dict[str, Ratio]:
@@ -149,15 +144,15 @@ def _versus(title: str, comparisons: Sequence[Comparison], groups: Groups, note:
     header = ["work"]
     rows: list[list[Cell]] = [[label] for label, _, _ in comparisons]
     for group, peers in groups.items():
-        several, aimed = len(peers) > 1, hasattr(Targets, group)
+        several = len(peers) > 1
         header += [f"than {'the best ' * several}{group.replace('_', '-')}"]
-        header += ["which is"] * several + ["target"] * aimed
+        header += ["which is"] * several + ["target"]
         for row, (_, ratios, targets) in zip(rows, comparisons, strict=True):
             present = [peer.name for peer in peers if peer.name in ratios]
             best = min(present, key=lambda name: ratios[name].median, default=None)
-            target = getattr(targets, group, None)
+            target = getattr(targets, group)
             row.append(Judged.at_least(ratios[best], target) if best else None)
-            row += [best] * several + [target] * aimed
+            row += [best] * several + [target]
     return Table(title, header, rows, note)
 
 

@@ -16,7 +16,7 @@ SHARE, BATCHES, STEP_METERS = 20, 10, 100
 
 
 def run(bench: Bench) -> list[Table]:
-    systems = [s for s in bench.systems if not s.slow and not s.borrows]
+    systems = [s for s in bench.systems if not s.borrows]
     batch = len(bench.points) // SHARE // BATCHES
     count = batch * BATCHES
     inserts, updates = {}, {}

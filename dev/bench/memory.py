@@ -3,22 +3,17 @@
 import re
 import select
 import time
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from bench import cost, database
 from bench.check import CheckError
 from bench.context import Bench
 from bench.database import Connection
-from bench.results import Cell, Table
 from bench.statement import Statement
 from bench.systems import GEOPREFIX
 from bench.workloads import SCAN
 
-TABLE, CENTRE = GEOPREFIX.table, "zkey(77.2, 28.6)"  # Delhi
-RADIUS = f"SELECT count(id) FROM {TABLE} WHERE zkey_dwithin(at, {CENTRE}, {{}})"
-RESTARTS = f"""SELECT count(id) FROM (SELECT at AS centre FROM {TABLE} LIMIT {{}}) p,
-    LATERAL (SELECT id FROM {TABLE} WHERE zkey_dwithin(at, centre, 100) OFFSET 0) t"""
-STREAM = f"SELECT count(id) FROM (SELECT id FROM {TABLE} ORDER BY at <-> {CENTRE} OFFSET 0) t"
+WARM_UP = f"SELECT count(id) FROM {GEOPREFIX.table} WHERE zkey_dwithin(at, zkey(77.2, 28.6), 100)"
 SAMPLE_SECONDS = 0.002
 
 
@@ -29,26 +24,6 @@ class Usage:
     ms: float
 
 
-def run(bench: Bench) -> list[Table]:
-    restarts = [len(bench.points) // share for share in (1_000, 100, 5)]
-    cases = [
-        *((f"{km:,} km", RADIUS.format(km * 1_000), "4MB") for km in (100, 1_000, 15_000)),
-        *((f"{count:,} restarts at 100 m", RESTARTS.format(count), "4MB") for count in restarts),
-        *(("whole table, nearest first", STREAM, work_mem) for work_mem in ("1MB", "64MB")),
-    ]
-    with bench.connect() as monitor:
-        bench.load(monitor, GEOPREFIX)
-        rows: list[list[Cell]] = [
-            [label, work_mem, *astuple(measure(bench, monitor, query, work_mem))]
-            for label, query, work_mem in cases
-        ]
-    note = (
-        f"Peak RssAnon, sampled every {SAMPLE_SECONDS * 1e3:g} ms, above that of a new backend that"
-        " has run one small query. Other plans are disabled."
-    )
-    return [Table("Memory of a scan", ["query", "work_mem", "rows", "added kB", "ms"], rows, note)]
-
-
 def measure(bench: Bench, monitor: Connection, query: str, work_mem: str) -> Usage:
     """Run a query that counts rows in a new backend, while `monitor` watches its memory."""
     with bench.connect() as conn:
@@ -56,7 +31,7 @@ def measure(bench: Bench, monitor: Connection, query: str, work_mem: str) -> Usa
         database.configure(conn, work_mem=work_mem, **others)
         if SCAN not in (plan := Statement(conn, query, "unprepared").plan({})) or "Sort" in plan:
             raise CheckError(f"memory: not a plain {SCAN}\n{plan}")
-        conn.execute(RADIUS.format(100))
+        conn.execute(WARM_UP)
         pg, pid = conn.pgconn, conn.info.backend_pid
         base = peak = _kilobytes(monitor, pid)
         start = time.perf_counter()
