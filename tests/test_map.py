@@ -1,17 +1,17 @@
-"""examples/map: its SQL and its web server on every PostgreSQL, and its page in Chromium."""
+"""examples/map: its SQL and its web server. `test_map_page.py` has its page."""
 
 import http.client
 import json
+import math
 from contextlib import closing
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import mapbox_vector_tile
 import pytest
 
-from demo import browser
 from demo import map as demo_map
 from harness import client
-from tests.support import IS_PACKAGED, rows, value
+from tests.support import rows, value
 
 MARKUP = "<b>O'Hare</b> & <img src=x>"
 # These read lon and lat, which have no index.
@@ -19,7 +19,7 @@ RADIUS = "SELECT name FROM places WHERE zkey(lon, lat) <-> zkey(%(lon)s, %(lat)s
 NEAREST = (
     "SELECT name FROM places ORDER BY zkey(lon, lat) <-> zkey(%(lon)s, %(lat)s) LIMIT %(count)s"
 )
-CORRIDOR = "SELECT name FROM places WHERE zkey(lon, lat) <-> zshape(%(route)s::text) <= %(meters)s"
+CORRIDOR = "SELECT name FROM places WHERE zkey(lon, lat) <-> map_route(%(route)s) <= %(meters)s"
 FULL_SCANS = {"radius": RADIUS, "nearest": NEAREST, "corridor": CORRIDOR}
 
 
@@ -127,42 +127,28 @@ def test_only_a_loopback_host_is_served(api, host, status):
     assert get(api, "/", {"Host": host})[0] == status
 
 
-def test_the_page_draws_tiles_and_shows_each_search(server, atlas):
-    if not value(atlas, IS_PACKAGED):
-        pytest.skip("the page is the same on every PostgreSQL, so only Debian's runs a browser")
-    requests, errors = [], []
-    with demo_map.serve(server.dsn("map"), demo_map.maplibre()) as url, browser.new_page() as page:
-        page.context.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [((-3.7, 40.42), (18.07, 59.33)), ((178.44, -18.14), (-178.8, -18.2)), ((170, 80), (-60, -70))],
+)
+def test_a_route_follows_the_straight_line_on_the_map(atlas, start, end):
+    (x, y), (to_x, to_y) = (
+        (lon, math.asinh(math.tan(math.radians(lat)))) for lon, lat in (start, end)
+    )
+    dx = (to_x - x + 180) % 360 - 180
+    clicks = "LINESTRING({} {}, {} {})".format(*start, *end)
+    for share in (0, 0.123, 0.5, 0.777, 1):
+        drawn = x + share * dx, math.degrees(math.atan(math.sinh(y + share * (to_y - y))))
+        assert value(atlas, "SELECT map_route(%s) <-> zkey(%s, %s)", [clicks, *drawn]) < 25
 
-        def drawn(layer, name):
-            script = (
-                "([id, k]) => map.queryRenderedFeatures({layers: [id]}).map(f => f.properties[k])"
-            )
-            browser.wait_until_drawn(page)
-            return page.evaluate(script, [layer, name])
 
-        page.goto(url)
-        assert "France" in drawn("countries", "name")
-        assert max(drawn("clusters", "places")) > 10
-
-        for kind in FULL_SCANS:
-            page.get_by_text(kind.title(), exact=True).click()
-            if kind == "corridor":
-                browser.click(page, 2.35, 48.85)
-            with page.expect_response("**/search/*") as response:
-                browser.click(page, 10, 50)
-            page.locator("#result").wait_for()
-            query = dict(parse_qsl(urlsplit(response.value.url).query))
-            expected = full_scan(atlas, kind, query)
-            assert MARKUP in expected
-            assert sorted(page.locator("li span:first-child").all_text_contents()) == expected
-            assert set(drawn("matches", "name")) == set(expected)
-            assert drawn("ranges", "odd")
-            assert "FROM places" in page.inner_text("#sql")
-            assert float(page.inner_text("#time")) > 0
-
-    assert not errors
-    assert any("/tiles/" in request for request in requests)
-    assert [r for r in requests if not r.removeprefix("blob:").startswith(url)] == []
+def test_a_search_works_after_the_connections_drop(atlas, api):
+    path = "/search/nearest?lon=10&lat=50&count=3"
+    before = json.loads(get(api, path)[1])["matches"]
+    assert rows(
+        atlas,
+        """SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+           WHERE datname = current_database() AND pid <> pg_backend_pid()""",
+    )
+    status, body = get(api, path)
+    assert (status, json.loads(body)["matches"]) == (200, before)

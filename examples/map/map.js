@@ -4,14 +4,23 @@ const feature = (geometry, properties = {}) => ({ type: "Feature", geometry, pro
 const fromTiles = (name) => ({ source: "tiles", "source-layer": name });
 const noFeatures = { type: "geojson", data: collection([]) };
 const RED = "#d1432b", BLUE = "#2f6f9f", INK = "#1f2d3a";
+const plural = (count, one, many) => (count === 1 ? one : many);
+
+function openMap(options) {
+  try {
+    return new maplibregl.Map(options);
+  } catch (error) {
+    element("map-error").textContent = "The map can't be drawn. It needs WebGL, which may be turned off in this browser.";
+    throw error;
+  }
+}
 
 // The style names no glyph server, so MapLibre draws labels in the browser's own fonts.
-const map = new maplibregl.Map({
+const map = openMap({
   container: "map",
   center: [11, 49],
   zoom: 4,
   maxZoom: 20,
-  renderWorldCopies: false,
   doubleClickZoom: false,
   attributionControl: { compact: false, customAttribution: "GeoNames (CC BY 4.0), Natural Earth" },
   style: {
@@ -36,6 +45,12 @@ const map = new maplibregl.Map({
       { id: "counts", type: "symbol", ...fromTiles("clusters"), filter: [">", ["get", "places"], 1],
         layout: { "text-field": ["to-string", ["get", "places"]], "text-font": ["sans-serif"], "text-size": 10 },
         paint: { "text-color": "white" } },
+      { id: "places", type: "symbol", ...fromTiles("clusters"), minzoom: 7, filter: ["has", "name"],
+        layout: {
+          "text-field": ["get", "name"], "text-font": ["sans-serif"], "text-size": 12,
+          "text-variable-anchor": ["left", "right"], "text-radial-offset": 0.6,
+        },
+        paint: { "text-color": BLUE, "text-halo-color": "white", "text-halo-width": 1.5 } },
       { id: "outline", type: "line", source: "outline", paint: { "line-color": INK, "line-width": 2 } },
       { id: "clicks", type: "circle", source: "clicks",
         paint: { "circle-radius": 3, "circle-color": "white", "circle-stroke-color": INK, "circle-stroke-width": 2 } },
@@ -53,6 +68,8 @@ const map = new maplibregl.Map({
 });
 map.addControl(new maplibregl.NavigationControl({ showCompass: false }));
 map.getCanvas().style.cursor = "crosshair";
+map.on("error", ({ error }) => (element("map-error").textContent = `Part of the map did not load: ${error.message}`));
+map.on("movestart", () => (element("map-error").textContent = ""));
 
 const form = element("controls");
 let clicks = []; // [longitude, latitude] of the centre, or of each point of the route
@@ -60,7 +77,11 @@ let pending = new AbortController();
 
 // The request for what has been clicked, or null if that is not enough for a search.
 function searchUrl() {
-  const kind = form.kind.value, size = form[kind].valueAsNumber;
+  const kind = form.kind.value, { valueAsNumber: size, validity, min, max } = form[kind];
+  if (!validity.valid) {
+    const wanted = kind === "nearest" ? `a whole number from ${min} to ${max}` : `a distance from ${min} to ${max} km`;
+    throw new Error(`Enter ${wanted}.`);
+  }
   if (clicks.length < (kind === "corridor" ? 2 : 1)) return null;
   const [lon, lat] = clicks[0];
   const query = {
@@ -76,9 +97,10 @@ async function search() {
   pending = new AbortController();
   map.getSource("clicks").setData({ type: "MultiPoint", coordinates: clicks });
   element("error").textContent = "";
-  const url = searchUrl();
-  if (!url) return show(null);
   try {
+    const url = searchUrl();
+    if (!url) return show(null);
+    showBusy(true);
     const response = await fetch(url, { signal: pending.signal });
     if (!response.ok) throw new Error(await response.text());
     show(await response.json());
@@ -98,7 +120,19 @@ function listItem({ name, distance }) {
   return item;
 }
 
+function showBusy(busy) {
+  element("status").textContent = busy ? "Searching…" : "";
+  element("result").setAttribute("aria-busy", busy);
+}
+
+function showFigure(id, count, one, many) {
+  const [figure, label] = element(id).children;
+  figure.textContent = count;
+  label.textContent = plural(count, one, many);
+}
+
 function show(result) {
+  showBusy(false);
   const { matches = [], ranges = [], outline } = result ?? {};
   map.getSource("matches").setData(collection(matches.map(({ point, ...row }) => feature(point, row))));
   map.getSource("ranges").setData(collection(ranges.map(({ geometry }, n) => feature(geometry, { odd: n % 2 === 1 }))));
@@ -106,12 +140,14 @@ function show(result) {
   element("matches").replaceChildren(...matches.map(listItem));
   element("result").hidden = !result;
   if (!result) return;
-  element("count").textContent = matches.length;
+  element("matches").scrollTop = 0;
+  showFigure("count", matches.length, "match", "matches");
   // There is no index scan when the planner prefers to read the whole table.
-  element("entries").textContent = result.scan?.entries ?? "all";
-  element("descents").textContent = result.scan?.ranges ?? "no";
+  showFigure("entries", result.scan?.entries ?? "all", "key read", "keys read");
+  showFigure("descents", result.scan?.ranges ?? "no", "index look-up", "index look-ups");
   element("time").textContent = result.milliseconds.toFixed(2);
   element("sql").textContent = result.sql;
+  element("cover").textContent = `Shaded: a cover by ${ranges.length} key ${plural(ranges.length, "range", "ranges")}`;
   element("ranges").textContent = ranges.map(({ properties: { lo, hi } }) => `${lo} to ${hi}`).join("\n");
 }
 

@@ -28,13 +28,31 @@ BEGIN
 END $$;
 
 -- A vector tile of three layers. Shapes are read with a margin, so that lines join up at seams.
+-- A cluster of one place has that place's name.
 CREATE FUNCTION map_tile(z integer, x integer, y integer) RETURNS bytea LANGUAGE sql STABLE AS $$
 SELECT (SELECT ztile_mvt('countries', z, x, y, shape, jsonb_build_object('name', name))
         FROM countries WHERE shape && zbox_tile(z, x, y, 0.0625))
     || (SELECT ztile_mvt('rivers', z, x, y, shape, jsonb_build_object('name', name))
         FROM rivers WHERE shape && zbox_tile(z, x, y, 0.0625))
-    || (SELECT ztile_mvt('clusters', z, x, y, center, jsonb_build_object('places', places))
-        FROM map_clusters(z, x, y))
+    || (SELECT ztile_mvt('clusters', z, x, y, center, jsonb_build_object(
+                   'places', c.places, 'name', (SELECT name FROM places WHERE at = center AND c.places = 1)))
+        FROM map_clusters(z, x, y) AS c)
+$$;
+
+-- The line that a web map draws through some clicks: each leg is straight in Web Mercator, and goes
+-- the short way round. A shape's edges are straight in degrees instead, so each leg is divided
+-- until the two are within about 20 m.
+CREATE FUNCTION map_route(clicks zshape) RETURNS zshape LANGUAGE sql IMMUTABLE STRICT AS $$
+WITH projected AS (
+    SELECT n, zkey_lon(k) AS x, asinh(tand(least(greatest(zkey_lat(k), -89), 89))) AS y
+    FROM zshape_points(clicks) WITH ORDINALITY AS clicks (k, n)
+), legs AS (
+    SELECT n, x, y, lead(x, 1, x) OVER along - x AS dx, lead(y, 1, y) OVER along - y AS dy
+    FROM projected WINDOW along AS (ORDER BY n)
+)
+SELECT zshape_line(zkey(x + (dx - 360 * round(dx / 360)) * step / steps,
+                        atand(sinh(y + dy * step / steps))) ORDER BY n, step)
+FROM legs, greatest(ceil(abs(dy) / 0.005), 1) AS steps, generate_series(0, steps::integer - 1) AS step
 $$;
 
 -- The three searches. PostgreSQL inlines them, so they are planned as if written in the query.

@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import psycopg
 from psycopg.rows import dict_row
+from psycopg_pool import ConnectionPool
 
 Database = psycopg.Connection[dict[str, Any]]
 
@@ -24,7 +25,7 @@ CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascri
 MAX_ZOOM, MAX_METERS, MAX_COUNT = 20, 5_000_000, 1000
 
 CENTER = "zkey(%(lon)s, %(lat)s)"
-ROUTE = "zshape(%(route)s::text)"
+ROUTE = "map_route(%(route)s)"
 CIRCLE = f"zcircle({CENTER}, %(meters)s)"
 
 
@@ -33,7 +34,7 @@ class Search:
     """Fixed fragments of SQL. A request's values only ever fill their parameters."""
 
     limits: dict[str, tuple[float, float]]  # each numeric parameter's least and greatest value
-    matches: str
+    arguments: dict[str, str]  # of the function map_<kind>, by name
     outline: str
     ranges: str
 
@@ -42,19 +43,19 @@ POSITION = {"lon": (-180.0, 180.0), "lat": (-90.0, 90.0)}
 SEARCHES = {
     "radius": Search(
         limits={**POSITION, "meters": (0, MAX_METERS)},
-        matches=f"map_radius({CENTER}, %(meters)s)",
+        arguments={"center": CENTER, "meters": "%(meters)s"},
         outline=f"zcircle_polygon({CIRCLE})",
         ranges=f"zkey_ranges({CIRCLE}, 32)",
     ),
     "nearest": Search(
         limits={**POSITION, "count": (1, MAX_COUNT)},
-        matches=f"map_nearest({CENTER}, %(count)s::integer)",
+        arguments={"center": CENTER, "how_many": "%(count)s::integer"},
         outline=f"zcircle_polygon({CIRCLE})",
         ranges=f"zkey_ranges({CIRCLE}, 32)",
     ),
     "corridor": Search(
         limits={"meters": (0, MAX_METERS)},
-        matches=f"map_corridor({ROUTE}, %(meters)s)",
+        arguments={"route": ROUTE, "meters": "%(meters)s"},
         outline=ROUTE,
         ranges=f"zshape_ranges({ROUTE}, %(meters)s, 32)",
     ),
@@ -69,7 +70,7 @@ def number(query: dict[str, str], name: str, least: float, greatest: float) -> f
     text = query.get(name, "")
     with suppress(ValueError):
         if least <= float(text) <= greatest:
-            return float(text)
+            return int(float(text)) if float(text).is_integer() else float(text)
     raise BadRequestError(f"{name} must be a number from {least:.0f} to {greatest:.0f}: {text!r}")
 
 
@@ -77,6 +78,15 @@ def plan_nodes(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield node
     for child in node.get("Plans", []):
         yield from plan_nodes(child)
+
+
+def written_out(db: Database, kind: str, values: dict[str, Any]) -> str:
+    """The search function's query with this request's values in it, to paste into psql."""
+    arguments = SEARCHES[kind].arguments
+    [row] = db.execute("SELECT prosrc FROM pg_proc WHERE oid = %s::regproc", [f"map_{kind}"])
+    body = row["prosrc"].strip().replace("%", "%%")
+    query = re.sub(r"\w+", lambda word: arguments.get(word[0], word[0]), body)
+    return psycopg.ClientCursor(db).mogrify(query, values) + ";"
 
 
 def search(db: Database, kind: str, query: dict[str, str]) -> dict[str, Any]:
@@ -90,7 +100,8 @@ def search(db: Database, kind: str, query: dict[str, str]) -> dict[str, Any]:
     def rows(statement: str) -> list[dict[str, Any]]:
         return db.execute(statement, values).fetchall()
 
-    select = f"SELECT id, name, population, zkey_geojson(at) AS point, distance FROM {sql.matches}"
+    call = f"map_{kind}({', '.join(sql.arguments.values())})"
+    select = f"SELECT id, name, population, zkey_geojson(at) AS point, distance FROM {call}"
     matches = rows(select)
 
     # An application could stop here. The rest shows how the search was done.
@@ -98,12 +109,11 @@ def search(db: Database, kind: str, query: dict[str, str]) -> dict[str, Any]:
     scan = next((node for node in plan_nodes(explained["Plan"]) if "Candidates" in node), None)
     if kind == "nearest":
         values["meters"] = matches[-1]["distance"] if matches else 0.0
-    source = db.execute("SELECT prosrc FROM pg_proc WHERE oid = %s::regproc", [f"map_{kind}"])
     return {
         "matches": matches,
         "outline": rows(f"SELECT zshape_geojson({sql.outline}) AS shape")[0]["shape"],
         "ranges": [row["r"] for row in rows(f"SELECT map_range(lo, hi) AS r FROM {sql.ranges}")],
-        "sql": source.fetchall()[0]["prosrc"].strip(),
+        "sql": written_out(db, kind, values),
         "milliseconds": explained["Planning Time"] + explained["Execution Time"],
         "scan": scan and {"ranges": scan["Ranges Searched"], "entries": scan["Candidates"]},
     }
@@ -117,7 +127,7 @@ def tile(db: Database, z: int, x: int, y: int) -> bytes:
 
 
 class Handler(BaseHTTPRequestHandler):
-    db: Database  # The threads take turns on one connection. A busy site would use a pool.
+    pool: ConnectionPool[Database]
     files: dict[str, Path]
 
     def do_GET(self) -> None:
@@ -139,9 +149,12 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(f"{CONTENT_TYPES[file.suffix]}; charset=utf-8", file.read_bytes())
         elif address := TILE_PATH.fullmatch(url.path):
             z, x, y = map(int, address.groups())
-            self.reply("application/vnd.mapbox-vector-tile", tile(self.db, z, x, y))
+            with self.pool.connection() as db:
+                body = tile(db, z, x, y)
+            self.reply("application/vnd.mapbox-vector-tile", body)
         elif folder == "/search" and name in SEARCHES:
-            result = search(self.db, name, dict(parse_qsl(url.query)))
+            with self.pool.connection() as db:
+                result = search(db, name, dict(parse_qsl(url.query)))
             self.reply("application/json", json.dumps(result).encode())
         else:
             self.refuse(HTTPStatus.NOT_FOUND, "no such page")
@@ -174,14 +187,22 @@ def main() -> None:
         **{f"/{name}": HERE / name for name in ("map.js", "map.css")},
         **{f"/{name}": args.maplibre / name for name in ("maplibre-gl.js", "maplibre-gl.css")},
     }
-    options = "-c default_transaction_read_only=on -c statement_timeout=30s"
+    settings = {
+        "autocommit": True,
+        "row_factory": dict_row,
+        "prepare_threshold": None,  # Each search is planned for its own values, as EXPLAIN is.
+        "options": "-c default_transaction_read_only=on -c statement_timeout=30s",
+    }
+    psycopg.connect(args.dsn).close()  # A wrong address is an error now, and not at each request.
+    # The pool tests a connection before it lends it, and replaces one that has dropped.
+    Handler.pool = ConnectionPool(
+        args.dsn, kwargs=settings, min_size=2, check=ConnectionPool.check_connection, open=False
+    )
     with (
-        psycopg.connect(args.dsn, autocommit=True, row_factory=dict_row, options=options) as db,
+        Handler.pool,
         ThreadingHTTPServer(("127.0.0.1", args.port), Handler) as server,
         suppress(KeyboardInterrupt),
     ):
-        Handler.db = db
-        db.prepare_threshold = None  # Each search is planned for its own values, as EXPLAIN is.
         print(f"http://127.0.0.1:{server.server_port}/", flush=True)
         server.serve_forever()
 
