@@ -1,10 +1,13 @@
 """The data, the searches and the manual's page that each sample in examples/orms/ is held to."""
 
 import doctest
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+
+import shapely
 
 from harness import DEV, ROOT, client
 from harness.client import Connection
@@ -57,6 +60,63 @@ SEARCHES = {
     ),
 }
 PAGE_SIZE, PAGES = 7, 6
+
+# Searches by values that were read from columns, or that are GeoJSON. Each is a table, a column,
+# the lookup with its radius if it has one, the value's name in `GIVEN`, and the same in SQL.
+GIVEN = {
+    "key": f"zkey '{HERE}'",
+    "box": f"zbox '{BOX}'",
+    "cell": "zcell 'u3'",
+    "circle": f"zcircle '<{HERE},300000>'",
+    "zone": f"zshape '{TRIANGLE}'",
+    "route": f"zshape '{ROUTE}'",
+}
+BY_VALUE = [
+    ("depots", "at", "dwithin", 50_000, "key", "at <-> {} <= 50000"),
+    ("depots", "at", "dwithin", 2_000, "zone", "at <-> {} <= 2000"),
+    ("depots", "at", "dwithin", 50_000, "route", "at <-> {} <= 50000"),
+    *(("depots", "at", "within", None, v, "at <@ {}") for v in ("box", "cell", "circle", "zone")),
+    ("depots", "reach", "contains", None, "key", "reach @> {}"),
+    ("depots", "reach", "intersects", None, "box", "reach && {}"),
+    ("countries", "shape", "contains", None, "key", "shape @> {}"),
+    ("countries", "shape", "within", None, "zone", "shape <@ {}"),
+    *(
+        ("countries", "shape", "intersects", None, v, "shape && {}::zshape")
+        for v in ("key", "box", "cell", "route")
+    ),
+    ("countries", "shape", "dwithin", 300_000, "key", "shape <-> {} <= 300000"),
+    ("countries", "shape", "dwithin", 90_000, "route", "zshape_separation(shape, {}) <= 90000"),
+]
+GEOMETRIES = {"key": "POINT(13.405 52.52)", "zone": TRIANGLE, "route": ROUTE}
+
+
+def forms(name: str, read: str) -> list[Any]:
+    """A value as it was read, as plain text and, if it has them, as Shapely's and as GeoJSON."""
+    if name not in GEOMETRIES:
+        return [read]
+    geometry = shapely.from_wkt(GEOMETRIES[name])
+    return [read, str(read), geometry, geometry.__geo_interface__]
+
+
+def check_by_value(conn: Connection, search: Any, ids: Iterable[int], plan: str) -> None:
+    table, *_, name, condition = search
+    sql = f"SELECT id FROM {table} WHERE {condition.format(GIVEN[name])} ORDER BY id"
+    assert [(id,) for id in sorted(ids)] == full_scan(conn, sql) != [], search
+    assert re.search(rf"{SCAN}|Index Cond", plan), plan
+
+
+def check_nearest(conn: Connection, name: str, ids: Iterable[int]) -> None:
+    sql = f"SELECT id FROM depots ORDER BY at <-> {GIVEN[name]}, id LIMIT 3"
+    assert [(id,) for id in ids] == full_scan(conn, sql)
+
+
+def check_values(key: Any, shape: Any) -> None:
+    """What columns give for `VALUES` is text, and more."""
+    assert (key, shape) == (VALUES["zkey"], VALUES["zshape"])
+    assert json.loads(json.dumps([key, shape])) == [key, shape]
+    assert (key.lon, key.lat) == (13.405, 52.52)
+    assert shapely.geometry.shape(key).wkt == "POINT (13.405 52.52)"
+    assert shapely.geometry.shape(shape).wkt == "LINESTRING (13.5 52.5, 14.5 53.5)"
 
 
 @contextmanager

@@ -6,9 +6,11 @@ from types import SimpleNamespace
 
 import django
 import pytest
+import shapely
 from django.conf import settings
 from django.db import DataError, connection, models, transaction
 from django.db.models import Subquery
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import NullIf
 from django.forms import modelform_factory
 
@@ -109,6 +111,33 @@ def test_searches(app, atlas, notices):
         orms.check_search(atlas, name, ids, notices[-1])
 
 
+def read(app, name):
+    """One of `orms.GIVEN`, as a field of its type returns it."""
+    sql = orms.GIVEN[name]
+    [field] = [kind() for kind in app.GeoField.__subclasses__() if sql.startswith(kind.sql_type)]
+    return app.Depot.objects.values_list(RawSQL(sql, [], field), flat=True)[0]
+
+
+def test_searches_take_the_fields_own_values_and_geojson(app, atlas, notices):
+    tables = {"depots": app.Depot.objects, "countries": app.Country.objects}
+    for search in orms.BY_VALUE:
+        table, column, lookup, meters, name, _ = search
+        for given in orms.forms(name, read(app, name)):
+            condition = {f"{column}__{lookup}": (given, meters) if meters else given}
+            ids = list(tables[table].filter(**condition).values_list("pk", flat=True))
+            orms.check_by_value(atlas, search, ids, notices[-1])
+
+
+def test_functions_take_the_fields_own_values_and_geojson(app, atlas, notices):
+    for name in ("key", "route"):
+        for given in orms.forms(name, read(app, name)):
+            page = app.nearest(app.Depot.objects, "at", given).values_list("pk", flat=True)[:3]
+            orms.check_nearest(atlas, name, page)
+    for given in orms.forms("key", read(app, "key")):
+        made = app.Depot.objects.values_list(app.ZCircle(given, 1500), app.ZCell(given, 20))[0]
+        assert made == (VALUES["zcircle"], VALUES["zcell"])
+
+
 def test_a_radius_can_refer_to_the_outer_query(app, atlas, notices):
     center = app.ZKey(models.OuterRef("lon"), models.OuterRef("lat"))
     others = app.Depot.objects.filter(at__dwithin=(center, 30_000), name__startswith="P")
@@ -168,6 +197,15 @@ def test_every_type_is_written_and_read_as_text(every_type, notices):
         objects.filter(pk=first.pk).update(**VALUES)
         objects.bulk_update([every_type(pk=second.pk, **VALUES)], list(VALUES))
         assert list(objects.filter(**VALUES).values(*VALUES)) == [VALUES] * 4
+
+        stored = objects.first()
+        orms.check_values(stored.zkey, stored.zshape)
+        for convert in (lambda read: read, shapely.geometry.shape, shapely.geometry.mapping):
+            given = {"zkey": convert(stored.zkey), "zshape": convert(stored.zshape)}
+            made = objects.filter(pk=objects.create(**given).pk, **given)
+            orms.check_values(*made.values_list(*given).get())
+            assert objects.filter(zcell__contains=given["zkey"]).count() == 4
+        assert objects.filter(zcell__contains=stored.zcell).count() == 4
         transaction.set_rollback(True)
 
 

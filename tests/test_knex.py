@@ -30,14 +30,34 @@ def atlas(server, project):
 
 @pytest.fixture(scope="module")
 def results(project, atlas):
-    names = ("HERE", "BOX", "TRIANGLE", "ROUTE", "PAGES", "PAGE_SIZE", "VALUES")
-    given = json.dumps({name: getattr(orms, name) for name in names})
+    names = (
+        "HERE",
+        "BOX",
+        "TRIANGLE",
+        "ROUTE",
+        "PAGES",
+        "PAGE_SIZE",
+        "VALUES",
+        "GIVEN",
+        "BY_VALUE",
+    )
+    geojson = {name: orms.forms(name, "")[-1] for name in orms.GEOMETRIES}
+    given = json.dumps({name: getattr(orms, name) for name in names} | {"GEOJSON": geojson})
     return json.loads(run_node(ROOT / "tests/node/knex.js", cwd=project, stdin=given))
 
 
 def test_searches(atlas, results):
     for name in orms.SEARCHES:
         orms.check_search(atlas, name, *results["searches"][name])
+
+
+def test_searches_take_the_columns_own_values_and_geojson(atlas, results):
+    assert len(results["byValue"]) > len(orms.BY_VALUE)
+    for search, ids, plan in results["byValue"]:
+        orms.check_by_value(atlas, search, ids, plan)
+    assert len(results["nearest"]) == 6
+    for name, ids in results["nearest"]:
+        orms.check_nearest(atlas, name, ids)
 
 
 def test_keyset_paging(atlas, results):
@@ -50,6 +70,7 @@ def test_the_first_page_agrees_with_the_next_about_null_keys(results):
 
 def test_every_type_is_written_and_read_as_text(results):
     assert results["values"] == [orms.VALUES] * 2
+    assert results["position"] == {"lon": 13.405, "lat": 52.52}
 
 
 def test_the_manual(project, atlas):

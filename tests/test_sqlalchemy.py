@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+import shapely
 import sqlalchemy as sa
 from alembic import command, config
 from sqlalchemy import func, orm
@@ -127,6 +128,36 @@ def test_searches(app, atlas, explained):
         orms.check_search(atlas, name, ids, notices[-1])
 
 
+def read(app, session, name):
+    """One of `orms.GIVEN`, as a column of its type returns it."""
+    sql = orms.GIVEN[name]
+    return session.scalar(sa.select(sa.literal_column(sql, app.TYPES[sql.split()[0]])))
+
+
+def test_searches_take_the_columns_own_values_and_geojson(app, atlas, explained):
+    session, notices = explained
+    tables = {"depots": app.Depot, "countries": app.Country}
+    for search in orms.BY_VALUE:
+        table, column, lookup, meters, name, _ = search
+        method = getattr(getattr(tables[table], column), lookup)
+        for given in orms.forms(name, read(app, session, name)):
+            condition = method(given, meters) if meters else method(given)
+            ids = session.scalars(sa.select(tables[table].id).where(condition)).all()
+            orms.check_by_value(atlas, search, ids, notices[-1])
+
+
+def test_functions_take_the_columns_own_values_and_geojson(app, atlas, explained):
+    session, depot = explained[0], app.Depot
+    for name in ("key", "route"):
+        for given in orms.forms(name, read(app, session, name)):
+            page = app.nearest(sa.select(depot.id), depot.at, given, depot.id).limit(3)
+            orms.check_nearest(atlas, name, session.scalars(page))
+            assert session.scalar(func.zshape_type(func.zshape(given))) in ("Point", "LineString")
+    for given in orms.forms("key", read(app, session, "key")):
+        made = session.execute(sa.select(func.zcircle(given, 1500), func.zcell(given, 20))).one()
+        assert made == (VALUES["zcircle"], VALUES["zcell"])
+
+
 def test_keyset_paging(app, atlas, explained):
     session, notices = explained
     depot = app.Depot
@@ -168,6 +199,11 @@ def test_every_type_is_written_read_and_reflected(app, engine):
         conn.execute(table.update().where(table.c.id == blank).values(VALUES))
         found = conn.execute(sa.select(*table.c[tuple(VALUES)]).filter_by(**VALUES))
         assert found.mappings().all() == [VALUES] * 5
+
+        key, shape = conn.execute(sa.select(table.c.zkey, table.c.zshape)).first()
+        for convert in (lambda read: read, shapely.geometry.shape, shapely.geometry.mapping):
+            insert = table.insert().values(zkey=convert(key), zshape=convert(shape))
+            orms.check_values(*conn.execute(insert.returning(table.c.zkey, table.c.zshape)).one())
         reflected = sa.inspect(conn).get_columns("t")[1:]
         assert {column["name"]: type(column["type"]) for column in reflected} == types
 

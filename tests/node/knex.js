@@ -48,6 +48,26 @@ async function main() {
   for (const [name, [table, condition]] of Object.entries(searches)) {
     result.searches[name] = await run(knex(table).where(condition).pluck("id"));
   }
+  result.byValue = [];
+  result.nearest = [];
+  const forms = async (name) => {
+    const text = (await knex.raw(`SELECT ${given.GIVEN[name]} AS value`)).rows[0].value;
+    const geojson = given.GEOJSON[name];
+    return geojson ? [text, geojson, { toGeoJSON: () => ({ type: "Feature", geometry: geojson }) }] : [text];
+  };
+  for (const search of given.BY_VALUE) {
+    const [table, column, lookup, meters, name] = search;
+    const method = geo[lookup === "dwithin" && column === "shape" ? "shapeDWithin" : lookup];
+    for (const value of await forms(name)) {
+      result.byValue.push([search, ...(await run(knex(table).where(method(column, value, meters)).pluck("id")))]);
+    }
+  }
+  for (const name of ["key", "route"]) {
+    for (const value of await forms(name)) {
+      const rows = await knex("depots").select("id").modify(geo.nearest, "at", value).limit(3);
+      result.nearest.push([name, rows.map((row) => row.id)]);
+    }
+  }
   let after;
   while (result.pages.length < given.PAGES) {
     const query = knex("depots").select("id").modify(geo.nearest, "at", here, { after });
@@ -69,8 +89,9 @@ async function main() {
   await knex.schema.createTable("every_type", (table) => {
     for (const type of Object.keys(given.VALUES)) table.specificType(type, type);
   });
-  await knex("every_type").insert([given.VALUES, given.VALUES]);
+  await knex("every_type").insert([given.VALUES, { ...given.VALUES, zkey: given.GEOJSON.key, zshape: JSON.parse(given.VALUES.zshape) }]);
   result.values = await knex("every_type").where(given.VALUES);
+  result.position = geo.position(result.values[0].zkey);
   await knex.schema.dropTable("every_type");
   console.log(JSON.stringify(result));
 }

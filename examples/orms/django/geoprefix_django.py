@@ -1,21 +1,88 @@
 """geoprefix's fields, lookups and functions for Django. Copy this file beside manage.py.
 
-A field's value is its text, such as "(13.405,52.52)" for a key or GeoJSON for a shape.
-As usual in Django, a string is a value in a lookup, and a field's name in a function.
+A field's value is its text, such as "(13.405,52.52)" for a key or GeoJSON for a shape. A key that
+was read from the database also has `lon` and `lat`. Fields, lookups and functions take such values,
+GeoJSON dicts, and anything with `__geo_interface__`, such as Shapely's geometries.
 """
 
+import json
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from django.db import models
+from django.db.models.functions import Cast
 from django.db.models.lookups import GreaterThan
+
+# The texts that PostgreSQL would take for another type, unless it were told.
+TEXTS = {
+    "zcircle": re.compile(r"^\s*<"),
+    "zcell": re.compile(r"^(?=.)[0-9b-hjkmnp-z]{0,13}(/\d+)?$"),
+    "zshape": re.compile(r"linestring|polygon|multipoint|collection", re.IGNORECASE),
+}
+
+
+class Key(str):
+    """A key's text, such as "(13.405,52.52)", which also has its longitude and its latitude."""
+
+    @property
+    def lon(self) -> float:
+        return float(self.strip("()").split(",")[0])
+
+    @property
+    def lat(self) -> float:
+        return float(self.strip("()").split(",")[1])
+
+    @property
+    def __geo_interface__(self) -> Any:
+        return {"type": "Point", "coordinates": [self.lon, self.lat]}
+
+
+class Shape(str):
+    """A shape's GeoJSON text, which Shapely's `shape` and the like accept too."""
+
+    @property
+    def __geo_interface__(self) -> Any:
+        return json.loads(self)
+
+
+def _as_text(value: Any) -> Any:
+    """A GeoJSON dict, or an object that has `__geo_interface__`, as text. The rest is kept."""
+    geojson = value if isinstance(value, str) else getattr(value, "__geo_interface__", value)
+    return json.dumps(dict(geojson)) if isinstance(geojson, Mapping) else value
+
+
+def _type_of(value: Any) -> str | None:
+    """The SQL type of an expression, or that of a text if it is one of `TEXTS`."""
+    if isinstance(value, str):
+        return next((name for name, pattern in TEXTS.items() if pattern.search(value)), None)
+    return getattr(value.output_field, "sql_type", None)
+
+
+def _operand(value: Any) -> Any:
+    """A value as an expression, with a cast if it needs one."""
+    if hasattr(value, "resolve_expression"):
+        return value
+    value = _as_text(value)
+    if not isinstance(value, str):
+        return models.Value(value)
+    text = models.Value(str(value))
+    return Cast(text, FIELDS[kind]()) if (kind := _type_of(value)) else text
 
 
 class GeoField(models.Field):
     sql_type: str
+    python_type: type[str] = str
     empty_strings_allowed = False
 
     def db_type(self, connection: Any) -> str:
         return self.sql_type
+
+    def from_db_value(self, value: str | None, *_: Any) -> str | None:
+        return None if value is None else self.python_type(value)
+
+    def get_prep_value(self, value: Any) -> Any:
+        return _as_text(super().get_prep_value(value))
 
     def formfield(self, **options: Any) -> Any:
         # A blank input means NULL, since no type has an empty text.
@@ -25,7 +92,7 @@ class GeoField(models.Field):
 class ZKeyField(GeoField):
     """A place. Index it with models.Index, which is a B-tree."""
 
-    sql_type = "zkey"
+    sql_type, python_type = "zkey", Key
 
 
 class ZBoxField(GeoField):
@@ -39,7 +106,7 @@ class ZCellField(GeoField):
 class ZShapeField(GeoField):
     """Any geometry. Index it with GistIndex, never with db_index=True or models.Index."""
 
-    sql_type = "zshape"
+    sql_type, python_type = "zshape", Shape
 
 
 class ZCircleField(GeoField):
@@ -48,37 +115,50 @@ class ZCircleField(GeoField):
     sql_type = "zcircle"
 
 
-class ZKey(models.Func):
+FIELDS = {field.sql_type: field for field in (ZCellField, ZShapeField, ZCircleField)}
+
+
+class GeoFunc(models.Func):
+    """As usual in Django, a string that is a single word names a field. Any other is a value."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        def is_name(argument: Any) -> bool:
+            return isinstance(argument, str) and argument.isidentifier()
+
+        super().__init__(*(a if is_name(a) else _operand(a) for a in arguments), **options)
+
+
+class ZKey(GeoFunc):
     """ZKey(lon, lat), from numbers or from the names of two fields."""
 
     function, arity, output_field = "zkey", 2, ZKeyField()
 
 
-class ZBox(models.Func):
+class ZBox(GeoFunc):
     """ZBox(west, south, east, north)"""
 
     function, arity, output_field = "zbox", 4, ZBoxField()
 
 
-class ZCell(models.Func):
+class ZCell(GeoFunc):
     """ZCell(key, bits)"""
 
     function, arity, output_field = "zcell", 2, ZCellField()
 
 
-class ZCircle(models.Func):
+class ZCircle(GeoFunc):
     """ZCircle(center, meters)"""
 
     function, arity, output_field = "zcircle", 2, ZCircleField()
 
 
-class ZShape(models.Func):
-    """ZShape(Value(text)), from GeoJSON or WKT."""
+class ZShape(GeoFunc):
+    """ZShape(geometry), from GeoJSON or WKT."""
 
     template, arity, output_field = "(%(expressions)s)::zshape", 1, ZShapeField()
 
 
-class Distance(models.Func):
+class Distance(GeoFunc):
     """Metres between two keys, or between a key and a shape."""
 
     template, arg_joiner = "(%(expressions)s)", " <-> "
@@ -87,6 +167,15 @@ class Distance(models.Func):
 
 class Operator(models.Lookup):
     operator: str
+
+    def get_prep_lookup(self) -> Any:
+        if hasattr(self.rhs, "resolve_expression"):
+            return self.rhs
+        ours, other = _type_of(self.lhs), _operand(self.rhs)
+        # Only keys and cells are compared with a cell, and a cell takes any other text for a cell.
+        if _type_of(other) == "zcell" and ours not in ("zkey", "zcell"):
+            return ZShape(other)
+        return Cast(other, ZKeyField()) if ours == "zcell" and not _type_of(other) else other
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         left, left_params = self.process_lhs(compiler, connection)
@@ -112,25 +201,23 @@ class Intersects(Operator):
 @ZKeyField.register_lookup
 @ZShapeField.register_lookup
 class DWithin(models.Lookup):
-    """field__dwithin=(other, meters), for two keys or for a key and a shape."""
+    """field__dwithin=(other, meters), for keys and shapes."""
 
     lookup_name = "dwithin"
 
     def get_prep_lookup(self) -> Any:
         # Inside an expression, Django resolves the pair's references to an outer query.
-        other, meters = (
-            part if hasattr(part, "resolve_expression") else models.Value(part) for part in self.rhs
-        )
-        return models.Func(other, meters, output_field=models.Field())
+        return models.Func(*map(_operand, self.rhs), output_field=models.Field())
 
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         other, meters = self.rhs.get_source_expressions()
-        if isinstance(self.lhs.output_field, ZShapeField):
-            call = models.Func(self.lhs, other, meters, function="zshape_dwithin")
-        elif isinstance(other.output_field, ZShapeField):
-            call = models.Func(other, self.lhs, meters, function="zshape_dwithin")
-        else:
-            call = models.Func(self.lhs, other, meters, function="zkey_dwithin")
+        function, *pair = {
+            (False, False): ("zkey_dwithin", self.lhs, other),
+            (False, True): ("zshape_dwithin", other, self.lhs),
+            (True, False): ("zshape_dwithin", self.lhs, other),
+            (True, True): ("zshape_within_distance", self.lhs, other),
+        }[_type_of(self.lhs) == "zshape", _type_of(other) == "zshape"]
+        call = models.Func(*pair, meters, function=function)
         return compiler.compile(call)
 
 
