@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import HarnessError, build, postgres
+from harness import HarnessError, build, postgres, versions
 from harness.server import Server, client_env
 from harness.system import say
 
@@ -28,6 +28,12 @@ def main() -> None:
     parser.add_argument("--psql", action="store_true", help="open a prompt instead of the tour")
     prompt = parser.parse_args().psql
 
+    if not prompt:
+        try:
+            # Before staging, which links only the extensions that are there already.
+            versions.ensure_peers(postgres.find(), ["postgis"])
+        except HarnessError as error:
+            say(f"PostGIS can't be installed: {error}")
     installation = postgres.stage()
     build.install_extension(installation)
     say(f"Starting a throwaway PostgreSQL {installation.version}")
@@ -40,6 +46,10 @@ def main() -> None:
             psql(server)
         else:
             run_script(server, "tour.sql")
+            if (installation.extension_dir / "postgis.control").exists():
+                run_script(server, "postgis.sql")
+            else:
+                say("This PostgreSQL has no PostGIS, so the tour leaves out postgis.sql.")
     say("The server is removed. For a prompt on this data, run: make psql")
 
 
