@@ -7,13 +7,13 @@ VENV := target/venv
 PYTHON := $(VENV)/bin/python
 HARNESS := python3 -m harness
 
-.PHONY: help demo psql map cluster install uninstall package test test-all lint test-core test-postgres test-pgrx test-sql test-valgrind freeze bench python
+.PHONY: help demo psql map cluster install uninstall package test test-all lint test-core test-postgres test-pgrx test-sql test-releases test-citus test-valgrind freeze bench python
 .NOTPARALLEL:
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 20
 
-demo: python ## Run radius queries on real places, on a throwaway server
+demo: python ## Search real places with zkey, and with PostGIS before and after our index
 	@python3 -m demo
 
 psql: python ## Open a prompt on the demo's data
@@ -46,7 +46,7 @@ lint: $(VENV)/ready ## Check formatting, lints and types
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
-	shellcheck .ci/run dev/harness/*.sh dev/scripts/*.sh
+	$(HARNESS) shellcheck
 
 test-core: ## Test the core crate, with no server
 	cargo test --locked -p geoprefix-core
@@ -60,6 +60,12 @@ test-pgrx: python
 # Each pytest worker has a server of its own.
 test-sql: $(VENV)/ready ## Run tests/ alone; takes PYTEST_ARGS
 	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_ARGS)
+
+test-releases: $(VENV)/ready ## Build each earlier release from git, and open what it wrote
+	$(PYTHON) -m pytest -m releases
+
+test-citus: $(VENV)/ready ## Run the Citus example on three servers; needs Citus in PG_CONFIG's PostgreSQL
+	$(PYTHON) -m pytest -m citus
 
 test-valgrind: $(VENV)/ready ## Run the scan's tests with the server under valgrind
 	GEOPREFIX_VALGRIND=1 GEOPREFIX_QUERIES=400 $(PYTHON) -m pytest @tests/valgrind.txt $(PYTEST_ARGS)

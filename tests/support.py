@@ -12,7 +12,7 @@ from typing import Any
 import psycopg
 import pytest
 
-from harness import assertions, versions
+from harness import assertions, conda
 from harness.client import Connection
 
 Point = tuple[float, float]
@@ -184,8 +184,8 @@ def crowd(conn: Connection, count: int = 30_000) -> None:
 def is_fetched_with_postgis(conn: Connection) -> bool:
     version = conn.info.server_version // 10_000
     options = value(conn, "SELECT setting FROM pg_config WHERE name = 'CONFIGURE'")
-    is_fetched = f"--prefix={versions.conda_prefix(version)}" in options
-    return is_fetched and version in versions.CONDA_POSTGIS
+    is_fetched = f"--prefix={conda.server_prefix(version)}" in options
+    return is_fetched and version in conda.POSTGIS
 
 
 def need(conn: Connection, extension: str) -> None:

@@ -1,7 +1,7 @@
 """examples/citus.sql gives a plain table's rows, and asks only the shards that a region touches.
 
-Each test runs on hash partitions, which PostgreSQL prunes by the same conditions. Where Citus is
-installed, each also runs on a coordinator and two workers.
+Each test runs on hash partitions, which PostgreSQL prunes by the same conditions. With
+`make test-citus`, each runs on a coordinator and two workers.
 """
 
 import random
@@ -115,8 +115,8 @@ def partitions(server: Server) -> Iterator[Fleet]:
 
 @pytest.fixture(scope="module")
 def citus(server: Server) -> Iterator[Fleet]:
-    if not (server.installation.extension_dir / "citus.control").exists():
-        pytest.skip("Citus is not installed for this PostgreSQL")
+    control = server.installation.extension_dir / "citus.control"
+    assert control.exists(), "Citus is not installed for this PostgreSQL"
     with ExitStack() as stack:
         coordinator, *workers = nodes = [
             stack.enter_context(
@@ -136,7 +136,7 @@ def citus(server: Server) -> Iterator[Fleet]:
         yield fleet
 
 
-@pytest.fixture(params=["partitions", "citus"])
+@pytest.fixture(params=["partitions", pytest.param("citus", marks=pytest.mark.citus)])
 def fleet(request: pytest.FixtureRequest) -> Fleet:
     chosen: Fleet = request.getfixturevalue(request.param)
     return chosen
@@ -295,6 +295,7 @@ def test_a_stale_move_or_a_wrong_cell_is_refused(conn, write, sqlstate):
         ("SELECT FROM vehicles a JOIN vehicles b ON zkey_dwithin(a.at, b.at, 9)", "complex joins"),
     ],
 )
+@pytest.mark.citus
 def test_citus_refuses_what_the_manual_says(citus, sql, message):
     with citus.connect() as conn, pytest.raises(psycopg.DatabaseError, match=message):
         conn.execute(sql)
@@ -335,6 +336,7 @@ def search(fleet: Fleet, searches: list[str], stop: Event) -> None:
                 searches.append(call)
 
 
+@pytest.mark.citus
 def test_citus_rebalances_under_load(citus):
     port = citus.workers[1].port
     held = f"""SELECT count(*) FROM pg_dist_shard JOIN pg_dist_shard_placement USING (shardid)

@@ -19,6 +19,8 @@ jobs:
         postgres: [14, 15, 16-assert, 17, 18]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # The earlier releases are built from the history.
       - run: rustup default 1.95.0 && rustup component add clippy rustfmt
       # The runner's own PostgreSQL would be upgraded along the way, which make refuses to do.
       - run: sudo apt-get update && sudo apt-get install --yes postgresql-16 postgresql-server-dev-16

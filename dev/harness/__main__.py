@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import ROOT, HarnessError, build, package, pgrx, postgres, system, versions
+from harness import ROOT, HarnessError, build, conda, package, pgrx, postgres, system, versions
 
 VENV = ROOT / "target" / "venv"
 DESTDIR = Path(os.environ.get("DESTDIR") or "/")
@@ -24,12 +24,20 @@ def venv() -> None:
 
 
 def linters() -> None:
-    if not shutil.which("shellcheck"):
-        system.ensure_packages("shellcheck")
     for subcommand, component in (("fmt", "rustfmt"), ("clippy", "clippy")):
         if not system.output("cargo", subcommand, "--version"):
             system.say(f"Installing {component} with rustup")
             system.run("rustup", "component", "add", component)
+
+
+def shellcheck() -> None:
+    program: str | Path = "shellcheck"
+    if not shutil.which(program):
+        if system.can_have("shellcheck"):
+            system.ensure_packages("shellcheck")
+        else:
+            program = conda.fetch("shellcheck", "shellcheck") / "bin/shellcheck"
+    system.run(program, ".ci/run", *sorted(ROOT.glob("dev/*/*.sh")))
 
 
 def install() -> None:
@@ -52,6 +60,7 @@ def pack() -> None:
 STEPS: dict[str, Callable[[], None]] = {
     "venv": venv,
     "linters": linters,
+    "shellcheck": shellcheck,
     "install": install,
     "uninstall": uninstall,
     "package": pack,

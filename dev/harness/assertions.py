@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from harness import HarnessError, files, postgres, system
+from harness.postgres import Installation
 
 APT_DIR = Path("/etc/apt")
 BUILD_PACKAGES = ("gcc", "libc6-dev", "make", "perl", "bison", "flex", "bzip2", "zlib1g-dev")
@@ -53,6 +54,13 @@ def pg_config(version: int) -> Path:
             stamp.write_text(recipe)
         _link_peers(version, prefix / "bin/pg_config")
     return prefix / "bin/pg_config"
+
+
+def packaged(installation: Installation) -> Installation:
+    """The packaged server whose libraries one with assertions borrows, or else the same one."""
+    if not installation.origin.is_relative_to(root()):
+        return installation
+    return postgres.find(postgres.DEBIAN_ROOT / f"{installation.version}/bin/pg_config")
 
 
 def source_entries(text: str) -> str:
@@ -142,11 +150,11 @@ def _unpack_source(package: str, target: Path) -> None:
 def _link_peers(version: int, built: Path) -> None:
     """Lend it the packaged PostGIS and q3c, which load in any build of their major version."""
     postgres.ensure_peers(version)
-    packaged = postgres.find(postgres.DEBIAN_ROOT / f"{version}/bin/pg_config")
     ours = postgres.find(built)
+    lender = packaged(ours)
     for theirs, target in (
-        (packaged.directory("pkglibdir"), ours.directory("pkglibdir")),
-        (packaged.extension_dir, ours.extension_dir),
+        (lender.directory("pkglibdir"), ours.directory("pkglibdir")),
+        (lender.extension_dir, ours.extension_dir),
     ):
         for peer in postgres.PEERS:
             for path in theirs.glob(f"{peer}*"):

@@ -8,8 +8,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import DEV, ROOT, TARGET, HarnessError, files, system
+from harness import DEV, ROOT, TARGET, HarnessError, assertions, files, system
 from harness.postgres import Installation
+
+# The variable that names one run of `make test`. Cargo links again whenever the version of
+# PostgreSQL changes, which takes minutes, so a run asks it only once for each installation.
+RUN_ID = "GEOPREFIX_RUN_ID"
 
 
 def library_path(installation: Installation) -> Path:
@@ -76,7 +80,7 @@ def install_extension(installation: Installation, destdir: Path = Path("/")) -> 
     """Build for `installation` and install there. GEOPREFIX_NO_BUILD=1 reuses the last build."""
     if os.environ.get("GEOPREFIX_NO_BUILD") != "1":
         with files.locked(TARGET / "geoprefix.lock"):
-            _build(installation)
+            _build(assertions.packaged(installation))
     if not (library := library_path(installation)).exists():
         raise HarnessError(f"{library} has not been built")
     library_dir = destdir / installation.directory("pkglibdir").relative_to("/")
@@ -114,6 +118,10 @@ def extension_files() -> dict[str, bytes]:
 
 
 def _build(installation: Installation) -> None:
+    stamp = library_path(installation).with_name("built-in")
+    this_run = f"{os.environ.get(RUN_ID)} {installation.origin}"
+    if RUN_ID in os.environ and stamp.exists() and stamp.read_text() == this_run:
+        return
     ensure_toolchain()
     system.say(f"Building geoprefix for PostgreSQL {installation.version}")
     arguments, env = rustflags()
@@ -121,6 +129,7 @@ def _build(installation: Installation) -> None:
     system.run(*command, *arguments, env=cargo_env(installation) | env | cflags())
     built = TARGET / "release" / "libgeoprefix.so"
     files.replace(library_path(installation), built.read_bytes(), 0o755)
+    stamp.write_text(this_run)
 
 
 def _install(path: Path, content: bytes, mode: int) -> None:

@@ -19,7 +19,7 @@ def stage() -> Installation:
 def clippy(installation: Installation) -> None:
     build.ensure_toolchain()
     scope = ("--workspace", "--all-targets", "--locked", *build.cargo_features(installation))
-    system.run("cargo", "clippy", *scope, "--", "-D", "warnings", env=_env(installation))
+    system.run("cargo", "clippy", *scope, "--", "-D", "warnings", env=env(installation))
 
 
 def test(installation: Installation) -> None:
@@ -31,8 +31,8 @@ def test(installation: Installation) -> None:
     data_dir = make_server_dir()
     try:
         with files.locked(TARGET / "pgrx.lock"):
-            env = _env(installation) | {"CARGO_PGRX": command[0]}
-            system.run(*command, "--pgdata", data_dir, env=env)
+            with_tool = env(installation) | {"CARGO_PGRX": command[0]}
+            system.run(*command, "--pgdata", data_dir, env=with_tool)
     finally:
         shutil.rmtree(data_dir, ignore_errors=True)
 
@@ -42,10 +42,10 @@ def install(installation: Installation) -> None:
     build.ensure_toolchain()
     target = ("--pg-config", str(installation.pg_config), *build.cargo_features(installation))
     with files.locked(TARGET / "pgrx.lock"):
-        system.run(_cargo_pgrx(), "pgrx", "install", *target, env=_env(installation))
+        system.run(_cargo_pgrx(), "pgrx", "install", *target, env=env(installation))
 
 
-def _env(installation: Installation) -> dict[str, str]:
+def env(installation: Installation) -> dict[str, str]:
     """Shared by clippy and the tests: a change would make pgrx regenerate its bindings."""
     home = files.make_dirs(TARGET / "pgrx-home")
     if not (home / "config.toml").exists():

@@ -4,10 +4,11 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, HarnessError, files, system
+from harness import ROOT, HarnessError, conda, files, system
 
 VERSIONS = range(14, 19)
 DEBIAN_ROOT = Path("/usr/lib/postgresql")
@@ -82,16 +83,23 @@ def stage(pg_config: Path | None = None, *, purpose: str = "release") -> Install
     return copy
 
 
-def ensure_peers(version: int) -> None:
-    """Install Debian's server of that version, with the extensions that the tests compare with."""
+def ensure_peers(version: int, peers: Sequence[str] = tuple(PEERS)) -> None:
+    """Install Debian's server of that version, with the extensions to compare with."""
     _ensure_debian_server(version)
-    system.ensure_packages(*(f"postgresql-{version}-{package}" for package in PEERS.values()))
+    system.ensure_packages(*(f"postgresql-{version}-{PEERS[peer]}" for peer in peers))
+
+
+def debian_packages(version: int) -> tuple[str, str]:
+    return f"postgresql-{version}", f"postgresql-server-dev-{version}"
 
 
 def _system_pg_config() -> Path:
+    """Debian's newest server, or conda-forge's for a user who can't install what that lacks."""
     if not system.has_apt():
         return Path(shutil.which("pg_config") or "pg_config")
     present = [v for v in VERSIONS if (DEBIAN_ROOT / f"{v}/bin/postgres").exists()]
+    if not system.can_have(*debian_packages(max(present, default=VERSIONS[-1]))):
+        return conda.pg_config(VERSIONS[-1])
     version = max(present) if present else _debian_default_version()
     _ensure_debian_server(version)
     return DEBIAN_ROOT / f"{version}/bin/pg_config"
@@ -107,7 +115,7 @@ def _debian_default_version() -> int:
 
 
 def _ensure_debian_server(version: int) -> None:
-    system.ensure_packages(f"postgresql-{version}", f"postgresql-server-dev-{version}")
+    system.ensure_packages(*debian_packages(version))
 
 
 def _copy_programs(source: Path, target: Path, moves: dict[Path, Path]) -> None:

@@ -45,6 +45,21 @@ def run_as_root(*command: str | Path) -> None:
     run(*(["sudo"] if os.geteuid() else []), *command)
 
 
+@cache
+def can_be_root() -> bool:
+    """Whether `run_as_root` works. This is where sudo asks for a password, if it needs one."""
+    if not os.geteuid():
+        return True
+    return (
+        bool(shutil.which("sudo")) and not subprocess.run(["sudo", "true"], check=False).returncode
+    )
+
+
+def can_have(*debs: str) -> bool:
+    """Whether these Debian packages are installed, or this user may install packages."""
+    return has_apt() and (all(map(_is_installed, debs)) or can_be_root())
+
+
 def has_apt() -> bool:
     return shutil.which("apt-get") is not None and shutil.which("dpkg-query") is not None
 
@@ -69,6 +84,11 @@ def _install_missing(debs: tuple[str, ...]) -> None:
     missing = [deb for deb in debs if not _is_installed(deb)]
     if not missing:
         return
+    if not can_be_root():
+        raise HarnessError(
+            f"packages are missing, and you can't use sudo; "
+            f"ask an administrator to run: apt-get install {' '.join(missing)}"
+        )
     say(f"Installing {', '.join(missing)} with apt-get")
     update_package_lists()
     plan = output("apt-get", "--simulate", *INSTALL, *missing)
