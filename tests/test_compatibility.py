@@ -69,9 +69,10 @@ def functions_that_differ(server, db, old, new):
     install(server, db, old)
     functions = declared.functions(db)
     before = {function.signature: calls.results(db, function) for function in functions}
-    # The test's database has no functions but the extension's.
+    # The test's database has no functions but the extension's. Two answer only beside PostGIS.
     in_pg_proc = """SELECT oid::regprocedure::text FROM pg_proc
-                    WHERE pronamespace = %s::regnamespace AND proname <> 'zshape_from_postgis'"""
+                    WHERE pronamespace = %s::regnamespace
+                    AND proname NOT IN ('zshape_from_postgis', 'geoprefix_advice')"""
     answered = {signature for signature, results in before.items() if any(results.values())}
     assert answered == {signature for (signature,) in rows(db, in_pg_proc, ["public"])}
     install(server, db, new)
