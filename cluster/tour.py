@@ -29,7 +29,7 @@ def tour() -> None:
         show(cluster)
         rebalance(cluster)
         show(cluster)
-    print("\nThe servers are removed. To shard your own, see docs/sharding.md.")
+    print("\nThe servers are removed. To shard your own, see cluster/README.md.")
 
 
 def show(cluster: Cluster) -> None:

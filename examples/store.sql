@@ -1,5 +1,5 @@
 -- A location store. An item is named by its place and a context, so many can share a place.
--- The same file serves one server or many: see docs/sharding.md.
+-- The same file serves one server or many: see cluster/README.md.
 --
 -- A write names the version that it read. If that is stale, it raises serialization_failure
 -- (40001), as a shard does when two writes collide: read again in a new transaction and retry.

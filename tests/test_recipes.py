@@ -39,25 +39,28 @@ def psql(server, db, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("check", ["table", "HEADER MATCH"])
 @pytest.mark.parametrize(
-    ("text", "loads"),
+    ("text", "delimiter", "loads"),
     [
-        (f"{HEADER}\n1,Berlin,DE,3,13.4,52.5\n", True),
-        (f"{HEADER}\r\n1,Berlin,DE,3,13.4,52.5\r\n", True),
-        ("id,name,country,population,lat,lon\n1,Berlin,DE,3,52.5,13.4\n", False),
-        ("1,Berlin,DE,3,13.4,52.5\n2,Bern,CH,1,7.4,46.9\n", False),
+        (f"{HEADER}\n1,Berlin,DE,3,13.4,52.5\n", "','", True),
+        (f"{HEADER}\n1,Berlin,DE,3,13.4,52.5", "','", True),
+        (f"{HEADER}\n1,Berlin,DE,3,13.4,52.5\n\n", "','", True),
+        (f"\ufeff{HEADER.upper()}\r\n1,Berlin,DE,3,13.4,52.5\r\n\r\n", "','", True),
+        (f"{HEADER.replace(',', ';')}\n1;Berlin;DE;3;13,4;52,5\n\n", "';'", True),
+        (f"{HEADER}\n1,Berlin,DE,3,13.4,52.5\n\n".replace(",", "\t"), "e'\\t'", True),
+        (f"{HEADER.replace(',', ';')}\n1;Berlin;DE;3;13,4;52,5\n", "','", False),
+        ("id,name,country,population,lat,lon\n1,Berlin,DE,3,52.5,13.4\n", "','", False),
+        ("1,Berlin,DE,3,13.4,52.5\n2,Bern,CH,1,7.4,46.9\n", "','", False),
     ],
-    ids=["right", "from Windows", "swapped", "no header"],
+    ids=[
+        *("plain", "no last newline", "blank last line", "from Windows", "semicolons", "tabs"),
+        *("wrong delimiter", "swapped", "no header"),
+    ],
 )
-def test_a_csv_file_loads_only_with_the_expected_header(db, psql, tmp_path, check, text, loads):
-    script = fence("\\copy cities")
-    if check == "HEADER MATCH":
-        if db.info.server_version < 150000:
-            pytest.skip("HEADER MATCH came with PostgreSQL 15")
-        script = re.sub(r"(?m)^.* header .*\n", "", script).replace("HEADER", check)
+def test_a_csv_file_loads_whole_or_not_at_all(db, psql, tmp_path, text, delimiter, loads):
+    assert f"`{delimiter}`" in COOKBOOK or delimiter == "','"
     (tmp_path / "places.csv").write_bytes(text.encode())
-    psql(script)
+    psql(fence("FROM PROGRAM").replace("DELIMITER ','", f"DELIMITER {delimiter}"))
     if loads:
         assert rows(db, "SELECT name, at FROM cities") == [("Berlin", "(13.4,52.5)")]
     else:
