@@ -56,6 +56,30 @@ def test_a_subquery_that_is_run_again_beside_pruning(parts, limit):
     assert len(visited) == 1
 
 
+@pytest.mark.parametrize("ending", ["", "OFFSET 0", "ORDER BY at OFFSET 0"])
+def test_a_subquery_that_is_run_again_on_the_partition_of_a_comparison(parts, ending):
+    first = rows(parts, "SELECT id, at FROM t ORDER BY at, id LIMIT 3")
+    ids = [id for id, _ in first]
+    sql = f"""SELECT i, s.id FROM unnest(ARRAY{ids}) i, LATERAL (
+                  SELECT -i AS id UNION ALL
+                  (SELECT id FROM p WHERE at <= '{first[-1][1]}' AND id = (SELECT i) {ending})) s"""
+    assert set(same_rows(parts, sql)) == {(i, sign * i) for i in ids for sign in (1, -1)}
+    assert sum("Relation Name" in node for node in plan(parts, sql)) == 1
+
+
+def test_a_subquery_that_is_run_again_on_a_tenant_s_partition(db):
+    db.execute(
+        """CREATE TABLE h (id int, tenant int, at zkey) PARTITION BY LIST (tenant);
+           CREATE TABLE h1 PARTITION OF h FOR VALUES IN (1); CREATE TABLE h2 PARTITION OF h DEFAULT;
+           INSERT INTO h SELECT i, 1, zkey(151.21, -33.87) FROM generate_series(1, 3) i;
+           CREATE INDEX ON h (at)"""
+    )
+    sql = f"""SELECT i, s.id FROM generate_series(1, 3) i, LATERAL (
+                  SELECT -i AS id UNION ALL
+                  SELECT id FROM h WHERE tenant = 1 AND {NEAR} AND id = (SELECT i)) s"""
+    assert set(same_rows(db, sql)) == {(i, sign * i) for i in (1, 2, 3) for sign in (1, -1)}
+
+
 @pytest.mark.parametrize("center", ["zkey(151.21, 33.87)", "(SELECT zkey(151.21, 33.87))"])
 @pytest.mark.parametrize(
     "condition",

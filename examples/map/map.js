@@ -48,7 +48,7 @@ const map = openMap({
       { id: "places", type: "symbol", ...fromTiles("clusters"), minzoom: 7, filter: ["has", "name"],
         layout: {
           "text-field": ["get", "name"], "text-font": ["sans-serif"], "text-size": 12,
-          "text-variable-anchor": ["left", "right"], "text-radial-offset": 0.6,
+          "text-anchor": "left", "text-offset": [0.6, 0], // where a match's own label hides it
         },
         paint: { "text-color": BLUE, "text-halo-color": "white", "text-halo-width": 1.5 } },
       { id: "outline", type: "line", source: "outline", paint: { "line-color": INK, "line-width": 2 } },

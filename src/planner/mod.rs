@@ -99,6 +99,10 @@ impl Hooks for Planner {
         }
     }
 
+    fn result_has_paths(result: Relation<'_>) {
+        prune::keep_rescans(result);
+    }
+
     fn parent_has_paths(parent: Relation<'_>) {
         prune::at_run_time(parent, ENABLE_SCAN.get());
     }

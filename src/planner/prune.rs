@@ -63,6 +63,14 @@ pub fn at_run_time(parent: Relation<'_>, by_region: bool) {
     });
 }
 
+/// Keeps a subquery right when the query's own conditions have left just one partition. Whatever the
+/// partition key is, PostgreSQL's fault depends on the plan, so an index could change the rows.
+pub fn keep_rescans(result: Relation<'_>) {
+    if result.query.may_lose_rescans() {
+        result.keep_top_node();
+    }
+}
+
 /// `key >= the first key`, for a clause that is `key IS NOT NULL`.
 fn not_null_as_comparison<'q>(
     table: Relation<'q>,

@@ -42,6 +42,9 @@ pub trait Hooks {
 
     /// The grouping or aggregation of one such table's rows has got its usual paths.
     fn grouping_has_paths(grouping: Grouping<'_>);
+
+    /// The result of a query or a subquery has got its paths.
+    fn result_has_paths(result: Relation<'_>);
 }
 
 /// If more extensions than this are loaded after ours, one at a time, no path of ours is offered.
@@ -198,6 +201,8 @@ unsafe extern "C-unwind" fn has_upper_paths<H: Hooks>(
                 Grouping::new(Relation { query: Query::new(root), rel: input }, output)
                     .map(H::grouping_has_paths)
             });
+        } else if stage == pg_sys::UpperRelationKind::UPPERREL_FINAL {
+            guard(|| H::result_has_paths(Relation { query: Query::new(root), rel: output }));
         }
     }
 }

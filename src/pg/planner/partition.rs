@@ -32,6 +32,33 @@ impl Query<'_> {
 }
 
 impl<'q> Relation<'q> {
+    /// Puts a `Limit` that limits nothing on each of a result's paths that is an `Append` with one
+    /// child. PostgreSQL keeps that node, so it [loses no rescans](Query::may_lose_rescans).
+    pub fn keep_top_node(self) {
+        use pg_sys::NodeTag::{T_AppendPath, T_MergeAppendPath, T_ProjectionPath};
+        // SAFETY: each path's tag says what it is, and the new paths belong to the same relation.
+        unsafe {
+            let kept = |path: *mut pg_sys::Path| {
+                let mut top = path;
+                while (*top).type_ == T_ProjectionPath {
+                    top = (*top.cast::<pg_sys::ProjectionPath>()).subpath;
+                }
+                let children = match (*top).type_ {
+                    T_AppendPath => (*top.cast::<pg_sys::AppendPath>()).subpaths,
+                    T_MergeAppendPath => (*top.cast::<pg_sys::MergeAppendPath>()).subpaths,
+                    _ => return path,
+                };
+                if items::<pg_sys::Path>(children).count() != 1 {
+                    return path;
+                }
+                let (none, count) = (std::ptr::null_mut(), pg_sys::LimitOption::LIMIT_OPTION_COUNT);
+                pg_sys::create_limit_path(self.query.0, self.rel, path, none, none, count, 0, 0)
+                    .cast()
+            };
+            (*self.rel).pathlist = list_of(items((*self.rel).pathlist).map(kept));
+        }
+    }
+
     /// The type of the partition key's first column, if the table is partitioned by range.
     pub fn range_key_type(self) -> Option<Oid> {
         // SAFETY: a scheme has at least one key column.
