@@ -1,7 +1,9 @@
 """Seeded queries in PostGIS's forms, in the statements that `tests.queries` makes."""
 
 import json
+import math
 import re
+from itertools import combinations
 
 import shapely
 
@@ -56,6 +58,18 @@ def is_on_globe(form: str, type_name: str) -> bool:
     return type_name == "geography" or "Spher" in form
 
 
+def has_polar_twins(shape: shapely.Geometry) -> bool:
+    """Whether two vertices beside a pole are under a millimetre apart.
+
+    From its second row on, PostGIS's full scan may then put any place at distance 0.
+    """
+    polar = {(lon, lat) for lon, lat in shapely.get_coordinates(shape) if abs(lat) > 89.99}
+    return any(
+        math.hypot((a[0] - b[0]) * math.cos(math.radians(a[1])), a[1] - b[1]) < 1e-8
+        for a, b in combinations(polar, 2)
+    )
+
+
 class PostgisGenerator(Generator):
     drawn = TABLES
     moved = ("geom", "geog")
@@ -87,11 +101,14 @@ class PostgisGenerator(Generator):
         if "Spheroid" in form:
             # Its distance to a polygon depends on memory that PostGIS never initialised.
             return f"LINESTRING({west!r} {south!r}, {west + size!r} {south + size / 3!r})"
-        if self.chance(0.4):
-            return str(shapely.box(west, south, west + size, south + size))
+        box = shapely.box(west, south, west + size, south + size)
+        if self.chance(0.4) and not (on_globe and has_polar_twins(box)):
+            return str(box)
         takes_collections = re.search(r"DWithin|Distance\(|<->", form)
         while True:
             shape = shapely.from_geojson(json.dumps(geometry(self.rng, (west, south, size / 7))))
+            if on_globe and has_polar_twins(shape):
+                continue
             if shape.is_valid and (takes_collections or shape.geom_type != "GeometryCollection"):
                 return str(shape)
 

@@ -199,6 +199,20 @@ def test_where_postgis_finds_points_on_the_far_side_of_the_globe_we_side_with_gi
         assert rows(db, sql) == right
 
 
+def test_twin_vertices_beside_a_pole_are_near_only_to_what_is_near(db):
+    """PostGIS's tree of these two, which are half a micrometre apart, has no centre."""
+    postgis.load(db, [*GRID, "POINT(20 -89.999)"])
+    twins = "MULTIPOINT(164.17232905775072 -89.9999778846519, 164.17231903462041 -89.9999778846519)"
+    near = (
+        f"SELECT id FROM t WHERE {{}}({literal(twins, 'geography')}, geog, 3670, false) ORDER BY id"
+    )
+    with settings(db, UNINDEXED):
+        right = rows(db, near.format("_ST_DWithinUnCached"))
+    with settings(db, FORCED):
+        assert scans(db, near.format("ST_DWithin"))
+        assert rows(db, near.format("ST_DWithin")) == right != []
+
+
 @pytest.mark.parametrize(
     ("declared", "subject", "type_name"),
     [
