@@ -134,7 +134,7 @@ def _turn(statement: Statement, queries: list[Arguments]) -> Turn:
 
 def _rounded(row: str) -> str:
     """An average's last digits depend on the order of its rows."""
-    return re.sub(r"\d+\.\d{8,}", lambda number: f"{float(number[0]) + 1e-11:.7f}", row)
+    return re.sub(r"\d+\.\d+", lambda number: f"{float(number[0]) + 1e-11:.7f}", row)
 
 
 def _row(case: Case) -> list[Cell]:
