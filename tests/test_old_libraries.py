@@ -30,7 +30,7 @@ CIRCLES = """
     ANALYZE circles, boxed"""
 BY_GIST = (
     "SELECT id, zcircle_send(circle) FROM circles WHERE circle @> zkey(13.405, 52.52)",
-    "SELECT id, zshape_send(shape) FROM boxed WHERE shape && zbox(170, -20, 190, 10)",
+    "SELECT id, zshape_send(shape) FROM boxed WHERE shape && zbox(-5, -5, 5, 5)",
 )
 
 
