@@ -62,7 +62,7 @@ test-sql: $(VENV)/ready ## Run tests/ alone; takes PYTEST_ARGS
 	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(PYTEST_ARGS)
 
 test-releases: $(VENV)/ready ## Build each earlier release from git, and open what it wrote
-	$(PYTHON) -m pytest -m releases
+	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=4 -m releases
 
 test-citus: $(VENV)/ready ## Run the Citus example on three servers; needs Citus in PG_CONFIG's PostgreSQL
 	$(PYTHON) -m pytest -m citus
