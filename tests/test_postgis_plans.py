@@ -83,6 +83,30 @@ def test_default_settings_choose_the_scan_over_gist_at_a_small_cost(db):
     assert not [sql for sql in queries if sql != ROWS_IN_VIEW and not scans(db, sql)]
 
 
+def test_many_crowded_zones_are_joined_and_one_is_searched_for(db):
+    """PostGIS expects many pairs of the join, but few rows of each search in a nested loop."""
+    db.execute(
+        """
+        CREATE TABLE orders AS
+        SELECT id, id / 2000 AS day,
+               ST_Point(id % 3 * 20 + id % 293 / 2930.0, id % 3 * 20 + id % 211 / 2110.0, 4326) at
+        FROM generate_series(0, 59999) id;
+        CREATE TABLE zones AS SELECT id, ST_Expand(at, 0.02) shape FROM orders WHERE id % 200 = 0;
+        CREATE INDEX ON orders (zkey_postgis(at));
+        CREATE INDEX ON orders (day);
+        ALTER TABLE zones ADD PRIMARY KEY (id);
+        ANALYZE orders, zones"""
+    )
+    template = """SELECT z.id, count(o.id) FROM zones z
+                  LEFT JOIN orders o ON ST_Intersects(z.shape, o.at) AND {} GROUP BY 1 ORDER BY 1"""
+    for rest, node in (("day = 1", "GeoprefixJoin"), ("day > 0 WHERE z.id = 0", "GeoprefixScan")):
+        sql = template.format(rest)
+        assert {step.get("Custom Plan Provider") for step in plan(db, sql)} - {None} == {node}
+        with settings(db, UNINDEXED):
+            expected = rows(db, sql)
+        assert rows(db, sql) == expected
+
+
 def test_gist_is_chosen_for_a_column_of_lines(db):
     db.execute(
         """UPDATE t SET geom = ST_Envelope(ST_Expand(geom, 1e-4)) WHERE id % 10 = 1;

@@ -6,7 +6,8 @@ use crate::join::plan::JoinPlan;
 use crate::pg::executor;
 use crate::pg::expr::Expr;
 use crate::pg::planner::{
-    Clause, InputPath, Join, JoinKind, JoinPath, PlannedScan, Query, RelationSet, Settings,
+    Clause, InputPath, Join, JoinCost, JoinKind, JoinPath, PlannedScan, Query, RelationSet,
+    Settings,
 };
 use crate::predicate::{Form, JoinMethod, JoinReading, Kind, read_join};
 
@@ -83,14 +84,26 @@ pub fn offer(join: Join<'_>) {
     }
 }
 
-/// The cost before the first row, and in all.
+/// The share of the expected pairs that the join pays for.
+///
+/// PostGIS estimates a join from both sides' statistics, but gives a fixed small figure for one search
+/// of a nested loop, which is then charged for those few rows only. A pair costs less here than it does
+/// there, so paying for more of them would favour the nested loop just where it is slowest.
+fn charged_share<'q>(join: Join<'q>, condition: Clause<'q>, method: JoinMethod) -> f64 {
+    let is_postgis = matches!(method, JoinMethod::Regions(Form::Postgis(_)));
+    match (join.selectivity_in_nested_loop(condition), join.selectivity(condition)) {
+        (Some(in_loop), in_join) if is_postgis && in_loop < in_join => in_loop / in_join,
+        _ => 1.0,
+    }
+}
+
 fn costs<'q>(
     join: Join<'q>,
     path: &SpatialJoin,
     condition: Clause<'q>,
     method: JoinMethod,
     [probe, build]: [InputPath<'q>; 2],
-) -> [f64; 2] {
+) -> JoinCost {
     let settings = Settings::current();
     let preparing = build.width * PREPARING_A_BYTE;
     let (building, looking_up, pairing, bytes_per_byte) = match method {
@@ -106,7 +119,9 @@ fn costs<'q>(
         }
         JoinMethod::Boxes(_) => (BUILDING_A_BOX, LOOKING_UP_A_BOX, RECHECKING_A_PAIR, 1.0),
     };
-    let mut pairs = probe.rows * build.rows * join.selectivity(condition);
+    let share = charged_share(join, condition, method);
+    let per_result_row = share * settings.cpu_tuple_cost;
+    let mut pairs = probe.rows * build.rows * join.selectivity(condition) * share;
     if matches!(path.kind, JoinKind::Semi | JoinKind::Anti) {
         // An outer row's first match settles it, and its other candidates are only listed.
         let outer_rows = if path.builds_outer { build.rows } else { probe.rows };
@@ -119,7 +134,8 @@ fn costs<'q>(
 
     let bytes = 2.0 * build.rows * (BYTES_PER_ROW + build.width * bytes_per_byte);
     if bytes <= executor::hash_memory() as f64 {
-        return [built + probe.startup_cost, built + probed + paired];
+        let (startup, total) = (built + probe.startup_cost, built + probed + paired);
+        return JoinCost { startup, total, per_result_row };
     }
     // Each side is written and read again, the build side twice, and each region is made twice.
     let spilling = |side: InputPath| {
@@ -127,7 +143,8 @@ fn costs<'q>(
         side.rows * (pages * settings.seq_page_cost + SPILLING_A_ROW * operator)
     };
     let divided = built + probed + spilling(probe) + 2.0 * spilling(build);
-    [divided, divided + build.rows * building * operator + paired]
+    let total = divided + build.rows * building * operator + paired;
+    JoinCost { startup: divided, total, per_result_row }
 }
 
 impl JoinPath for SpatialJoin {

@@ -50,6 +50,14 @@ pub struct InputPath<'q> {
     pub total_cost: f64,
 }
 
+/// What a custom join costs, apart from computing its output's columns.
+pub struct JoinCost {
+    pub startup: f64,
+    /// This leaves out returning the rows, which the planner counts.
+    pub total: f64,
+    pub per_result_row: f64,
+}
+
 /// A kind of custom join. Like a scan's path, it holds no expressions.
 pub trait JoinPath: Serialize + DeserializeOwned {
     type Scan: CustomScan;
@@ -182,6 +190,20 @@ impl<'q> Join<'q> {
         }
     }
 
+    /// The same, as a nested loop that searches one input by this clause alone expects it. `None` if
+    /// the planner has considered no such search.
+    pub fn selectivity_in_nested_loop(self, clause: Clause<'q>) -> Option<f64> {
+        // SAFETY: both inputs are valid. Their lists hold `ParamPathInfo`s, and those `RestrictInfo`s.
+        unsafe {
+            let searches = self.inputs.into_iter().flat_map(|rel| {
+                items::<pg_sys::ParamPathInfo>((*rel).ppilist)
+                    .filter(move |&search| Clause::list((*search).ppi_clauses) == [clause])
+                    .map(move |search| (*search).ppi_rows / (*rel).rows.max(1.0))
+            });
+            searches.reduce(f64::min)
+        }
+    }
+
     /// The cost of testing a pair by all the clauses but one.
     pub fn cost_without(self, served: Clause<'q>) -> Cost {
         let mut cost = pg_sys::QualCost::default();
@@ -193,9 +215,8 @@ impl<'q> Join<'q> {
         cost.into()
     }
 
-    /// Offers a path that reads `inputs`. If the first is partial, so is the join. The costs leave out
-    /// that of returning its rows.
-    pub fn add_path<P: JoinPath>(self, kind: &P, inputs: [InputPath<'q>; 2], costs: [f64; 2]) {
+    /// Offers a path that reads `inputs`. If the first is partial, so is the join.
+    pub fn add_path<P: JoinPath>(self, kind: &P, inputs: [InputPath<'q>; 2], cost: JoinCost) {
         let methods = const {
             &pg_sys::CustomPathMethods {
                 CustomName: P::Scan::NAME.as_ptr(),
@@ -220,9 +241,9 @@ impl<'q> Join<'q> {
             (path.pathtype, path.parent) = (NodeTag::T_CustomScan, self.output);
             path.pathtarget = rel.reltarget;
             path.rows = pg_sys::clamp_row_est(rel.rows * share.min(1.0));
-            path.startup_cost = costs[0] + output.startup;
+            path.startup_cost = cost.startup + output.startup;
             path.total_cost =
-                costs[1] + output.startup + path.rows * (output.per_row + pg_sys::cpu_tuple_cost);
+                cost.total + output.startup + path.rows * (output.per_row + cost.per_result_row);
             compat::inherit_disabled_nodes(path, [first, second]);
             path.parallel_safe =
                 rel.consider_parallel && first.parallel_safe && second.parallel_safe;

@@ -22,7 +22,7 @@ mod window;
 pub use bitmap::{ImpliedOr, RangeEstimate};
 pub use grouping::{AggregateCall, AggregatePath, Grouping};
 pub use index::{Index, IndexColumn};
-pub use join::{InputPath, Join, JoinKind, JoinPath};
+pub use join::{InputPath, Join, JoinCost, JoinKind, JoinPath};
 pub use partition::NewTable;
 pub use path::{CustomPath, JoinParameters, NewPath, PathKeys, PlannedScan};
 pub use query::{Cost, Query, RelationSet};
