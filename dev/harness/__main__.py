@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import ROOT, HarnessError, build, conda, package, pgrx, postgres, system, versions
@@ -40,6 +41,18 @@ def shellcheck() -> None:
     system.run(program, ".ci/run", *sorted(ROOT.glob("dev/*/*.sh")))
 
 
+def pgrx_test() -> None:
+    """Within `make test`, also builds the release library, since each leaves a core idle."""
+    installation = pgrx.stage()
+    if build.RUN_ID not in os.environ:
+        pgrx.test(installation)
+        return
+    with ThreadPoolExecutor() as pool:
+        library = pool.submit(build.build_library, installation)
+        pgrx.test(installation)
+        library.result()
+
+
 def install() -> None:
     installation = postgres.find()
     build.install_extension(installation, DESTDIR)
@@ -66,7 +79,7 @@ STEPS: dict[str, Callable[[], None]] = {
     "package": pack,
     "clippy": lambda: pgrx.clippy(pgrx.stage()),
     "test-versions": versions.run_tests,
-    "pgrx-test": lambda: pgrx.test(pgrx.stage()),
+    "pgrx-test": pgrx_test,
 }
 
 if __name__ == "__main__":

@@ -76,11 +76,16 @@ def cflags() -> dict[str, str]:
     return {"CFLAGS": f"{flags} {os.environ.get('CFLAGS', '')}"}
 
 
-def install_extension(installation: Installation, destdir: Path = Path("/")) -> None:
-    """Build for `installation` and install there. GEOPREFIX_NO_BUILD=1 reuses the last build."""
+def build_library(installation: Installation) -> None:
+    """GEOPREFIX_NO_BUILD=1 reuses the last build."""
     if os.environ.get("GEOPREFIX_NO_BUILD") != "1":
         with files.locked(TARGET / "geoprefix.lock"):
             _build(assertions.packaged(installation))
+
+
+def install_extension(installation: Installation, destdir: Path = Path("/")) -> None:
+    """Build for `installation` and install there."""
+    build_library(installation)
     if not (library := library_path(installation)).exists():
         raise HarnessError(f"{library} has not been built")
     library_dir = destdir / installation.directory("pkglibdir").relative_to("/")
