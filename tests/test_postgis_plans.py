@@ -101,7 +101,9 @@ def test_many_crowded_zones_are_joined_and_one_is_searched_for(db):
                   LEFT JOIN orders o ON ST_Intersects(z.shape, o.at) AND {} GROUP BY 1 ORDER BY 1"""
     for rest, node in (("day = 1", "GeoprefixJoin"), ("day > 0 WHERE z.id = 0", "GeoprefixScan")):
         sql = template.format(rest)
-        assert {step.get("Custom Plan Provider") for step in plan(db, sql)} - {None} == {node}
+        ours = [step for step in plan(db, sql) if "Custom Plan Provider" in step]
+        assert {step["Custom Plan Provider"] for step in ours} == {node}
+        assert all(step["Actual Loops"] for step in ours)
         with settings(db, UNINDEXED):
             expected = rows(db, sql)
         assert rows(db, sql) == expected

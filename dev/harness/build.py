@@ -77,7 +77,7 @@ def cflags() -> dict[str, str]:
 
 
 def build_library(installation: Installation) -> None:
-    """GEOPREFIX_NO_BUILD=1 reuses the last build."""
+    """Build the release library. GEOPREFIX_NO_BUILD=1 reuses the last build."""
     if os.environ.get("GEOPREFIX_NO_BUILD") != "1":
         with files.locked(TARGET / "geoprefix.lock"):
             _build(assertions.packaged(installation))

@@ -84,15 +84,15 @@ pub fn offer(join: Join<'_>) {
     }
 }
 
-/// The share of the expected pairs that the join pays for.
+/// The share of the expected pairs that a join by one of PostGIS's predicates pays for. `in_join` is
+/// the predicate's selectivity.
 ///
 /// PostGIS estimates a join from both sides' statistics, but gives a fixed small figure for one search
 /// of a nested loop, which is then charged for those few rows only. A pair costs less here than it does
 /// there, so paying for more of them would favour the nested loop just where it is slowest.
-fn charged_share<'q>(join: Join<'q>, condition: Clause<'q>, method: JoinMethod) -> f64 {
-    let is_postgis = matches!(method, JoinMethod::Regions(Form::Postgis(_)));
-    match (join.selectivity_in_nested_loop(condition), join.selectivity(condition)) {
-        (Some(in_loop), in_join) if is_postgis && in_loop < in_join => in_loop / in_join,
+fn charged_share<'q>(join: Join<'q>, condition: Clause<'q>, in_join: f64) -> f64 {
+    match join.selectivity_in_nested_loop(condition) {
+        Some(in_loop) if in_loop < in_join => in_loop / in_join,
         _ => 1.0,
     }
 }
@@ -119,9 +119,13 @@ fn costs<'q>(
         }
         JoinMethod::Boxes(_) => (BUILDING_A_BOX, LOOKING_UP_A_BOX, RECHECKING_A_PAIR, 1.0),
     };
-    let share = charged_share(join, condition, method);
+    let selectivity = join.selectivity(condition);
+    let share = match method {
+        JoinMethod::Regions(Form::Postgis(_)) => charged_share(join, condition, selectivity),
+        _ => 1.0,
+    };
     let per_result_row = share * settings.cpu_tuple_cost;
-    let mut pairs = probe.rows * build.rows * join.selectivity(condition) * share;
+    let mut pairs = probe.rows * build.rows * selectivity * share;
     if matches!(path.kind, JoinKind::Semi | JoinKind::Anti) {
         // An outer row's first match settles it, and its other candidates are only listed.
         let outer_rows = if path.builds_outer { build.rows } else { probe.rows };

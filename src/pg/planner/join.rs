@@ -53,7 +53,7 @@ pub struct InputPath<'q> {
 /// What a custom join costs, apart from computing its output's columns.
 pub struct JoinCost {
     pub startup: f64,
-    /// This leaves out returning the rows, which the planner counts.
+    /// This leaves out returning the rows: [`Join::add_path`] adds `per_result_row` for each.
     pub total: f64,
     pub per_result_row: f64,
 }
